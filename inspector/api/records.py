@@ -1,0 +1,114 @@
+"""Results as plain data. Field names are the JSON keys."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct, field
+
+from inspector.analysis import diff
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.paths import format_path
+from inspector.codec.plain import to_plain
+from inspector.codec.value import Value
+from inspector.history import task
+from inspector.history.snapshot import Status
+from inspector.history.summary import Summary
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key
+
+
+class ThreadInfo(Struct, frozen=True):
+    thread_id: str
+    status: Status
+    checkpoints: int
+    updated_at: str | None
+    status_inferred: bool
+
+
+class Task(Struct, frozen=True):
+    id: str | None
+    name: str
+    error: str | None
+    interrupts: list[Any]
+
+
+class Snapshot(Struct, frozen=True, omit_defaults=True):
+    checkpoint_id: str
+    parent_id: str | None
+    step: int | None
+    source: str | None
+    created_at: str | None
+    next: list[str]
+    tasks: list[Task]
+    sizes: dict[str, int]
+    ran: list[str]
+    changed: list[str]
+    # Why the row cannot be read.
+    problem: str | None = None
+    values: dict[str, Any] | None = None
+    # For each of `values` that no row holds, how it was inferred.
+    inferred: dict[str, str] | None = None
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    path: str
+    op: diff.Op
+    before: Any
+    after: Any
+    nodes: list[str]
+    from_path: str | None = None
+
+
+class Diff(Struct, frozen=True, omit_defaults=True):
+    from_id: str | None = field(name="from")
+    to_id: str = field(name="to")
+    changes: list[Change]
+    inferred: dict[str, str] | None = None
+
+
+def thread_record(summary: Summary) -> ThreadInfo:
+    row = summary.row
+    return ThreadInfo(row.thread_id, summary.status, row.checkpoints, summary.updated_at, summary.status_inferred)
+
+
+def snapshot_record(thread: Thread, key: Key, convert: Callable[[Value], Any] | None) -> Snapshot:
+    """With `convert`, the record includes the values."""
+    step = thread.step(key)
+    outline = step.outline
+    state = thread.state(key) if convert else None
+    return Snapshot(
+        key.checkpoint_id,
+        thread.link(key).parent_id,
+        outline.step,
+        outline.source,
+        outline.created_at,
+        step.snapshot.next,
+        [_task_record(scheduled) for scheduled in step.snapshot.scheduled],
+        dict(outline.sizes),
+        step.ran,
+        step.changed,
+        outline.problem,
+        {name: convert(value) for name, value in state.values.items()} if state and convert else None,
+        {name: str(how) for name, how in state.inferred.items()} or None if state else None,
+    )
+
+
+def _task_record(scheduled: task.Task) -> Task:
+    return Task(scheduled.id, scheduled.name, scheduled.error, [to_plain(question) for question in scheduled.questions])
+
+
+def diff_record(comparison: Comparison) -> Diff:
+    changes = [
+        Change(
+            format_path(change.path),
+            change.op,
+            change.before and to_plain(change.before),
+            change.after and to_plain(change.after),
+            comparison.writers(change),
+            None if change.moved_from is None else format_path((*change.path[:-1], change.moved_from)),
+        )
+        for change in comparison.changes()
+    ]
+    inferred = {name: str(how) for name, how in (comparison.before.inferred | comparison.after.inferred).items()}
+    base = comparison.base and comparison.base[1].checkpoint_id
+    return Diff(base, comparison.key.checkpoint_id, changes, inferred or None)

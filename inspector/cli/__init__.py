@@ -1,0 +1,1 @@
+"""The `lgi` command: one module per subcommand, each imported only when it is used."""

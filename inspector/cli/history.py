@@ -1,0 +1,71 @@
+import click
+
+from inspector.api.records import snapshot_record
+from inspector.cli.json_output import ValueEncoder, print_json_list
+from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
+from inspector.cli.progress import warn, with_progress, with_progress_if_redirected
+from inspector.history.lookup import find_namespace
+from inspector.history.thread import Thread
+from inspector.support.errors import listing
+
+_ID_LENGTH = 8
+
+
+@click.command("history", cls=Command)
+@db_argument
+@click.argument("thread")
+@ns_option
+@click.option("--values", is_flag=True, help="Include the state at each step.")
+@json_option
+def command(db: str, thread: str, ns: str, values: bool, as_json: bool) -> None:
+    """List a thread's steps: what ran, what changed and what it weighs."""
+    list_history(db, thread, ns, values, as_json)
+
+
+def list_history(db: str, thread_name: str, ns: str, values: bool, as_json: bool) -> None:
+    with opened(db) as database:
+        thread = database.find_thread(thread_name)
+        ns = find_namespace(thread, ns)
+        if as_json:
+            keys, encode = thread.newest_first(ns), ValueEncoder() if values else None
+            records = (snapshot_record(thread, key, encode) for key in keys)
+            print_json_list(with_progress_if_redirected(records, len(keys), "steps"))
+        else:
+            _print_timeline(thread, ns, values)
+
+
+def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
+    from inspector.cli.text_output import Printer
+    from inspector.history.namespaces import without_ids
+    from inspector.render.details import state_entries
+    from inspector.render.steps import Columns, step_facts
+    from inspector.render.text import line, width_of
+    from inspector.render.timeline import Timeline
+
+    printer = Printer()
+    rows = Timeline(thread, {}).rows(ns)
+    steps = [row.key for row in rows if row.task is None]
+    facts = {key: step_facts(thread.step(key)) for key in with_progress(steps, len(steps), "steps")}
+    ran = max(width_of(line(known.ran).plain) for known in facts.values()) + 2
+    ran = max([ran, *(width_of(row.task.name) + 5 for row in rows if row.task)])
+    changed = max(len("changed"), *(width_of(line(known.changed).plain) for known in facts.values()))
+    columns = Columns.holding(
+        max(len(row.rails) for row in rows),
+        max(4, *(len(known.step) + 1 for known in facts.values())),
+        ran,
+        changed,
+        printer.width - _ID_LENGTH - 2 if printer.is_terminal else None,
+    )
+    printer.print(columns.heading(), ("  id", "dim"))
+    for row in rows:
+        if row.task is not None:
+            printer.print(columns.task_line(row))
+            continue
+        printer.print(columns.step_line(row, facts[row.key]), (f"  {row.key.checkpoint_id[-_ID_LENGTH:]}", "dim"))
+        if values and not facts[row.key].is_damaged:
+            printer.entries(state_entries(thread, row.key, printer.entry_width))
+    if printer.has_cut:
+        warn("Values are cut short. `lgi show` opens one step, and --json has everything.")
+    inner = sorted({without_ids(run.ns) for (outer, _), runs in thread.runs.items() if outer == ns for run in runs})
+    if inner:
+        warn(f"Open a subgraph with --ns: {listing(inner)}.")

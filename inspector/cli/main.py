@@ -1,0 +1,88 @@
+"""Dispatch, and the one place where errors become messages and exit statuses."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from inspector.support.errors import InspectorError
+
+COMMANDS = ("demo", "threads", "history", "show", "diff")
+_DEFAULT = "open"
+BAD_INPUT = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in (*COMMANDS, _DEFAULT):
+            return None
+        command: click.Command = import_module(f"inspector.cli.{cmd_name}").command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_ours = args and args[0] in (*COMMANDS, "-h", "--help", "--version")
+        return super().parse_args(ctx, args if is_ours or ctx.resilient_parsing else [_DEFAULT, *args])
+
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage("lgi", "[DB [THREAD]]")
+        formatter.write_usage("lgi", "COMMAND [ARGS]...", prefix="       ")
+
+
+@click.group("lgi", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="langgraph-inspector", prog_name="lgi")
+def lgi() -> None:
+    """See inside a LangGraph run. Looking never changes the database.
+
+    `lgi DB` opens a checkpoint database in the TUI. With no DB, it offers the ones under this folder.
+
+    \b
+    THREAD  an id, or its unique start
+    STEP    a step number (-1 too), a checkpoint id or its unique start or end, or `latest`
+    """
+
+
+def main() -> None:
+    # Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
+    gc.set_threshold(50_000, 20, 50)
+    if "_LGI_COMPLETE" in os.environ:
+        lgi.main(prog_name="lgi")  # answers the shell, and exits
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(args: list[str]) -> int:
+    try:
+        with lgi.make_context("lgi", args) as context:
+            lgi.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        _complain(error.format_message())
+        if isinstance(error, click.UsageError) and error.ctx:
+            _complain(f"Try `{error.ctx.command_path.removesuffix(' ' + _DEFAULT)} --help`.", prefix="")
+        return BAD_INPUT
+    except InspectorError as error:
+        _complain(str(error))
+        return BAD_INPUT
+    except (KeyboardInterrupt, click.Abort):
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return _PIPE_CLOSED
+    except OSError as error:
+        _complain(f"{error.filename or 'The output'} could not be written or read: {error.strerror}.")
+        return BAD_INPUT
+    return 0
+
+
+def _complain(message: str, prefix: str = "lgi: ") -> None:
+    from inspector.render.safe import safe
+
+    print(prefix + safe(message), file=sys.stderr)

@@ -1,0 +1,56 @@
+"""What the commands have in common."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import click
+from click.shell_completion import CompletionItem
+
+from inspector.history.database import Database
+from inspector.store.opening import open_store
+
+_NEGATIVE_NUMBER = re.compile(r"-\d+")
+# Cannot be in a real argument, so it marks a negative number as not being an option.
+_SHIELD = "\0"
+
+
+class Command(click.Command):
+    """Takes `-1` as a step, and `-100123` as a thread id, where click would see an unknown option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        takes_value = {name for p in self.params if isinstance(p, click.Option) and not p.is_flag for name in p.opts}
+        shielded = [
+            _SHIELD + arg if _NEGATIVE_NUMBER.fullmatch(arg) and previous not in takes_value else arg
+            for previous, arg in zip(["", *args], args, strict=False)
+        ]
+        rest = super().parse_args(ctx, shielded)
+        ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
+        return rest
+
+
+def _unshielded(value: object) -> object:
+    return value.removeprefix(_SHIELD) if isinstance(value, str) else value
+
+
+class _DatabasePath(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """Completes as a file, and leaves checking to the store, whose messages say more."""
+
+    name = "database"
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        return click.Path().shell_complete(ctx, param, incomplete)
+
+
+DATABASE_PATH = _DatabasePath()
+db_argument = click.argument("db", type=DATABASE_PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+ns_option = click.option(
+    "--ns", default="", metavar="NS", help="A subgraph: its namespace, or its node names, as in 'team|sign_off'."
+)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Database]:
+    with closing(open_store(path)) as store:
+        yield Database(store)

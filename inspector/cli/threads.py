@@ -1,0 +1,58 @@
+import click
+
+from inspector.api.records import thread_record
+from inspector.cli.json_output import print_json_list
+from inspector.cli.options import Command, db_argument, json_option, opened
+from inspector.cli.progress import warn, with_progress
+from inspector.history.snapshot import STATUSES
+from inspector.history.summary import Summary, summarise
+from inspector.support.times import parse_time
+from inspector.support.units import count
+
+
+@click.command("threads", cls=Command)
+@db_argument
+@click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only threads with this status.")
+@json_option
+def command(db: str, status: str | None, as_json: bool) -> None:
+    """List the threads, newest first."""
+    list_threads(db, status, as_json)
+
+
+def list_threads(db: str, status: str | None, as_json: bool) -> None:
+    with opened(db) as database:
+        rows = database.threads()
+        summaries = list(with_progress(summarise(database.store, rows, previews=not as_json), len(rows), "threads"))
+    shown = [summary for summary in summaries if status in (None, summary.status)]
+    if as_json:
+        print_json_list(map(thread_record, shown))
+    elif shown:
+        _print_table(shown)
+    else:
+        warn(f"No thread is {status}." if rows else f"{db} has no threads yet. Run a graph that saves to it.")
+    if problems := [summary.problem for summary in summaries if summary.problem]:
+        warn(f"The last checkpoint of {count(len(problems), 'thread')} cannot be read: {problems[0]}.")
+
+
+def _print_table(summaries: list[Summary]) -> None:
+    from inspector.cli.text_output import Printer
+    from inspector.render.safe import safe
+    from inspector.render.tasks import STATUS_MARKS
+    from inspector.render.text import width_of
+    from inspector.render.threads import INFERRED_DONE, age, thread_preview
+
+    printer = Printer()
+    ids = [safe(summary.row.thread_id) for summary in summaries]
+    id_width = min(max(len("thread"), *map(width_of, ids)), 40)
+    printer.print((f"{'thread':<{id_width}}  {'status':<13} {'steps':>6} {'updated':>8}  first input", "dim"))
+    for thread_id, summary in zip(ids, summaries, strict=True):
+        mark, role = STATUS_MARKS[summary.status]
+        status = f"{mark} {summary.status}{'?' if summary.status_inferred else ''}"
+        printer.print(
+            thread_id + " " * (id_width - width_of(thread_id)),
+            (f"  {status:<13}", role),
+            f" {summary.row.checkpoints:>6} {age(parse_time(summary.updated_at)):>8}  ",
+            thread_preview(summary),
+        )
+    if any(summary.status_inferred for summary in summaries):
+        warn(f"'done?' is inferred. {INFERRED_DONE}")

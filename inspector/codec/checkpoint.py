@@ -1,0 +1,111 @@
+"""The two blobs of a checkpoint row: its body and its metadata."""
+
+from typing import TypeAlias
+
+import msgspec
+from msgspec import Raw, Struct
+
+from inspector.codec.blobs import read_blob
+from inspector.codec.json import JsonValue
+from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.value import DAMAGE, UNREADABLE, Built, Encoded, Fields, Opaque, Value
+from inspector.support.units import format_size
+
+Version: TypeAlias = int | float | str
+_NO_METADATA = Built(Fields({}))
+
+
+class Body(Struct, frozen=True):
+    """With a `problem`, nothing else could be read."""
+
+    format_version: int = 0
+    created_at: str | None = None
+    channels: dict[str, Value] = {}
+    versions: dict[str, Version] = {}
+    versions_seen: dict[str, dict[str, Version]] = {}
+    pending_sends: Value | None = None
+    problem: str | None = None
+
+
+class Metadata(Struct, frozen=True):
+    value: Value
+    step: int | None = None
+    source: str | None = None
+    delta_channels: tuple[str, ...] = ()
+
+
+class _StoredBody(Struct, gc=False):
+    v: int
+    ts: str | None = None
+    channel_values: dict[str, Raw] = {}
+    channel_versions: dict[str, Version] = {}
+    versions_seen: dict[str, dict[str, Version]] = {}
+    pending_sends: Raw = Raw()
+
+
+class _StoredMetadata(Struct, gc=False):
+    step: int | None = None
+    source: str | None = None
+    counters_since_delta_snapshot: dict[str, Raw] | None = None
+
+
+_BODY_DECODERS = {
+    MsgpackValue: msgspec.msgpack.Decoder(_StoredBody).decode,
+    JsonValue: msgspec.json.Decoder(_StoredBody).decode,
+}
+_decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
+
+
+def read_body(value: Value) -> Body:
+    """Split a checkpoint into channels, without decoding or copying them."""
+    if isinstance(value, MsgpackValue | JsonValue):
+        kind = type(value)
+        try:
+            stored = _BODY_DECODERS[kind](value.raw)
+        except (*DAMAGE, RecursionError):
+            return _read_unusual_body(value)
+        channels: dict[str, Value] = {name: kind(raw) for name, raw in stored.channel_values.items()}
+        sends = kind(stored.pending_sends) if len(stored.pending_sends) > 2 else None
+        return Body(stored.v, stored.ts, channels, stored.channel_versions, stored.versions_seen, sends)
+    return _read_unusual_body(value)
+
+
+def _read_unusual_body(value: Value) -> Body:
+    """The slow way, which takes whatever parts are sound."""
+    shape = value.shape
+    if isinstance(shape, Opaque):
+        label = "" if shape.type_name == UNREADABLE else f"{shape.type_name}, {format_size(value.size)}: "
+        return Body(problem=f"{label}{shape.reason or 'not a checkpoint'}")
+    fields = value.fields
+    if not fields.keys() & {"v", "channel_values"}:
+        return Body(problem="the row's bytes are not a checkpoint")
+    empty = Built(Fields({}))
+    stored = fields.get("channel_values", empty)
+    if not isinstance(stored.shape, Fields) and not stored.is_null:
+        return Body(problem="the checkpoint's channel_values cannot be read")
+    version = fields.get("v", empty).primitive
+    return Body(
+        version if isinstance(version, int) else 1,
+        value.text_field("ts"),
+        {name: type(part)(part.raw) if isinstance(part, Encoded) else part for name, part in stored.fields.items()},
+        _versions(fields.get("channel_versions", empty)),
+        {node: _versions(seen) for node, seen in fields.get("versions_seen", empty).fields.items()},
+        fields.get("pending_sends"),
+    )
+
+
+def _versions(value: Value) -> dict[str, Version]:
+    return {name: version for name, field in value.fields.items() if (version := field.primitive) is not None}
+
+
+def read_metadata(data: bytes | None) -> Metadata:
+    if not data:
+        return Metadata(_NO_METADATA)
+    value = read_blob(None, data)
+    try:
+        stored = _decode_metadata(data)
+    except (*DAMAGE, RecursionError):
+        step = value.fields["step"].primitive if "step" in value.fields else None
+        counters = value.fields.get("counters_since_delta_snapshot", _NO_METADATA)
+        return Metadata(value, step if type(step) is int else None, value.text_field("source"), tuple(counters.fields))
+    return Metadata(value, stored.step, stored.source, tuple(stored.counters_since_delta_snapshot or ()))

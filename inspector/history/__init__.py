@@ -1,0 +1,1 @@
+"""Rows to snapshots: the checkpoint tree, tasks, status and delta channels, from the file alone."""

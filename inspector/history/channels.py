@@ -1,0 +1,33 @@
+"""The names LangGraph reserves."""
+
+START = "__start__"
+END = "__end__"
+SENDS = "__pregel_tasks"
+ERROR = "__error__"
+ERROR_SOURCE = "__error_source_node__"
+INTERRUPT = "__interrupt__"
+RESUME = "__resume__"
+RETURN = "__return__"
+NO_WRITES = "__no_writes__"
+
+# Writes that say what happened to a task. Any other write means that it finished.
+CONTROL_WRITES = frozenset({ERROR, ERROR_SOURCE, INTERRUPT, RESUME, "__scheduled__"})
+# Keys of `versions_seen` that are not nodes.
+NOT_NODES = frozenset({"__input__", INTERRUPT, "__snapshot_bumps__"})
+# Before this format, a plain edge went through a channel named after its source, and named no target.
+FORMAT_WITH_NAMED_EDGES = 3
+
+ROUTING_PREFIXES = ("branch:", "start:", "join:")
+_RESERVED = CONTROL_WRITES | {START, SENDS, NO_WRITES, "__pregel_push"}
+
+
+def is_bookkeeping(channel: str) -> bool:
+    """Judged by name alone. `Outline.state_channels` also knows the channels named after nodes."""
+    return channel in _RESERVED or channel.startswith(ROUTING_PREFIXES) or channel.endswith(":inbox")
+
+
+def target_of(channel: str) -> str | None:
+    """The node that a routing channel triggers, if its name says."""
+    if channel.startswith("branch:to:"):
+        return channel.removeprefix("branch:to:")
+    return (channel.rpartition(":")[2] or None) if channel.startswith(ROUTING_PREFIXES) and "::" not in channel else None

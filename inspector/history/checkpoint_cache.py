@@ -1,0 +1,69 @@
+"""Recently read checkpoints, shared by every view of a database."""
+
+import threading
+from typing import TypeAlias
+from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
+
+from inspector.codec.value import Encoded, Value
+from inspector.history.outline import Outline, outline_of
+from inspector.store.protocol import Checkpoint, Key, Link, Store
+from inspector.support.cache import Cache
+
+_CHECKPOINT_BYTES = 24_000_000
+_OUTLINE_BYTES = 24_000_000
+# A row this large is taken apart, so that checkpoints which carry the same large value hold one copy of it.
+_SHARE_ABOVE_BYTES = 2_000_000
+_RowVersion: TypeAlias = tuple[Key, int, int]
+
+
+class CheckpointCache:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._checkpoints: Cache[_RowVersion, Checkpoint] = Cache(_CHECKPOINT_BYTES, at_least=3)
+        self._outlines: Cache[_RowVersion, Outline] = Cache(_OUTLINE_BYTES)
+        self._shared: WeakValueDictionary[bytes, Value] = WeakValueDictionary()
+        self._reading = threading.Lock()
+
+    def checkpoint(self, key: Key, link: Link) -> Checkpoint:
+        version = (key, link.serial, link.size)
+        if known := self._checkpoints.get(version):
+            return known
+        with self._reading:  # so that two panes which want one large row read it once
+            if known := self._checkpoints.get(version):
+                return known
+            checkpoint = next(self._store.checkpoints([key]))
+            weight = checkpoint.size
+            if checkpoint.size > _SHARE_ABOVE_BYTES and not checkpoint.body.problem:
+                checkpoint, weight = self._sharing(checkpoint)
+            return self._checkpoints.put(version, checkpoint, 4000 + weight + checkpoint.metadata.value.size)
+
+    def outline(self, key: Key, link: Link) -> Outline:
+        version = (key, link.serial, link.size)
+        if known := self._outlines.get(version):
+            return known
+        outline = outline_of(self.checkpoint(key, link))
+        entries = len(outline.versions) + 2 * len(outline.sizes) + sum(map(len, outline.versions_seen.values()))
+        return self._outlines.put(version, outline, 1500 + 250 * entries)
+
+    def clear(self) -> None:
+        self._checkpoints.clear()
+        self._outlines.clear()
+
+    def _sharing(self, checkpoint: Checkpoint) -> tuple[Checkpoint, int]:
+        channels: dict[str, Value] = {}
+        weight = 0
+        for name, value in checkpoint.body.channels.items():
+            shared = self._shared.get(value.digest)
+            if shared is None or type(shared) is not type(value):
+                shared = self._shared[value.digest] = _detached(value)
+                weight += min(value.size, _CHECKPOINT_BYTES // 3)
+            channels[name] = shared
+        sends = checkpoint.body.pending_sends
+        body = replace(checkpoint.body, channels=channels, pending_sends=sends and _detached(sends))
+        return replace(checkpoint, body=body), weight + (sends.size if sends else 0)
+
+
+def _detached(value: Value) -> Value:
+    return value.detached() if isinstance(value, Encoded) else value

@@ -1,0 +1,47 @@
+"""A database's threads."""
+
+from inspector.history.checkpoint_cache import CheckpointCache
+from inspector.history.thread import Thread
+from inspector.store.protocol import Store, ThreadRow
+from inspector.support.errors import InspectorError, did_you_mean, listing
+from inspector.support.times import time_of_id
+
+_MOST_IDS_COMPARED = 20_000
+
+
+class Database:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._cache = CheckpointCache(store)
+
+    def threads(self) -> list[ThreadRow]:
+        """Newest first."""
+        rows = self.store.threads()
+        if all(row.newest_id[13:15] == "-6" for row in rows):  # UUIDv6 sorts by time as it is
+            return sorted(rows, key=lambda row: row.newest_id, reverse=True)
+        return sorted(rows, key=lambda row: (time_of_id(row.newest_id) or 0, row.newest_id), reverse=True)
+
+    def thread(self, thread_id: str) -> Thread:
+        links = self.store.links(thread_id)
+        if not links:
+            raise InspectorError(f"The thread '{thread_id}' is no longer in {self.store.name}.")
+        return Thread(thread_id, links, self.store, self._cache)
+
+    def find_thread_id(self, typed: str) -> str:
+        """An id, or its unique start."""
+        matches = self.store.thread_ids(typed, most=6)
+        if matches and (matches[0] == typed or len(matches) == 1):
+            return matches[0]
+        if matches:
+            more = " and more" if len(matches) > 5 else ""
+            raise InspectorError(f"Several threads start with '{typed}': {listing(matches[:5])}{more}. Type more of the id.")
+        known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
+        advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
+        raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")
+
+    def find_thread(self, typed: str) -> Thread:
+        return self.thread(self.find_thread_id(str(typed)))
+
+    def forget(self) -> None:
+        """For when the file has been replaced."""
+        self._cache.clear()

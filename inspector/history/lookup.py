@@ -1,0 +1,98 @@
+"""Finding the namespace and the checkpoint that a user means."""
+
+import re
+from bisect import bisect_left
+
+from inspector.history.database import Database
+from inspector.history.namespaces import without_ids
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key
+from inspector.support.errors import InspectorError, did_you_mean, listing
+
+LATEST = "latest"
+# Shorter than this, digits are a step number and never part of an id.
+_SHORTEST_NUMERIC_ID = 4
+
+
+def locate(database: Database, thread: str, ns: str | None, step: str | int) -> tuple[Thread, Key]:
+    found = database.find_thread(thread)
+    return found, find_checkpoint(found, find_namespace(found, ns), step)
+
+
+def find_namespace(thread: Thread, typed: str | None) -> str:
+    """A namespace, its node names alone (`team|sign_off`), or its unique start. None or "" is the outermost."""
+    if not typed:
+        return thread.top
+    if typed in thread.trees:
+        return typed
+    matches = [ns for ns in thread.trees if without_ids(ns) == typed]
+    if not matches:
+        started = [ns for ns in thread.trees if ns.startswith(typed)]
+        matches = [ns for ns in started if ns.count("|") == typed.count("|")] or started
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InspectorError(f"Several subgraph runs match '{typed}': {listing(matches)}. Give one of these.")
+    names = sorted({without_ids(ns) for ns in thread.trees if ns})
+    advice = did_you_mean(typed, names) or (f" It has {listing(names)}." if names else " It has no subgraphs.")
+    raise InspectorError(f"There is no namespace '{typed}' in the thread '{thread.id}'.{advice}")
+
+
+def find_checkpoint(thread: Thread, ns: str, typed: str | int) -> Key:
+    """A step number on the head's own branch, a checkpoint id or its unique start or end, or `latest`."""
+    text = str(typed).strip()
+    if text.lower() == LATEST:
+        return thread.head(ns)
+    is_number = re.fullmatch(r"[-+]?\d{1,15}", text) is not None
+    is_padded = re.fullmatch(r"0\d+", text) is not None  # 0007 is the end of an id before it is step 7
+    if is_number and not is_padded and (found := _at_step(thread, ns, int(text))):
+        return found
+    if isinstance(typed, str) and text and (not is_number or len(text) >= _SHORTEST_NUMERIC_ID):
+        ids = thread.trees[ns].ids
+        matches = [text] if text in ids else [id_ for id_ in ids if _starts_or_ends(id_, text)]
+        if len(matches) == 1:
+            return thread.key(ns, matches[0])
+        if matches:
+            raise InspectorError(
+                f"Several checkpoints match '{text}': {listing(matches, 3)}. The end of an id differs sooner."
+            )
+        for other, tree in thread.trees.items():
+            if any(_starts_or_ends(id_, text) for id_ in tree.ids):
+                raise InspectorError(f"The checkpoint '{text}' is in another namespace. Add --ns '{other}'.")
+    if is_padded and (found := _at_step(thread, ns, int(text))):
+        return found
+    raise InspectorError(_not_found(thread, ns, text, is_number))
+
+
+def _starts_or_ends(checkpoint_id: str, text: str) -> bool:
+    checkpoint_id, text = checkpoint_id.lower(), text.lower()
+    return checkpoint_id.startswith(text) or checkpoint_id.endswith(text)
+
+
+def _at_step(thread: Thread, ns: str, step: int) -> Key | None:
+    """Steps rise along a branch, so a few reads find one. Metadata may lack them, and then all are read."""
+    branch = [thread.key(ns, checkpoint_id) for checkpoint_id in thread.trees[ns].branch_to_head()]
+    last = thread.outline(branch[-1]).step
+    if last is not None:
+        if 0 <= last - step < len(branch) and thread.outline(branch[step - last - 1]).step == step:
+            return branch[step - last - 1]
+        place = bisect_left(branch, step, key=lambda key: thread.outline(key).step or 0)
+        if step > last:
+            return None
+        if place < len(branch) and thread.outline(branch[place]).step == step:
+            return branch[place]
+    return next((key for key in reversed(branch) if thread.outline(key).step == step), None)
+
+
+def _not_found(thread: Thread, ns: str, text: str, is_number: bool) -> str:
+    tree = thread.trees[ns]
+    branch = tree.branch_to_head()
+    first, last = (thread.outline(thread.key(ns, end)).step for end in (branch[0], branch[-1]))
+    span = "" if first is None or last is None else f" Its steps run from {first} to {last}."
+    if not is_number:
+        advice = did_you_mean(text, [LATEST, *tree.ids[-2000:]]) or f" Give a step number, a checkpoint id or '{LATEST}'."
+        return f"There is no checkpoint '{text}' in the thread '{thread.id}'.{span}{advice}"
+    aside = sorted(set(tree.ids) - set(branch))[-200:]
+    elsewhere = [id_ for id_ in aside if thread.outline(thread.key(ns, id_)).step == int(text)]
+    advice = f" Another branch has it: give the id {listing(elsewhere, 3)}." if elsewhere else " `lgi history` lists them."
+    return f"There is no step {text} on the newest branch of the thread '{thread.id}'.{span}{advice}"

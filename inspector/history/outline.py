@@ -1,0 +1,94 @@
+"""What is worth remembering of a checkpoint once its blob is dropped."""
+
+from msgspec import Struct
+
+from inspector.codec.checkpoint import Version
+from inspector.codec.value import Items, Value
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping
+from inspector.store.protocol import Checkpoint, Key
+from inspector.support.times import iso_time, parse_time, time_of_id
+
+
+class Outline(Struct, frozen=True):
+    key: Key
+    parent_id: str | None
+    size: int
+    problem: str | None
+    format_version: int
+    created_at: str | None
+    step: int | None
+    source: str | None
+    sizes: dict[str, int]
+    # Of the channels that are state, and not bookkeeping.
+    digests: dict[str, bytes]
+    versions: dict[str, Version]
+    versions_seen: dict[str, dict[str, Version]]
+    # Channels that hold a value and would trigger a node that has not seen it.
+    ready: frozenset[str]
+    sends: tuple[str, ...]
+    delta_channels: tuple[str, ...]
+
+    @property
+    def time(self) -> float | None:
+        return parse_time(self.created_at)
+
+    @property
+    def state_channels(self) -> list[str]:
+        return list(self.digests)
+
+
+def outline_of(checkpoint: Checkpoint) -> Outline:
+    body, metadata = checkpoint.body, checkpoint.metadata
+    has_node_channels = body.format_version < FORMAT_WITH_NAMED_EDGES
+    sizes, digests, ready = {}, {}, []
+    for name, value in body.channels.items():
+        sizes[name] = value.size
+        if not name.startswith(ROUTING_PREFIXES) or _is_open(name, value):
+            ready.append(name)
+        if not is_bookkeeping(name) and not (has_node_channels and _is_node_channel(name, value, checkpoint)):
+            digests[name] = value.digest
+    return Outline(
+        checkpoint.key,
+        checkpoint.parent_id,
+        checkpoint.size,
+        body.problem,
+        body.format_version,
+        body.created_at or iso_time(time_of_id(checkpoint.key.checkpoint_id)),
+        metadata.step,
+        metadata.source,
+        sizes,
+        digests,
+        body.versions,
+        body.versions_seen,
+        frozenset(ready),
+        tuple(send.text_field("node") or "?" for send in sends_of(checkpoint)),
+        metadata.delta_channels,
+    )
+
+
+def sends_of(checkpoint: Checkpoint) -> list[Value]:
+    sends = checkpoint.body.channels.get(SENDS) or checkpoint.body.pending_sends
+    # Opened without being kept, since each Send may carry a copy of the state.
+    shape = sends.open() if sends else None
+    return shape.items if isinstance(shape, Items) else []
+
+
+def _is_node_channel(name: str, value: Value, checkpoint: Checkpoint) -> bool:
+    """Such a channel holds its own name. State may too, so the name must also be known as a node's."""
+    if value.size > 6 * len(name) + 8 or value.text != name:
+        return False
+    is_edit = checkpoint.metadata.source == "update"  # update_state writes as a node that need not have run
+    return is_edit or name in checkpoint.body.versions_seen
+
+
+def _is_open(name: str, value: Value) -> bool:
+    """A join waits for all its sources, and a deferred node for the end of the run."""
+    parts = value.items if value.size > 1 else []
+    if len(parts) == 2 and isinstance(finished := parts[1].primitive, bool):
+        return finished
+    if name.endswith("::then"):  # holds the nodes awaited and the nodes seen
+        return len(parts) == 2 and 0 < len(parts[0].items) == len(parts[1].items)
+    if name.startswith("join:"):
+        sources = name.removeprefix("join:").rpartition(":")[0]
+        return len("+".join(part.text or "" for part in parts)) == len(sources)
+    return True

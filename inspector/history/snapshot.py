@@ -1,0 +1,74 @@
+"""A checkpoint with its tasks, and the step that led to it."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES
+from inspector.history.outline import Outline
+from inspector.history.task import Task
+
+Status: TypeAlias = Literal["done", "failed", "interrupted", "unfinished", "unknown"]
+STATUSES: tuple[Status, ...] = ("failed", "interrupted", "unfinished", "done", "unknown")
+
+
+class Snapshot(Struct, frozen=True):
+    outline: Outline
+    # The tasks that start from this checkpoint. Those that produced it are its parent's.
+    tasks: list[Task]
+
+    @property
+    def scheduled(self) -> list[Task]:
+        return [task for task in self.tasks if task.is_scheduled]
+
+    @property
+    def next(self) -> list[str]:
+        return [task.name for task in self.tasks if task.is_scheduled]
+
+    @property
+    def status(self) -> Status:
+        """How a run stands if this is its last checkpoint."""
+        if self.outline.problem:
+            return "unknown"
+        outcomes = {task.outcome for task in self.tasks if task.is_scheduled}
+        if "failed" in outcomes:
+            return "failed"
+        if "interrupted" in outcomes:
+            return "interrupted"
+        return "unfinished" if outcomes else "done"
+
+    @property
+    def status_inferred(self) -> bool:
+        """Before format 3, a run that stopped just before a plain edge's target looks like one that ended."""
+        return self.outline.format_version < FORMAT_WITH_NAMED_EDGES and self.status == "done"
+
+
+class Step(Struct, frozen=True):
+    """How a checkpoint came from its parent."""
+
+    snapshot: Snapshot
+    # None for a first checkpoint, and when the parent's row is gone.
+    parent: Snapshot | None
+    # The parent's tasks whose work this checkpoint holds.
+    tasks: list[Task]
+    # Node names, or `input`, `edit` or `fork`.
+    ran: list[str]
+    # True if `ran` covers several supersteps whose checkpoints are not in the file.
+    spans_steps: bool
+    changed: list[str]
+
+    @property
+    def outline(self) -> Outline:
+        return self.snapshot.outline
+
+    @property
+    def growth(self) -> int | None:
+        return self.outline.size - self.parent.outline.size if self.parent else None
+
+    @property
+    def seconds(self) -> float | None:
+        """Between the two checkpoints, so it includes any wait for an answer or a retry."""
+        if self.parent is None or self.outline.source not in ("loop", None) or self.spans_steps:
+            return None
+        start, end = self.parent.outline.time, self.outline.time
+        return None if start is None or end is None or end < start else end - start

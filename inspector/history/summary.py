@@ -1,0 +1,84 @@
+"""A thread at a glance, read from its first and last checkpoints alone."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from inspector.codec.messages import content_text, pair_role, role_of
+from inspector.codec.value import Value
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, START, is_bookkeeping
+from inspector.history.outline import outline_of
+from inspector.history.schedule import Wiring, triggered_nodes
+from inspector.history.snapshot import Snapshot, Status
+from inspector.history.task_matching import tasks_of
+from inspector.store.protocol import Checkpoint, Key, Store, ThreadRow
+from inspector.support.cancel import stop_if_cancelled
+
+PREVIEW_LENGTH = 120
+_NO_WIRING = Wiring()
+
+
+class Summary(Struct, frozen=True):
+    row: ThreadRow
+    status: Status
+    status_inferred: bool
+    updated_at: str | None
+    problem: str | None
+    preview: str
+
+
+def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) -> Iterator[Summary]:
+    heads = store.checkpoints([Key(row.thread_id, row.ns, row.head_id) for row in rows])
+    firsts = store.checkpoints([Key(row.thread_id, row.ns, row.first_id) for row in rows] if previews else [])
+    for row, head in zip(rows, heads, strict=True):
+        stop_if_cancelled()
+        outline = outline_of(head)
+        is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
+        has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING)
+        snapshot = Snapshot(outline, tasks_of(outline, store.writes(head.key), _NO_WIRING, {}) if has_work else [])
+        updated_at = outline.created_at
+        if row.newest_id != row.head_id:
+            newest = next(store.checkpoints([Key(row.thread_id, row.newest_ns, row.newest_id)]))
+            updated_at = outline_of(newest).created_at or updated_at
+        preview = _preview(next(firsts)) if previews else ""
+        yield Summary(row, snapshot.status, snapshot.status_inferred, updated_at, outline.problem, preview)
+
+
+def _preview(first: Checkpoint) -> str:
+    """The first user message, or else the input."""
+    channels = first.body.channels
+    given = channels.get(START)
+    if given is not None and (text := given.text_start(PREVIEW_LENGTH)) is not None:
+        return text
+    if given is None:
+        fields = {name: value for name, value in channels.items() if not is_bookkeeping(name)}
+    else:
+        fields = given.fields or {"": given}
+    for name in sorted(fields, key=lambda name: name != "messages")[:12]:
+        if (said := _first_user_message(fields[name], name == "messages")) is not None:
+            return said
+    texts = [(name, _brief(value)) for name, value in list(fields.items())[:12]]
+    texts = [(name, text) for name, text in texts if text]
+    if len(texts) == 1:
+        return texts[0][1]
+    return ", ".join(f"{name}: {text}" for name, text in texts)[:PREVIEW_LENGTH]
+
+
+def _first_user_message(value: Value, is_messages: bool) -> str | None:
+    if value.text_start(1) is not None:
+        return value.text_start(PREVIEW_LENGTH) if is_messages else None
+    for item in (*value.items[:20], value):
+        if is_messages and (text := item.text_start(PREVIEW_LENGTH)) is not None and not pair_role(value):
+            return text
+        if item.text_start(1) is None and (role_of(item) or pair_role(item)) == "human":
+            return content_text(item, PREVIEW_LENGTH)
+    return None
+
+
+def _brief(value: Value) -> str:
+    text = value.text_start(PREVIEW_LENGTH)
+    if text is not None:
+        return text
+    if value.items:
+        return ", ".join(filter(None, map(_brief, value.items[:3])))[:PREVIEW_LENGTH]
+    return "" if value.primitive is None else str(value.primitive)

@@ -1,0 +1,93 @@
+"""One task of a superstep, and what its write rows say happened to it."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from inspector.codec.value import Items, Opaque, Scalar, Value
+from inspector.history.channels import CONTROL_WRITES, ERROR, INTERRUPT, RESUME, is_bookkeeping
+from inspector.store.protocol import Write
+
+UNKNOWN_NAME = "?"
+# A node and a send are scheduled by the checkpoint, and are what `get_state_history` calls its tasks. A call is a
+# functional-API task; a handler is a node's error handler; an input is a Command; an edit is an update_state.
+Kind: TypeAlias = Literal["node", "send", "call", "handler", "input", "edit", "other"]
+Outcome: TypeAlias = Literal["done", "failed", "interrupted", "pending"]
+
+
+class Task(Struct, frozen=True):
+    id: str | None
+    name: str
+    kind: Kind
+    rows: list[Write]
+    # A send's place among the checkpoint's Sends, or a call's among its caller's calls.
+    index: int | None = None
+    # True if the rows were tied to the name only because nothing else was left.
+    name_inferred: bool = False
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.kind in ("node", "send")
+
+    @property
+    def finished(self) -> bool:
+        return any(row.channel not in CONTROL_WRITES for row in self.rows)
+
+    @property
+    def outcome(self) -> Outcome:
+        """Error and interrupt rows outlive a retry or a resume, so they count only until the task finishes."""
+        if self.finished:
+            return "done"
+        stops = [row for row in self.rows if row.channel == ERROR or (row.channel == INTERRUPT and _listed(row.value))]
+        if not stops:
+            return "pending"
+        return "failed" if max(stops, key=lambda row: row.serial).channel == ERROR else "interrupted"
+
+    @property
+    def updates(self) -> list[Write]:
+        """Its writes to state, and a call's result."""
+        return [row for row in self.rows if not is_bookkeeping(row.channel) and not self._announces_itself(row)]
+
+    @property
+    def error_value(self) -> Value | None:
+        return next((row.value for row in self.rows if row.channel == ERROR), None)
+
+    @property
+    def error(self) -> str | None:
+        value = self.error_value
+        return None if value is None else _error_text(value)
+
+    @property
+    def questions(self) -> list[Value]:
+        asked = [item for row in self.rows if row.channel == INTERRUPT for item in _listed(row.value)]
+        return [interrupt.fields.get("value", interrupt) for interrupt in asked]
+
+    @property
+    def answers(self) -> list[Value]:
+        rows = [row.value for row in self.rows if row.channel == RESUME]
+        return rows if self.kind == "input" else [item for value in rows for item in _listed(value)]
+
+    def _announces_itself(self, row: Write) -> bool:
+        return row.channel == self.name and names_its_channel(row)
+
+
+def names_its_channel(row: Write) -> bool:
+    """Before format 3, a node that finishes writes its name to the channel of that name."""
+    return row.size <= 6 * len(row.channel) + 40 and row.value.text == row.channel
+
+
+def _listed(value: Value) -> list[Value]:
+    shape = value.shape
+    return shape.items if isinstance(shape, Items) else [value]
+
+
+def _error_text(value: Value) -> str:
+    shape = value.shape
+    if isinstance(shape, Opaque):
+        return f"<{shape.type_name}: {shape.reason or 'binary'}>"
+    if isinstance(shape, Scalar):
+        return f"{shape.type_name.rpartition('.')[2]}: {shape.value}" if shape.type_name else str(shape.value)
+    name = value.text_field("name") or (shape.type_name or "Error").rpartition(".")[2]
+    parts = value.fields["args"].items if "args" in value.fields else value.items
+    message = value.text_field("message") or ", ".join(str(part.primitive) for part in parts)
+    return f"{name}: {message}" if message else name

@@ -1,0 +1,191 @@
+"""One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
+
+from functools import cached_property
+from itertools import groupby
+
+from msgspec import Struct
+
+from inspector.codec.checkpoint import Version
+from inspector.codec.value import Value
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, is_bookkeeping
+from inspector.history.checkpoint_cache import CheckpointCache
+from inspector.history.namespaces import Run, caller_of, outermost, place_runs
+from inspector.history.outline import Outline
+from inspector.history.rebuild import DeltaChannels, Inference, with_command_update
+from inspector.history.schedule import Wiring, is_newer
+from inspector.history.snapshot import Snapshot, Step
+from inspector.history.task_matching import tasks_of
+from inspector.history.tree import Tree
+from inspector.store.protocol import Checkpoint, Key, Link, Store, Write
+from inspector.support.cache import Cache
+from inspector.support.errors import InspectorError
+
+_MOST_LEAVES_STUDIED = 32
+_WRITE_BYTES = 8_000_000
+_SOURCE_NAMES = {"input": "input", "update": "edit", "fork": "fork"}
+
+
+class State(Struct, frozen=True):
+    values: dict[str, Value]
+    # How each value that is not stored in the checkpoint was arrived at.
+    inferred: dict[str, Inference]
+
+
+class Thread:
+    def __init__(self, thread_id: str, links: list[Link], store: Store, cache: CheckpointCache) -> None:
+        self.id = thread_id
+        self.trees = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
+        self.top = outermost(self.trees)
+        self._store = store
+        self._cache = cache
+        self._writes: Cache[Key, list[Write]] = Cache(_WRITE_BYTES, at_least=3)
+        self._snapshots: Cache[Key, Snapshot] = Cache(_WRITE_BYTES, at_least=3)
+        self._wirings: dict[str, Wiring] = {}
+        self._deltas = DeltaChannels(self)
+        callers = (caller_of(ns) for ns in self.trees if ns)
+        self._subgraph_tasks = {task_id: node for node, task_id in callers if task_id}
+
+    def key(self, ns: str, checkpoint_id: str) -> Key:
+        return Key(self.id, ns, checkpoint_id)
+
+    def head(self, ns: str | None = None) -> Key:
+        ns = self.top if ns is None else ns
+        return self.key(ns, self.trees[ns].head)
+
+    def newest_first(self, ns: str) -> list[Key]:
+        return [self.key(ns, checkpoint_id) for checkpoint_id in reversed(self.trees[ns].ids)]
+
+    def __contains__(self, key: Key) -> bool:
+        return key.thread_id == self.id and key.ns in self.trees and key.checkpoint_id in self.trees[key.ns].links
+
+    def link(self, key: Key) -> Link:
+        return self.trees[key.ns].links[key.checkpoint_id]
+
+    def parent(self, key: Key) -> Key | None:
+        parent_id = self.trees[key.ns].parents.get(key.checkpoint_id)
+        return None if parent_id is None else self.key(key.ns, parent_id)
+
+    def children(self, key: Key) -> list[Key]:
+        return [self.key(key.ns, child) for child in self.trees[key.ns].children.get(key.checkpoint_id, ())]
+
+    @cached_property
+    def runs(self) -> dict[tuple[str, str | None], list[Run]]:
+        """Subgraph runs, by the namespace and checkpoint id that they started from."""
+        return place_runs(self.trees, self._store.task_starts(self.id)) if len(self.trees) > 1 else {}
+
+    def checkpoint(self, key: Key) -> Checkpoint:
+        return self._cache.checkpoint(key, self.link(key))
+
+    def outline(self, key: Key) -> Outline:
+        return self._cache.outline(key, self.link(key))
+
+    def writes(self, key: Key) -> list[Write]:
+        writes = self._writes.get(key)
+        if writes is None:
+            writes = self._store.writes(key)
+            self._writes.put(key, writes, _weight(writes))
+        return writes
+
+    def snapshot(self, key: Key) -> Snapshot:
+        if known := self._snapshots.get(key):
+            return known
+        outline, writes = self.outline(key), self.writes(key)
+        wiring = self._wiring(key.ns)
+        if outline.format_version < FORMAT_WITH_NAMED_EDGES and (children := self.children(key)):
+            # A later release renames these channels as it resumes a thread, so only the children still show them.
+            wiring = Wiring([*map(self.outline, children), self.outline(self.head(key.ns))])
+        snapshot = Snapshot(outline, tasks_of(outline, writes, wiring, self._subgraph_tasks))
+        return self._snapshots.put(key, snapshot, 4000 + _weight(writes))
+
+    def step(self, key: Key) -> Step:
+        snapshot, parent_key = self.snapshot(key), self.parent(key)
+        parent = None if parent_key is None else self.snapshot(parent_key)
+        outline, before = snapshot.outline, parent.outline if parent else None
+        changed = self._changed(snapshot, parent)
+        if outline.source in _SOURCE_NAMES:
+            return Step(snapshot, parent, [], [_SOURCE_NAMES[outline.source]], False, changed)
+        gap = None if before is None or before.step is None or outline.step is None else outline.step - before.step
+        if parent is not None and gap in (1, None):
+            tasks = [task for task in parent.tasks if task.kind != "edit" and (task.kind != "input" or task.updates)]
+            ran = [task.name for task in tasks if task.is_scheduled or task.kind == "handler"]
+            if ran or parent.outline.problem or outline.problem:
+                return Step(snapshot, parent, tasks, ran, False, changed)
+        return Step(snapshot, parent, [], _advanced_nodes(outline, before), gap != 1, changed)
+
+    def state(self, key: Key) -> State:
+        outline, stored = self.outline(key), self.checkpoint(key).body.channels
+        values = {name: stored[name] for name in outline.state_channels if name in stored}
+        inferred = {}
+        for name in self._delta_channels(outline):
+            values[name], inferred[name] = self._deltas.value_at(key, name)
+        for name, writes in _command_updates(self.snapshot(key)).items():
+            values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
+        return State(values, inferred)
+
+    def readable_state(self, key: Key) -> State:
+        """For callers to whom an unreadable row must not look like an empty state."""
+        if problem := self.outline(key).problem:
+            raise InspectorError(f"The checkpoint {key.checkpoint_id} cannot be read: {problem}.")
+        return self.state(key)
+
+    def _later(self, key: Key, channel: str) -> Value | None:
+        """A channel in the next checkpoint, unless a node wrote it on the way."""
+        nodes = (task for task in self.snapshot(key).tasks if task.kind != "input")
+        if any(row.channel == channel for task in nodes for row in task.rows):
+            return None
+        child = next((child for child in self.children(key) if self.outline(child).source == "loop"), None)
+        return None if child is None else self.checkpoint(child).body.channels.get(channel)
+
+    def _wiring(self, ns: str) -> Wiring:
+        if ns not in self._wirings:
+            tree = self.trees[ns]
+            studied = []
+            for leaf in tree.leaves[-_MOST_LEAVES_STUDIED:]:
+                # The parent too: the leaf may be unreadable, or a snapshot that lists no delta channels.
+                nearest = (leaf, *filter(None, [tree.parents.get(leaf)]))
+                studied += [self.outline(self.key(ns, checkpoint_id)) for checkpoint_id in nearest]
+            self._wirings[ns] = Wiring(studied)
+        return self._wirings[ns]
+
+    def _delta_channels(self, outline: Outline) -> list[str]:
+        """Those that have been written, and whose value this checkpoint does not hold."""
+        known = self._wiring(outline.key.ns).delta_channels.union(outline.delta_channels)
+        return sorted(name for name in known if name in outline.versions and name not in outline.sizes)
+
+    def _changed(self, snapshot: Snapshot, parent: Snapshot | None) -> list[str]:
+        outline = snapshot.outline
+        if outline.problem or (parent and parent.outline.problem):
+            return []
+        before = parent.outline.digests if parent else {}
+        versions = parent.outline.versions if parent else {}
+        deltas = {*self._delta_channels(outline), *(self._delta_channels(parent.outline) if parent else ())}
+        changed = {name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)}
+        changed.update(name for name in deltas if is_newer(outline.versions.get(name), versions.get(name)))
+        updated = {*_command_updates(snapshot), *(_command_updates(parent) if parent else ())}
+        if updated and parent:
+            now, then = self.state(outline.key).values, self.state(parent.outline.key).values
+            same = {name for name in updated if name in now and name in then and now[name].same_bytes(then[name])}
+            changed = (changed | updated) - same
+        return sorted(changed)
+
+
+def _weight(writes: list[Write]) -> int:
+    return 200 + sum(600 + write.size for write in writes)
+
+
+def _command_updates(snapshot: Snapshot) -> dict[str, list[Value]]:
+    updates: dict[str, list[Value]] = {}
+    for task in snapshot.tasks:
+        for row in task.rows if task.kind == "input" and not snapshot.outline.problem else ():
+            if not is_bookkeeping(row.channel):
+                updates.setdefault(row.channel, []).append(row.value)
+    return updates
+
+
+def _advanced_nodes(outline: Outline, before: Outline | None) -> list[str]:
+    """The nodes that have seen something new since `before`, in the order they last ran."""
+    earlier: dict[str, dict[str, Version]] = before.versions_seen if before else {}
+    nodes = [node for node, seen in outline.versions_seen.items() if node not in NOT_NODES and seen != earlier.get(node)]
+    if before is None and outline.parent_id is not None:
+        return []  # with the parent pruned, these would be all the nodes that ever ran
+    return sorted(nodes, key=lambda node: max((str(v).zfill(32) for v in outline.versions_seen[node].values()), default="~"))

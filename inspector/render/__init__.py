@@ -1,0 +1,1 @@
+"""Results to Rich text, shared by the commands and the TUI."""

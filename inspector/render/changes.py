@@ -1,0 +1,198 @@
+"""A comparison as entries: one for each channel that changed, with its changes under it."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import islice
+from typing import TypeAlias
+
+from rich.text import Text
+
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.diff import Change, type_label
+from inspector.analysis.paths import format_path
+from inspector.analysis.text_diff import Line, Piece, diff_lines
+from inspector.codec.messages import role_of
+from inspector.codec.value import Items, Value
+from inspector.render.documents import document
+from inspector.render.entries import CUT_NOTICE, INDENT, Entry, has_parts, paragraph, parts_of, text_lines
+from inspector.render.previews import ROLE_STYLES, preview
+from inspector.render.text import Part, line, width_of, wrap_styled
+from inspector.render.transcript import message_body, message_in_full
+from inspector.support.units import count, format_growth
+
+_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "changed": ("~ ", "warning"), "moved": ("↕ ", "number")}
+_LINE_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ", "dim")}
+# With this few changes in a channel, each starts open.
+_FEW = 6
+_TEXT_LINES = 8
+_DIFF_LINES = 60
+_KEPT_AROUND_A_WORD = 40
+_WHOLE = 1 << 40
+_Children: TypeAlias = Callable[[Entry], Iterable[Entry]]
+
+
+def change_entries(comparison: Comparison, width: int, most: int | None = None) -> list[Entry]:
+    """At most `most` changes a channel are listed."""
+    entries: list[Entry] = []
+    for name in comparison.channels:
+        changes = list(islice(comparison.changes_in(name), None if most is None else most + 1))
+        if not changes:
+            continue
+        if len(changes[0].path) == 1 and not (changes[0].op == "added" and _is_list_of_messages(changes[0].after)):
+            entries.append(_change(comparison, changes[0], 0, width, starts_open=True))
+        else:
+            entries.append(_channel(comparison, name, changes, width, most))
+        inference = comparison.after.inferred.get(name) or comparison.before.inferred.get(name)
+        if inference:
+            entries += paragraph((name, "inferred"), f"≈ {inference}", "warning", width)
+    return entries
+
+
+def _is_list_of_messages(value: Value | None) -> bool:
+    return value is not None and has_parts(value) and bool(value.items) and role_of(value.items[0]) is not None
+
+
+def _channel(comparison: Comparison, name: str, changes: list[Change], width: int, most: int | None) -> Entry:
+    before, after = comparison.before.values.get(name), comparison.after.values[name]
+    if before is None:  # the first messages read better one by one
+        changes = [Change((name, index), "added", None, item) for index, item in enumerate(after.items)]
+    is_cut = most is not None and len(changes) > most
+    summary = f"over {count(most or 0, 'change')}" if is_cut else count(len(changes), "change")
+    if isinstance(after.shape, Items) and (before is None or len(before.items) != len(after.items)):
+        summary = ("" if before is None else f"{len(before.items):,} → ") + count(len(after.items), "item")
+
+    def children() -> Iterator[Entry]:
+        for change in changes[:most]:
+            yield _change(comparison, change, 1, width - INDENT, starts_open=len(changes) <= _FEW)
+        if is_cut:
+            yield from paragraph("cut", f"… more changes; `lgi diff` lists all of {name}", "dim", width - INDENT)
+
+    return Entry(
+        name,
+        line(_SIGNS["added" if before is None else "changed"], (name, "key"), (f"  {summary}", "dim")),
+        note=_note(comparison.channel_writers(name), before, after),
+        value=after,
+        path=(name,),
+        children=children,
+        starts_open=True,
+    )
+
+
+def _note(writers: list[str], before: Value | None, after: Value | None) -> Text:
+    growth = (after.size if after else 0) - (before.size if before else 0)
+    return line((", ".join(writers), "node"), (f" {format_growth(growth):>6}", "dim"))
+
+
+def _change(comparison: Comparison, change: Change, skip: int, width: int, starts_open: bool) -> Entry:
+    """`skip` is how much of the path the entry above already shows."""
+    before, after = change.before, change.after
+    value = after or before
+    assert value is not None
+    name = line(_SIGNS[change.op], (format_path(change.path[skip:])[:200], "key"), "  ")
+    note = _note(comparison.writers(change), before, after)
+    room = width - width_of(name.plain) - width_of(note.plain) - 1
+    inner = width - INDENT
+    key = change.path[0] if skip == 0 else (change.op in ("removed", "moved") and change.op, change.path)
+
+    def made(detail: Part, children: _Children | None = None, is_open: bool = starts_open) -> Entry:
+        return _ChangeEntry(key, change, name, line(detail), note, children, is_open)
+
+    if change.op == "moved":
+        return made(line((f"from [{change.moved_from}]  ", "dim"), preview(value)))
+    if before is None or after is None:
+        shown = preview(value)
+        if has_parts(value) and role_of(value):
+            return made(shown, lambda owner: message_body(value, owner, inner), starts_open and _overflows(shown, room))
+        if has_parts(value):
+            small = len(value.items) + len(value.fields) <= 2 * _FEW
+            return made(shown, lambda _: parts_of(value, change.path), starts_open and small and _overflows(shown, room))
+        if (text := value.text_start((_TEXT_LINES + 1) * inner)) is not None and _overflows(shown, room):
+            return made(shown, lambda owner: text_lines(text, inner, _TEXT_LINES, owner))
+        return made(shown)
+
+    old, new = preview(before), preview(after)
+    types = type_label(before), type_label(after)
+    retyped = line((f"{types[0]} → {types[1]}  " if types[0] != types[1] else "", "warning"))
+    inline = line(retyped, (old.plain, "bad"), (" → ", "dim"), (new.plain, "good"))
+    if not _overflows(inline, room):
+        return made(inline)
+    if types == ("str", "str"):
+        return made(inline, lambda owner: _text_change(before, after, owner, inner))
+    sides = (("before", "removed", before), ("after", "added", after))
+    return made(
+        inline,
+        lambda _: [
+            Entry(side, line(_SIGNS[op], preview(part)), value=part, path=change.path) for side, op, part in sides
+        ],
+    )
+
+
+def _overflows(text: Text, room: int) -> bool:
+    return width_of(text.plain) > room or "↵" in text.plain
+
+
+class _ChangeEntry(Entry):
+    def __init__(
+        self, key: Hashable, change: Change, name: Text, detail: Text, note: Text, children: _Children | None, is_open: bool
+    ) -> None:
+        super().__init__(
+            key,
+            line(name, detail),
+            note=note,
+            value=change.after or change.before,
+            path=change.path,
+            children=children and (lambda: children(self)),
+            starts_open=is_open,
+        )
+        self._change = change
+        self._name = name
+
+    def label(self, is_open: bool) -> Text:
+        """Once open, the lines below say what the preview would."""
+        if not is_open:
+            return super().label(is_open)
+        before, after = self._change.before, self._change.after
+        if before and after:
+            types = type_label(before), type_label(after)
+            return line(self._name, (f"{types[0]} → {types[1]}" if types[0] != types[1] else "", "warning"))
+        assert self.value is not None
+        role = role_of(self.value) if has_parts(self.value) else None
+        return line(self._name, (role, ROLE_STYLES.get(role, "strong")) if role else (type_label(self.value), "dim"))
+
+    def in_full(self) -> Iterable[str | Text]:
+        before, after = self._change.before, self._change.after
+        if before and after and self._change.op == "changed":
+            return (_diff_line(shown, elide=False) for shown in diff_lines(document(before), document(after), _WHOLE))
+        assert self.value is not None
+        return message_in_full(self.value) if has_parts(self.value) and role_of(self.value) else super().in_full()
+
+
+def _text_change(before: Value, after: Value, owner: Entry, width: int) -> Iterator[Entry]:
+    def wrapped() -> Iterator[Text]:
+        for shown in diff_lines(document(before), document(after)):
+            text = _diff_line(shown, elide=True)
+            for number, part in enumerate(wrap_styled(text[2 : _DIFF_LINES * width + 2], width - 2)):
+                yield line("  " if number else text[:2], part)
+
+    for number, text in enumerate(islice(wrapped(), _DIFF_LINES + 1)):
+        label = text if number < _DIFF_LINES else line((CUT_NOTICE, "dim"))
+        yield Entry(number, label, value=after, path=owner.path, in_full=owner.in_full)
+
+
+def _diff_line(shown: Line, elide: bool) -> Text:
+    if shown.kind == "skipped":
+        return line((f"  ⋯ {count(shown.number, 'equal line')}", "dim"))
+    sign, role = _LINE_SIGNS[shown.kind]
+    pieces = _elided(shown) if elide else shown.pieces
+    parts = ((piece.text.replace("\t", "    "), f"{shown.kind}-word" if piece.differs else role) for piece in pieces)
+    return line((sign, role), *parts)
+
+
+def _elided(shown: Line) -> Iterator[Piece]:
+    """Long equal stretches are cut, so that the words that differ are in view."""
+    keep, last = _KEPT_AROUND_A_WORD, len(shown.pieces) - 1
+    for place, piece in enumerate(shown.pieces[:500]):
+        if piece.differs or len(piece.text) <= 3 * keep or (last == 0 and shown.kind != "same"):
+            yield Piece(piece.text[:20_000], piece.differs)
+        else:
+            head = piece.text[:keep] if place > 0 or last == 0 else ""
+            yield Piece(f"{head}⋯{piece.text[-keep:] if place < last else ''}", False)

@@ -1,0 +1,105 @@
+"""The Diff, State and Metadata views of a checkpoint."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from inspector.analysis.comparison import Comparison
+from inspector.codec.value import Built, Fields, Value, built
+from inspector.history.channels import START
+from inspector.history.snapshot import Step
+from inspector.history.thread import Thread
+from inspector.render.changes import change_entries
+from inspector.render.entries import Entry, ValueEntry, paragraph
+from inspector.render.tasks import task_entry
+from inspector.render.text import line
+from inspector.store.protocol import Key
+from inspector.support.errors import InspectorError
+from inspector.support.units import format_size
+
+_MOST_STOPS_OPEN = 3
+
+
+def step_name(thread: Thread, key: Key) -> str:
+    step = thread.outline(key).step
+    return f"checkpoint …{key.checkpoint_id[-8:]}" if step is None else f"step {step}"
+
+
+def stops(thread: Thread, key: Key, width: int) -> list[Entry]:
+    """The tasks that failed or are waiting, if the run ended at this checkpoint."""
+    tasks = [] if thread.children(key) else thread.snapshot(key).scheduled
+    stopped = [task for task in tasks if task.outcome in ("failed", "interrupted")]
+    is_open = len(stopped) <= _MOST_STOPS_OPEN
+    return [task_entry(thread, key, task, width, ("stop", task.id), is_open) for task in stopped]
+
+
+def diff_entries(comparison: Comparison, width: int, most: int | None = None) -> list[Entry]:
+    thread, key = comparison.thread, comparison.key
+    entries = change_entries(comparison, width, most)
+    if comparison.parent_is_missing:
+        notice = "The parent checkpoint is not in the file, so this is the whole state."
+        entries = paragraph("no parent", notice, "warning", width) + entries
+    given = thread.checkpoint(key).body.channels.get(START)
+    if given is not None and comparison.is_against_parent:
+        entries.append(ValueEntry("input", given, (START,), starts_open=True))
+    return entries or paragraph("empty", _nothing_changed(thread.step(key), comparison), "dim", width)
+
+
+def _nothing_changed(step: Step, comparison: Comparison) -> str:
+    if not comparison.is_against_parent:
+        return "The two states are the same."
+    if step.outline.source == "fork":
+        return "A fork starts from a copy of its parent's state."
+    return "No channel changed in this step."
+
+
+def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = False) -> list[Entry]:
+    state = thread.readable_state(key)
+    values = {**state.values, **thread.checkpoint(key).body.channels, **state.values} if bookkeeping else state.values
+    entries: list[Entry] = []
+    for name, value in values.items():
+        entries.append(ValueEntry(name, value, (name,), inferred=name in state.inferred))
+        if name in state.inferred:
+            entries += paragraph((name, "inferred"), f"≈ {state.inferred[name]}", "warning", width)
+    notice = "The state is empty at this step." + (" The input is applied in the next." if START in thread.outline(key).sizes else "")
+    return entries or paragraph("empty", notice, "dim", width)
+
+
+def metadata_entries(thread: Thread, key: Key) -> Iterator[Entry]:
+    checkpoint, outline = thread.checkpoint(key), thread.outline(key)
+    parent_id = thread.link(key).parent_id
+    facts = {
+        "thread_id": key.thread_id,
+        "checkpoint_ns": key.ns or None,
+        "checkpoint_id": key.checkpoint_id,
+        "parent_id": parent_id,
+        "created_at": outline.created_at,
+        "format": outline.format_version or None,
+        "row": format_size(outline.size),
+        "problem": outline.problem,
+    }
+    for name, fact in facts.items():
+        if fact is not None:
+            missing = name == "parent_id" and thread.parent(key) is None
+            label = line((f"{name:<14}", "key"), str(fact), (" (not in the file)" if missing else "", "warning"))
+            yield Entry(name, label, value=built(fact))
+    yield ValueEntry("metadata", checkpoint.metadata.value, None, starts_open=True)
+    seen: dict[str, Value] = {node: _built_map(versions) for node, versions in outline.versions_seen.items()}
+    yield _unsized("channel_versions", _built_map(outline.versions))
+    yield _unsized("versions_seen", Built(Fields(seen)))
+
+
+def _built_map(primitives: dict[str, int | float | str]) -> Value:
+    return Built(Fields({name: built(primitive) for name, primitive in primitives.items()}))
+
+
+def _unsized(name: str, value: Value) -> Entry:
+    def children() -> Iterator[Entry]:
+        return (_unsized(inner, field) for inner, field in value.fields.items())
+
+    label: Text = line((name, "key"), "" if value.primitive is None else f"  {value.primitive}")
+    return Entry(name, label, value=value, children=children if value.fields else None)
+
+
+def unreadable(error: InspectorError, width: int) -> list[Entry]:
+    return paragraph("problem", str(error), "bad", width)

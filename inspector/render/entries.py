@@ -1,0 +1,180 @@
+"""Folding outlines. Every detail view is a list of entries, which the TUI draws and the commands print."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from rich.text import Text
+
+from inspector.analysis.paths import Path, format_path
+from inspector.codec.value import Fields, Items, Value
+from inspector.render.documents import document
+from inspector.render.previews import ROOM, preview
+from inspector.render.text import Part, line, wrap
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.units import format_size
+
+Address: TypeAlias = tuple[Hashable, ...]
+INDENT = 2
+GROUP = 5000
+# Above this, opening a value may take long enough to be felt.
+HEAVY_BYTES = 200_000
+_NO_NOTE = Text()
+
+
+class Entry:
+    """A line that may have lines under it. `key` tells it from its siblings, and stays the same from step to step."""
+
+    def __init__(
+        self,
+        key: Hashable,
+        label: Part,
+        *,
+        note: Text = _NO_NOTE,
+        value: Value | None = None,
+        path: Path | None = None,
+        children: Callable[[], Iterable["Entry"]] | None = None,
+        starts_open: bool = False,
+        in_full: Callable[[], Iterable[str | Text]] | None = None,
+    ) -> None:
+        self.key = key
+        self.value = value
+        self.path = path
+        self.starts_open = starts_open
+        self._label = label
+        self._note = note
+        self._children = children
+        self._in_full = in_full
+
+    def label(self, is_open: bool) -> Text:
+        return line(self._label)
+
+    @property
+    def note(self) -> Text:
+        return self._note
+
+    @property
+    def can_open(self) -> bool:
+        return self._children is not None
+
+    @cached_property
+    def children(self) -> list["Entry"]:
+        return list(self._children()) if self._children else []
+
+    @property
+    def is_heavy(self) -> bool:
+        return self.value is not None and self.value.size > HEAVY_BYTES
+
+    @property
+    def title(self) -> str:
+        return format_path(self.path) if self.path else self.label(True).plain.strip()[:60]
+
+    def in_full(self) -> Iterable[str | Text]:
+        """All that the entry stands for, unwrapped. Strings are as stored, and may span lines."""
+        if self._in_full is not None:
+            return self._in_full()
+        return [self.label(False) if self.value is None else document(self.value)]
+
+
+class ValueEntry(Entry):
+    """A value and its size. Nothing is decoded until the line is drawn or opened."""
+
+    def __init__(
+        self, name: str | int, value: Value, path: Path | None, *, starts_open: bool = False, inferred: bool = False
+    ) -> None:
+        super().__init__(name, "", value=value, path=path, starts_open=starts_open, children=self._parts)
+        self._value = value
+        self._inferred = inferred
+
+    def label(self, is_open: bool) -> Text:
+        name = (f"[{self.key}]", "dim") if isinstance(self.key, int) else (str(self.key)[:ROOM], "key")
+        return line(name, "  ", self._preview)
+
+    @cached_property
+    def _preview(self) -> Text:
+        return preview(self._value)
+
+    @property
+    def note(self) -> Text:
+        return line(("inferred ≈" if self._inferred else "", "warning"), (format_size(self._value.size), "dim"))
+
+    @property
+    def can_open(self) -> bool:
+        return has_parts(self._value)
+
+    def _parts(self) -> Iterable[Entry]:
+        return parts_of(self._value, self.path)
+
+
+class Row(NamedTuple):
+    address: Address
+    entry: Entry
+    is_open: bool
+
+    @property
+    def label(self) -> Text:
+        entry = self.entry
+        fold = "▾ " if self.is_open else "▸ " if entry.can_open else "  "
+        return line(" " * (INDENT * (len(self.address) - 1)), (fold, "dim"), entry.label(self.is_open))
+
+
+def flatten(entries: Iterable[Entry], folds: Mapping[Address, bool], above: Address = ()) -> Iterator[Row]:
+    """The visible rows. `folds` holds what the user opened or closed."""
+    stop_if_cancelled()
+    for entry in entries:
+        address = (*above, entry.key)
+        is_open = folds.get(address, entry.starts_open) and entry.can_open
+        if entry.is_heavy:
+            entry.label(is_open)  # decoded now, so that drawing it is quick
+        yield Row(address, entry, is_open)
+        if is_open:
+            yield from flatten(entry.children, folds, address)
+
+
+def has_parts(value: Value) -> bool:
+    return value.text_start(0) is None and bool(value.items or value.fields)
+
+
+def parts_of(value: Value, path: Path | None) -> Iterable[Entry]:
+    shape = value.shape
+    if isinstance(shape, Items):
+        return _grouped(range(len(shape.items)), shape.items, path, 0)
+    if isinstance(shape, Fields):
+        return _grouped(list(shape.fields), list(shape.fields.values()), path, 0)
+    return ()
+
+
+def _grouped(names: Sequence[str | int], values: Sequence[Value], path: Path | None, first: int) -> Iterator[Entry]:
+    if len(values) <= GROUP:
+        for name, value in zip(names, values, strict=True):
+            yield ValueEntry(name, value, None if path is None else (*path, name))
+        return
+    for start in range(0, len(values), GROUP):
+        yield _group(names[start : start + GROUP], values[start : start + GROUP], path, first + start)
+
+
+def _group(names: Sequence[str | int], values: Sequence[Value], path: Path | None, first: int) -> Entry:
+    return Entry(
+        ("group", first),
+        (f"[{first} … {first + len(values) - 1}]", "dim"),
+        note=line((format_size(sum(value.size for value in values)), "dim")),
+        children=lambda: _grouped(names, values, path, first),
+    )
+
+
+def paragraph(key: Hashable, text: str, role: str, width: int) -> list[Entry]:
+    """A notice, wrapped."""
+    return [Entry((key, number), (part, role), in_full=lambda: [text]) for number, part in enumerate(wrap(text, width))]
+
+
+def text_lines(text: str, width: int, most: int, owner: Entry, role: str = "") -> Iterator[Entry]:
+    """The start of a text, wrapped. Each line stands for its owner, so that reading or copying it gives the whole."""
+    for number, part in enumerate(wrap(text[: (most + 1) * width], width)):
+        label = (part, role) if number < most else (CUT_NOTICE, "dim")
+        yield Entry(("line", number), label, value=owner.value, path=owner.path, in_full=owner.in_full)
+        if number == most:
+            return
+
+
+# Each front says how to see the rest: the TUI in its footer, and a command at the end of its output.
+CUT_NOTICE = "… more"

@@ -1,0 +1,99 @@
+"""Any value on one line."""
+
+import ast
+import re
+import warnings
+
+from rich.text import Text
+
+from inspector.analysis.diff import type_label
+from inspector.codec.messages import ToolCall, content_text, role_of, tool_calls
+from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
+from inspector.render.text import Part, line
+from inspector.support.units import count, format_size
+
+ROOM = 200
+ROLE_STYLES = {"human": "good", "ai": "node", "tool": "key", "system": "warning", "remove": "bad"}
+_ERROR_REPR = re.compile(r"""([\w.]+)\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)""")
+
+
+def preview(value: Value, room: int = ROOM) -> Text:
+    """About `room` characters at most, decoding no more than that needs."""
+    return line(*_parts(value, room, nested=False))
+
+
+def call_preview(call: ToolCall, room: int = ROOM) -> Text:
+    args = call.args
+    if args is None:
+        inside: list[Part] = []
+    elif isinstance(args.shape, Fields):
+        inside = _listed([(f"{name}=", field) for name, field in list(args.fields.items())[:40]], room)
+    else:
+        inside = [args.text_start(room) or ""]
+    return line((call.name[:room], "strong"), "(", *inside, ")")
+
+
+def readable_error(error: str) -> str:
+    """`ValueError('no')`, as Python stores it, reads as `ValueError: no`."""
+    match = _ERROR_REPR.fullmatch(error) if len(error) < 100_000 else None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return f"{match[1]}: {ast.literal_eval(match[2])}" if match else error
+    except (SyntaxError, ValueError):
+        return error
+
+
+def _parts(value: Value, room: int, nested: bool) -> list[Part]:
+    room = max(room, 8)
+    if value.size > 1000 and (start := value.text_start(room)) is not None:
+        return [f'"{start}…']
+    shape = value.shape
+    if isinstance(shape, Scalar):
+        return _scalar(shape, value, room, nested)
+    if isinstance(shape, Opaque):
+        details = "".join(f" {detail}" for detail in shape.details.values())
+        label = f"<{shape.type_name}{details}, {format_size(len(shape.data))}>"
+        return [(label, "warning" if shape.reason else "dim"), (f" {shape.reason}" if shape.reason and not nested else "", "dim")]
+    if isinstance(shape, Items):
+        name = f"{type_label(value)} " if shape.type_name else ""
+        if shape.items and (role_of(shape.items[0]) or room <= 8):
+            return [(name + count(len(shape.items), "message" if role_of(shape.items[0]) else "item"), "dim")]
+        length = f"{count(len(shape.items), 'item')} " if len(shape.items) > 3 and not nested else ""
+        return [(name + length, "dim"), "[", *_listed([("", item) for item in shape.items[:60]], room), "]"]
+    if role := role_of(value):
+        return _message(value, role, room)
+    name = f"{type_label(value)} " if shape.type_name else ""
+    if room <= 8 and shape.fields:
+        return [(name, "dim"), "{…}"]
+    named = [(f"{key[:60]}: ", field) for key, field in zip(shape.fields, list(shape.fields.values())[:60], strict=False)]
+    return [(name, "dim"), "{", *_listed(named, room), "}"]
+
+
+def _scalar(shape: Scalar, value: Value, room: int, nested: bool) -> list[Part]:
+    primitive = shape.value
+    if shape.type_name:
+        return [(str(primitive)[:room], "number"), ("" if nested else f" {type_label(value)}", "dim")]
+    if isinstance(primitive, str):
+        return [f'"{primitive}"' if len(primitive) <= room else f'"{primitive[:room]}…']
+    return [(str(primitive), "dim" if primitive is None else "number")]
+
+
+def _message(message: Value, role: str, room: int) -> list[Part]:
+    said = content_text(message, room + 1)
+    if role == "remove":
+        said = message.text_field("id") or ""
+    parts: list[Part] = [(role[:20], ROLE_STYLES.get(role, "strong")), "  "]
+    for call in tool_calls(message)[:5]:
+        parts += [call_preview(call, room // 2), " "]
+    return [*parts, said if len(said) <= room else f"{said[:room]}…"]
+
+
+def _listed(named: list[tuple[str, Value]], room: int) -> list[Part]:
+    parts: list[Part] = []
+    for name, value in named:
+        if room <= 0:
+            return [*parts, ", …"]
+        shown = line(", " if parts else "", (name, "dim"), *_parts(value, room // 2 if len(named) > 1 else room - 8, nested=True))
+        parts.append(shown)
+        room -= len(shown.plain)
+    return parts

@@ -1,0 +1,109 @@
+"""A timeline row as a line of columns."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from rich.text import Text
+
+from inspector.history.channels import START
+from inspector.history.snapshot import Step
+from inspector.render.tasks import STATUS_MARKS, task_name, task_outcome
+from inspector.render.text import Part, fit, line
+from inspector.render.timeline import TimelineRow
+from inspector.support.units import format_duration, format_growth, format_size
+
+_NOT_NODES = ("input", "edit", "fork")
+_FIGURES = (("size", 7), ("Δ", 6), ("took", 6))
+_LEAST_FOR_NAMES = 18
+
+
+class StepFacts(NamedTuple):
+    """All that a step's line needs, without the values that a `Step` keeps alive."""
+
+    step: str
+    ran: Part
+    changed: Part
+    figures: tuple[str, str, str]
+    has_tasks: bool
+    is_damaged: bool
+
+
+def step_facts(step: Step) -> StepFacts:
+    outline = step.outline
+    names = ", ".join(name if uses == 1 else f"{name}×{uses}" for name, uses in Counter(step.ran).items())
+    role = "dim" if names == START else "warning" if names in _NOT_NODES[1:] else "good" if names == "input" else "node"
+    changed = (", ".join(step.changed), "")
+    if outline.problem:
+        changed = (outline.problem, "bad")
+    elif step.parent is None and outline.parent_id is not None:
+        changed = ("parent missing", "warning")
+    elif step.parent and step.parent.outline.problem:
+        changed = ("parent unreadable", "dim")
+    growth, seconds = step.growth, step.seconds
+    return StepFacts(
+        "?" if outline.step is None else str(outline.step),
+        (f"⋯ {names}" if step.spans_steps and names else names or "?", role),
+        changed,
+        (format_size(outline.size), format_growth(growth or 0), "" if seconds is None else format_duration(seconds)),
+        len(step.tasks) > 1,
+        outline.problem is not None,
+    )
+
+
+class Columns:
+    """Widths for a timeline. In a narrow pane, the figures give way from the right."""
+
+    def __init__(self, width: int, rails: int, step: int = 4, ran: int | None = None) -> None:
+        self.rails = min(rails + 1, max(width // 5, 3))
+        self.step = step
+        self.figures = list(_FIGURES)
+        while True:
+            names = width - self.rails - self.step - 2 - sum(cells for _, cells in self.figures)
+            if names >= _LEAST_FOR_NAMES or not self.figures:
+                break
+            self.figures.pop()
+        self.ran = max(min(names // 2, 30) if ran is None else ran, 1)
+        self.changed = max(names - self.ran, 0)
+        self.width = width
+
+    @classmethod
+    def holding(cls, rails: int, step: int, ran: int, changed: int, most: int | None) -> "Columns":
+        """Just wide enough for names of these widths, unless that is over `most`."""
+        needed = rails + 1 + step + 2 + max(ran + changed, _LEAST_FOR_NAMES) + sum(cells for _, cells in _FIGURES)
+        return cls(needed, rails, step, ran) if most is None or needed <= most else cls(most, rails, step)
+
+    def heading(self) -> Text:
+        figures = (name.rjust(cells) for name, cells in self.figures)
+        names = f"{'step':>{self.rails + self.step}} {'ran':<{self.ran}} {'changed':<{self.changed}}"
+        return line((names + "".join(figures), "dim"))
+
+    def step_line(self, row: TimelineRow, facts: StepFacts | None, mark: Part | None = None) -> Text:
+        if facts is None:
+            return line(self._rails(row, ("●", "dim")), fit(("…", "dim"), self.step, right=True))
+        fold = "▾ " if row.is_open else "▸ " if row.has_subgraph or facts.has_tasks else ""
+        figures = "".join(figure.rjust(cells) for figure, (_, cells) in zip(facts.figures, self.figures, strict=False))
+        return line(
+            self._rails(row, mark or (("!", "bad") if facts.is_damaged else ("●", "bar"))),
+            facts.step.rjust(self.step),
+            " ",
+            fit(line((fold, "dim"), facts.ran), self.ran),
+            " ",
+            fit(facts.changed, self.changed),
+            (figures, "dim"),
+        )
+
+    def task_line(self, row: TimelineRow, outcome: Text | None = None) -> Text:
+        assert row.task is not None
+        only_a_subgraph = row.task.kind == "other" and not row.task.rows
+        fold = "▾ " if row.is_open else "▸ " if row.has_subgraph else ""
+        return line(
+            self._rails(row, ("·", "dim") if only_a_subgraph else STATUS_MARKS[row.task.outcome]),
+            " " * (self.step + 1),
+            fit(line((fold, "dim"), task_name(row.task)), self.ran),
+            " ",
+            ("subgraph", "dim") if only_a_subgraph else outcome or task_outcome(row.task),
+        )
+
+    def _rails(self, row: TimelineRow, mark: Part) -> Text:
+        rails = row.rails if len(row.rails) < self.rails else "…" + row.rails[len(row.rails) - self.rails + 2 :]
+        return line((rails, "dim"), mark, " " * (self.rails - len(rails) - 1))

@@ -1,0 +1,110 @@
+"""Tasks: what each was given, what it wrote, and how it stopped."""
+
+from collections.abc import Hashable, Iterator
+
+from rich.text import Text
+
+from inspector.codec.value import Value, built
+from inspector.history.channels import END, RETURN, SENDS, target_of
+from inspector.history.outline import sends_of
+from inspector.history.task import Task
+from inspector.history.thread import Thread
+from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
+from inspector.render.previews import preview, readable_error
+from inspector.render.text import Part, line
+from inspector.store.protocol import Key
+from inspector.support.units import format_size
+
+STATUS_MARKS = {
+    "done": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "interrupted": ("⏸", "warning"),
+    "unfinished": ("◐", "number"),
+    "pending": ("○", "number"),
+    "unknown": ("?", "dim"),
+}
+_KIND_NAMES = {"call": "task", "handler": "error handler", "input": "Command", "edit": "update_state"}
+_MOST_OPEN = 12
+_ERROR_LINES = 12
+
+
+def task_name(task: Task) -> Text:
+    place = f"[{task.index}]" if task.kind == "send" else ""
+    return line((task.name, "node"), (place, "dim"), (" (inferred)" if task.name_inferred else "", "warning"))
+
+
+def task_outcome(task: Task) -> Text:
+    """Its error, its question or its result, on one line."""
+    if task.outcome == "failed":
+        return line((readable_error(task.error or "")[:300], "bad"))
+    if task.outcome == "interrupted":
+        return line(("asks ", "warning"), preview(task.questions[-1]))
+    if task.outcome == "pending":
+        return line(("not finished", "dim"))
+    parts: list[Part] = []
+    for row in task.updates[:4]:
+        name = "→ " if row.channel in (RETURN, END) else f"{row.channel}: "
+        parts += [", " if parts else "", (name, "dim"), preview(row.value, 80)]
+    return line(*parts) if parts else line(("wrote nothing", "dim"))
+
+
+def task_entries(thread: Thread, key: Key, width: int) -> list[Entry]:
+    step, parent = thread.step(key), thread.parent(key)
+    entries: list[Entry] = []
+    if step.tasks and parent:
+        entries.append(Entry("ran", ("Ran in this step", "strong")))
+        entries += _listed("ran", thread, parent, step.tasks, width, starts_open=True)
+    if step.snapshot.tasks:
+        is_last = not thread.children(key)
+        entries.append(Entry("next", ("Due next" if is_last else "Started from this step", "strong")))
+        entries += _listed("next", thread, key, step.snapshot.tasks, width, starts_open=is_last or not step.tasks)
+    return entries or paragraph("empty", "The file records no task for this step.", "dim", width)
+
+
+def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable, starts_open: bool = True) -> Entry:
+    """`start` is the checkpoint that the task started from."""
+    # Read now: an entry's children may be opened where I/O is not allowed.
+    sends = sends_of(thread.checkpoint(start)) if task.kind == "send" else []
+    sent = sends[task.index].fields if task.index is not None and task.index < len(sends) else {}
+    given = sent.get("arg") or sent.get("args")
+    kind = f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
+    mark = ("·", "dim") if task.kind == "input" else STATUS_MARKS[task.outcome]
+    return Entry(
+        key,
+        line(mark, " ", task_name(task), (kind, "dim"), "" if starts_open else line("  ", task_outcome(task))),
+        note=line((format_size(sum(row.size for row in task.rows)) if task.rows else "", "dim")),
+        children=lambda: _details(task, given, width - INDENT),
+        starts_open=starts_open,
+        in_full=lambda: (part for entry in _details(task, given, 1 << 20) for part in (entry.title, *entry.in_full(), "")),
+    )
+
+
+def _listed(group: str, thread: Thread, start: Key, tasks: list[Task], width: int, starts_open: bool) -> Iterator[Entry]:
+    for task in tasks:
+        is_open = task.outcome in ("failed", "interrupted") or (starts_open and len(tasks) <= _MOST_OPEN)
+        yield task_entry(thread, start, task, width, (group, task.kind, task.name, task.index, task.name == "?" and task.id), is_open)
+
+
+def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
+    if given is not None:
+        yield ValueEntry("given", given, None)
+    if task.error is not None:
+        error = readable_error(task.error)
+        said = error if task.outcome == "failed" else f"Failed earlier: {error}"
+        owner = Entry("error", "error", value=built(error))
+        yield from text_lines(said, width, _ERROR_LINES, owner, "bad" if task.outcome == "failed" else "dim")
+    for name, values in (("question", task.questions), ("answer", task.answers)):
+        for number, value in enumerate(values, 1):
+            yield ValueEntry(name if len(values) == 1 else f"{name} {number}", value, None, starts_open=not task.finished)
+    seen: dict[str, int] = {}
+    for row in task.updates:
+        seen[row.channel] = seen.get(row.channel, 0) + 1
+        name = "returned" if row.channel == RETURN else f"wrote {row.channel}"
+        yield ValueEntry(name + (f" ({seen[row.channel]})" if seen[row.channel] > 1 else ""), row.value, None)
+    targets = [row.value.text_field("node") if row.channel == SENDS else target_of(row.channel) for row in task.rows]
+    if routes := list(dict.fromkeys(filter(None, targets))):
+        yield Entry("routes", line(("leads to  ", "dim"), (", ".join(routes), "node")))
+    if not task.rows:
+        yield from paragraph("no rows", "It left no row: it is running, was stopped, or never started.", "dim", width)
+    if task.id:
+        yield Entry("id", (f"id  {task.id}", "dim"), value=built(task.id))

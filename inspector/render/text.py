@@ -1,0 +1,124 @@
+"""Building, fitting and wrapping lines. Styles are roles, which each front maps to its own colours."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from rich.cells import cell_len, get_character_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Span, Text
+
+from inspector.render.safe import safe
+
+# Each role, and how a plain terminal shows it.
+ROLES = {
+    "dim": "dim",
+    "strong": "bold",
+    "key": "cyan",
+    "node": "magenta",
+    "number": "blue",
+    "good": "green",
+    "bad": "red",
+    "warning": "yellow",
+    "bar": "blue",
+    "added-word": "bold green underline",
+    "removed-word": "bold red underline",
+    "match": "reverse",
+}
+Part = str | tuple[str, str] | Text
+
+
+def line(*parts: Part) -> Text:
+    """Join texts, each with an optional role. Strings are made safe here, so callers pass them as stored."""
+    plain, spans, length = [], [], 0
+    for part in parts:
+        if isinstance(part, Text):
+            piece = part.plain
+            spans += [span.move(length) for span in part.spans]
+        elif isinstance(part, str):
+            piece = safe(part)
+        else:
+            piece = safe(part[0])
+            if piece and part[1]:
+                spans.append(Span(length, length + len(piece), part[1]))
+        plain.append(piece)
+        length += len(piece)
+    return Text("".join(plain), spans=spans)
+
+
+def width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def fit(part: Part, width: int, right: bool = False) -> Text:
+    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    text = line(part)
+    spare = width - width_of(text.plain)
+    if spare < 0:
+        text.truncate(max(width, 0), overflow="ellipsis" if width > 0 else "crop")
+        return text
+    return line(" " * spare, text) if right else line(text, " " * spare)
+
+
+def between(left: Text, right: Text, width: int) -> Text:
+    """`left`, and `right` against the far edge. `left` gives way first, but keeps half the room."""
+    right_width = min(width_of(right.plain), max(width // 2, width - width_of(left.plain) - 1))
+    if not right_width:
+        return fit(left, width)
+    return line(fit(left, width - right_width - 1), " ", fit(right, right_width))
+
+
+def split_lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").replace("\t", "    ").split("\n")
+
+
+def wrap(text: str, width: int) -> Iterator[str]:
+    """Safe lines of at most `width` cells, broken at spaces where there are any."""
+    for stored in split_lines(text):
+        shown = safe(stored)
+        if len(shown) <= width and shown.isascii():
+            yield shown
+            continue
+        start = 0
+        for end in _breaks(shown, width):
+            yield shown[start:end]
+            start = end
+        yield shown[start:]
+
+
+def wrap_styled(text: Text, width: int) -> list[Text]:
+    breaks = list(_breaks(text.plain, width))
+    return list(text.divide(breaks)) if breaks else [text]
+
+
+def _breaks(text: str, width: int) -> Iterator[int]:
+    width, start = max(width, 4), 0
+    while True:
+        window = text[start : start + width]
+        end = start + len(window)
+        if not window.isascii():
+            cells = 0
+            for offset, character in enumerate(window):
+                cells += get_character_cell_size(character)
+                if cells > width:
+                    end = start + offset
+                    break
+        if end >= len(text):
+            return
+        start = text.rfind(" ", start + (end - start) // 2, end) + 1 or end
+        yield start
+
+
+def segments(text: Text, palette: Mapping[str, Style], base: Style | None = None) -> list[Segment]:
+    """Where spans overlap, the later one is drawn over the earlier."""
+    plain = text.plain
+    edges = sorted({0, len(plain), *(edge for span in text.spans for edge in span[:2] if edge < len(plain))})
+    found = []
+    for start, end in pairwise(edges):
+        style = base
+        for span in text.spans:
+            if span.start <= start < span.end:
+                role = palette[str(span.style)]
+                style = role if style is None else style + role
+        found.append(Segment(plain[start:end], style))
+    return found

@@ -1,0 +1,122 @@
+"""A list of messages as a conversation, with each tool call beside its result."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.text import Text
+
+from inspector.analysis.paths import Path, format_path
+from inspector.codec.messages import ToolCall, content_text, is_transcript, pair_role, role_of, tool_calls, usage_of
+from inspector.codec.value import Value
+from inspector.history.thread import State
+from inspector.render.documents import document
+from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
+from inspector.render.previews import ROLE_STYLES, call_preview
+from inspector.render.text import line
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.units import count, format_size
+
+_MESSAGE_LINES = 12
+_RESULT_LINES = 3
+_EVERYTHING = 1 << 40
+_Placed = tuple[Path, Value]
+
+
+def transcript_entries(state: State, width: int) -> list[Entry]:
+    found = list(_transcripts(state.values))
+    if not found:
+        return paragraph("empty", "No channel holds messages at this step. The State tab shows what is here.", "dim", width)
+    entries: list[Entry] = []
+    for path, value in found:
+        usages = [usage for message in value.items if (usage := usage_of(message))]
+        tokens = _tokens(sum(u.input_tokens for u in usages), sum(u.output_tokens for u in usages)) if usages else ""
+        label = line((format_path(path), "key"), (f"  {count(len(value.items), 'message')}  {tokens}", "dim"))
+        entries.append(Entry(path, label, note=line((format_size(value.size), "dim")), value=value, path=path))
+        if inference := state.inferred.get(str(path[0])):
+            entries += paragraph((path, "inferred"), f"≈ {inference}", "warning", width)
+        entries += _conversation(path, value.items, width)
+    return entries
+
+
+def message_body(message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None) -> Iterator[Entry]:
+    """What a message says and the tools it calls. `results` holds the answer to each call, by its place."""
+    if said := content_text(message, (_MESSAGE_LINES + 1) * width):
+        yield from text_lines(said, width, _MESSAGE_LINES, owner)
+    for place, call in enumerate(tool_calls(message)):
+        path = None if owner.path is None else (*owner.path, *call.path)
+        unanswered = results is not None and place not in results
+        note = line(("no result" if unanswered else "", "warning"))
+        yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), note=note, value=call.value, path=path)
+        if results and place in results:
+            yield from _result(place, *results[place], width)
+
+
+def message_in_full(message: Value) -> Iterator[str | Text]:
+    role = role_of(message) or pair_role(message) or ""
+    yield line((role, ROLE_STYLES.get(role, "strong")))
+    yield content_text(message, _EVERYTHING)
+    for call in tool_calls(message):
+        yield line(("→ ", "node"), (call.name, "strong"))
+        yield document(call.args) if call.args else ""
+    yield ""
+    yield line(("As stored", "dim"))
+    yield document(message)
+
+
+def _transcripts(values: Mapping[str, Value]) -> Iterator[_Placed]:
+    for name, value in values.items():
+        if value.text_start(0) is not None:
+            continue
+        if is_transcript(value):
+            yield (name,), value
+        for inner, field in list(value.fields.items())[:100]:
+            if field.text_start(0) is None and is_transcript(field):
+                yield (name, inner), field
+
+
+def _conversation(path: Path, messages: list[Value], width: int) -> Iterator[Entry]:
+    waiting: dict[str, tuple[int, int]] = {}
+    results: dict[int, dict[int, _Placed]] = {}
+    shown: list[int] = []
+    for index, message in enumerate(messages):
+        stop_if_cancelled()
+        asker = waiting.pop(message.text_field("tool_call_id") or "", None)
+        if asker:
+            results.setdefault(asker[0], {})[asker[1]] = ((*path, index), message)
+        else:
+            shown.append(index)
+            calls: list[ToolCall] = tool_calls(message)
+            waiting.update({call.id: (index, place) for place, call in enumerate(calls) if call.id})
+    for index in shown:
+        yield _message((*path, index), messages[index], results.get(index, {}), width)
+
+
+def _message(path: Path, message: Value, results: Mapping[int, _Placed], width: int) -> Entry:
+    role = role_of(message) or pair_role(message)
+    if role is None:
+        return ValueEntry(path[-1], message, path)
+    usage = usage_of(message)
+    name = message.text_field("name")
+    entry: Entry = Entry(
+        path,
+        line((role, ROLE_STYLES.get(role, "strong")), f" {name[:60]}" if name else "", (f"  [{path[-1]}]", "dim")),
+        note=line((f"{_tokens(usage.input_tokens, usage.output_tokens)}  " if usage else "", "dim"), (format_size(message.size), "dim")),
+        value=message,
+        path=path,
+        children=lambda: message_body(message, entry, width - INDENT, results),
+        starts_open=True,
+        in_full=lambda: message_in_full(message),
+    )
+    return entry
+
+
+def _result(place: int, path: Path, message: Value, width: int) -> Iterator[Entry]:
+    failed = message.text_field("status") == "error"
+    owner = Entry("result", "", value=message, path=path, in_full=lambda: message_in_full(message))
+    said = content_text(message, (_RESULT_LINES + 1) * width) or "(empty)"
+    for number, part in enumerate(text_lines(said, width - 2, _RESULT_LINES, owner, "bad" if failed else "key")):
+        label = line(("  " if number else "✗ " if failed else "← ", "bad" if failed else "key"), part.label(False))
+        yield Entry(("result", place, number), label, value=message, path=path, in_full=owner.in_full)
+
+
+def _tokens(read: int, written: int) -> str:
+    return f"{read:,} in, {written:,} out"

@@ -1,0 +1,214 @@
+"""The Store for SQLite."""
+
+import sqlite3
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from inspector.codec import limits
+from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
+from inspector.codec.checkpoint import Body, read_body, read_metadata
+from inspector.store.protocol import ROOT, Checkpoint, Key, Link, Mark, ThreadRow, Write
+from inspector.store.sqlite_file import Source, primary_code
+from inspector.store.sqlite_schema import Schema, read_schema
+from inspector.support.errors import InspectorError
+
+T = TypeVar("T")
+# One read ends at either bound, so that memory stays flat and a writer can trim its WAL.
+BATCH_BYTES = 4_000_000
+BATCH_ROWS = 500
+DAMAGED_PAGE = "the file is damaged where this row is stored"
+
+
+class DamagedPages(InspectorError):
+    """SQLite found the pages of one read corrupt. Other rows may be sound."""
+
+
+class SqliteStore:
+    def __init__(self, source: Source, decrypt: Decrypt = decrypt_with_environment_key) -> None:
+        limits.max_value_bytes()  # a mistyped limit is reported now, and not in the middle of a value
+        self.source = source
+        self.decrypt = decrypt
+        self._schema_seen: Hashable = None
+        try:
+            self.schema = self._read_schema()
+        except InspectorError:
+            source.close()
+            raise
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def size(self) -> int:
+        return self.source.size()
+
+    def close(self) -> None:
+        self.source.close()
+
+    def threads(self) -> list[ThreadRow]:
+        table = self.schema.checkpoints
+        rows = self.rows(
+            f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
+            f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT) FROM checkpoints"
+            f" WHERE thread_id NOT NULL AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
+            f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}"
+        )
+        threads: dict[str, ThreadRow] = {}
+        for thread_id, count, ns, first_id, head_id in rows:
+            row = ThreadRow(thread_id, count, ns, first_id, head_id, head_id, ns)
+            other = threads.get(thread_id)
+            threads[thread_id] = row if other is None else _combined(other, row)
+        return list(threads.values())
+
+    def thread_ids(self, prefix: str, most: int) -> list[str]:
+        prefix = prefix.encode("utf-8", "replace").decode()
+        query = "SELECT DISTINCT thread_id FROM checkpoints WHERE thread_id BETWEEN ? AND ? ORDER BY 1 LIMIT ?"
+        return [thread_id for (thread_id,) in self.rows(query, (prefix, prefix + "\U0010ffff", most))]
+
+    def links(self, thread_id: str) -> list[Link]:
+        table = self.schema.checkpoints
+        indexed = f"CAST({table.ns} AS TEXT), CAST({table.checkpoint_id} AS TEXT)"
+        stored = f"nullif(CAST({table.parent_id} AS TEXT), ''), ifnull(length(checkpoint), 0)"
+        where = f"FROM checkpoints WHERE thread_id = ? AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
+        try:
+            links = [Link(*row) for row in self.rows(f"SELECT {indexed}, {stored}, {table.serial} {where}", (thread_id,))]
+        except DamagedPages:
+            links = []
+            for ns, checkpoint_id, serial in self.rows(f"SELECT {indexed}, {table.serial} {where}", (thread_id,)):
+                query = f"SELECT {stored} FROM checkpoints WHERE {table.where_key}"
+                parent_id, size = self._sound_row(query, (thread_id, ns, checkpoint_id)) or (None, 0)
+                links.append(Link(ns, checkpoint_id, parent_id, size, serial))
+        return sorted(links, key=lambda link: (link.ns, link.checkpoint_id))
+
+    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        table = self.schema.checkpoints
+        query = (
+            f"SELECT nullif(CAST({table.parent_id} AS TEXT), ''), CAST({table.type} AS TEXT), CAST(checkpoint AS BLOB),"
+            f" CAST({table.metadata} AS BLOB) FROM checkpoints WHERE {table.where_key}"
+        )
+        done = 0
+
+        def read_batch(connection: sqlite3.Connection) -> list[Any]:
+            batch, weight = [], 0
+            for key in keys[done : done + BATCH_ROWS]:
+                try:
+                    rows = connection.execute(query, key).fetchall()
+                except sqlite3.DatabaseError as error:
+                    if primary_code(error) != sqlite3.SQLITE_CORRUPT:
+                        raise
+                    batch.append(DAMAGED_PAGE)
+                    continue
+                batch.append(rows[0] if rows else "the row is no longer in the database")
+                weight += len(rows[0][2] or b"") if rows else 0
+                if weight > BATCH_BYTES:
+                    break
+            return batch
+
+        while done < len(keys):
+            for row in self.read(read_batch):
+                key = keys[done]
+                done += 1
+                if isinstance(row, str):
+                    yield Checkpoint(key, None, 0, Body(problem=row), read_metadata(None))
+                else:
+                    parent_id, tag, blob, metadata = row
+                    body = read_body(read_blob(tag, blob, self.decrypt))
+                    yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
+
+    def writes(self, key: Key) -> list[Write]:
+        table = self.schema.writes
+        if table is None:
+            return []
+        indexed = f"CAST(task_id AS TEXT), CAST(idx AS INTEGER), {table.serial}"
+        stored = f"CAST({table.task_path} AS TEXT), CAST(channel AS TEXT), CAST({table.type} AS TEXT), CAST(value AS BLOB)"
+        where = f"FROM writes WHERE {table.where_key}"
+        try:
+            rows = self.rows(f"SELECT {indexed}, {stored} {where}", key)
+        except DamagedPages:
+            query = f"SELECT {stored} {where} AND task_id = ? AND idx = ?"
+            rows = [
+                (*row, *(self._sound_row(query, (*key, *row[:2])) or ("", None, None, None)))
+                for row in self.rows(f"SELECT {indexed} {where}", key)
+            ]
+        writes = [
+            Write(
+                task_id or "",
+                path or "",
+                index or 0,
+                channel or "?",
+                unreadable(DAMAGED_PAGE) if channel is None else read_blob(tag, blob, self.decrypt),
+                len(blob or b""),
+                serial,
+            )
+            for task_id, index, serial, path, channel, tag, blob in rows
+        ]
+        return sorted(writes, key=lambda write: (write.task_path, write.task_id, write.index))
+
+    def task_starts(self, thread_id: str) -> dict[str, str]:
+        table = self.schema.writes
+        if table is None:
+            return {}
+        return dict(self.rows(f"SELECT task_id, {table.checkpoint_id} FROM writes WHERE thread_id = ?", (thread_id,)))
+
+    def mark(self) -> Mark:
+        identity, state = self.source.identity(), self.source.state()
+        if self._schema_seen != (seen := (identity, self.rows("PRAGMA schema_version")[0])):
+            self.schema = self._read_schema()  # a newer saver adds a column when it first opens a file
+            self._schema_seen = seen
+        last = [
+            (table and (self._sound_row(f"SELECT max({table.serial}) FROM {name}") or (0,))[0]) or 0
+            for name, table in (("checkpoints", self.schema.checkpoints), ("writes", self.schema.writes))
+        ]
+        return Mark(identity, state, *last)
+
+    def threads_written_since(self, mark: Mark) -> set[str]:
+        threads: set[str] = set()
+        for name, table, last in (
+            ("checkpoints", self.schema.checkpoints, mark.last_checkpoint),
+            ("writes", self.schema.writes, mark.last_write),
+        ):
+            if table is not None:
+                threads.update(row[0] for row in self.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,)))
+        return threads
+
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+        return self.read(lambda connection: connection.execute(query, parameters).fetchall())
+
+    def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        """Run one short read, and turn SQLite's errors into advice."""
+        try:
+            return self.source.read(job)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise _explained(error, self.name) from None
+
+    def _sound_row(self, query: str, parameters: Sequence[object] = ()) -> Any:
+        try:
+            return next(iter(self.rows(query, parameters)), None)
+        except DamagedPages:
+            return None
+
+    def _read_schema(self) -> Schema:
+        return self.read(lambda connection: read_schema(connection, self.name))
+
+
+def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
+    """Two namespaces of a thread as one row."""
+    outer = max(one, other, key=lambda row: (row.ns == ROOT, -row.ns.count("|"), row.head_id))
+    newest = max(one, other, key=lambda row: row.newest_id)
+    total = one.checkpoints + other.checkpoints
+    return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)
+
+
+def _explained(error: sqlite3.Error | UnicodeDecodeError, name: str) -> InspectorError:
+    # SQLite quotes a damaged schema in its message, which then may not be UTF-8.
+    code = sqlite3.SQLITE_CORRUPT if isinstance(error, UnicodeDecodeError) else primary_code(error)
+    if code == sqlite3.SQLITE_NOTADB:
+        return InspectorError(f"{name} is not a SQLite database. Open the file that your SqliteSaver writes.")
+    if code == sqlite3.SQLITE_CORRUPT:
+        return DamagedPages(
+            f"{name} is truncated or damaged. If it is a copy, copy it again, with its -wal file. "
+            f"Otherwise the sqlite3 shell's .recover command can save what is left to a new file."
+        )
+    if code == sqlite3.SQLITE_BUSY:
+        return InspectorError(f"{name} is locked by a writer. Try again when its transaction has ended.")
+    return InspectorError(f"SQLite cannot read {name}: {error}. Check the file, or try a copy of it.")

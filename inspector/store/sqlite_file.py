@@ -1,0 +1,247 @@
+"""Reading a SQLite file without changing it, whoever else is using it.
+
+There are three ways in:
+
+- A quiet file, with no -wal or -journal beside it, is opened as immutable. That takes no lock and leaves no -wal or
+  -shm behind. Its state is checked after every read, and the read is repeated if a writer has arrived.
+- A file in use is opened with `mode=ro`, which sees the rows that are only in the -wal.
+- Where that fails (a folder that cannot be written, an exclusive lock, a crash's journal), a private copy is read.
+"""
+
+import os
+import sqlite3
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import NamedTuple, Protocol, TypeVar
+
+from inspector.support.cancel import Cancelled, is_cancelled, stop_if_cancelled
+from inspector.support.errors import InspectorError, did_you_mean
+from inspector.support.units import format_size
+
+T = TypeVar("T")
+SIDE_FILES = ("-wal", "-journal")
+_LOCK_WAIT_SECONDS = 1.0
+_ATTEMPTS = 6
+_NEEDS_A_COPY = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
+_COPY_SCRIPT = "import shutil, sys\nfor pair in zip(sys.argv[1::2], sys.argv[2::2]): shutil.copyfile(*pair)"
+
+# Closing any descriptor of a file drops all of this process's POSIX locks on it, a host application's too. SQLite
+# guards against that except for immutable connections, so those wait here until the file is quiet again.
+_parked: list[tuple[str, sqlite3.Connection]] = []
+_parked_lock = threading.Lock()
+
+
+class Source(Protocol):
+    """Somewhere to run short reads."""
+
+    name: str
+
+    def read(self, job: Callable[[sqlite3.Connection], T]) -> T: ...
+
+    def identity(self) -> Hashable: ...
+
+    def state(self) -> Hashable: ...
+
+    def size(self) -> int: ...
+
+    def close(self) -> None: ...
+
+
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+
+
+class _Access(NamedTuple):
+    """One way in, good for as long as the files still give the same one."""
+
+    uri: str
+    valid_for: Hashable
+
+
+class SqliteFile:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.name = os.fspath(path)
+        self.path = _existing_file(self.name)
+        self._uri = Path(self.path).as_uri()
+        self._idle: list[tuple[_Access, sqlite3.Connection]] = []
+        self._lock = threading.Lock()
+        self._copy: tuple[Hashable, str] | None = None
+        self._copies: list[str] = []
+        self._lenient_text = False
+        self._finalizer = weakref.finalize(self, _release, self.path, self._idle, self._copies)
+
+    def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        for _ in range(_ATTEMPTS):
+            stop_if_cancelled()
+            access = self._access()
+            try:
+                result = self._run(job, access)
+            except sqlite3.Error as error:
+                code = primary_code(error)
+                if code == sqlite3.SQLITE_INTERRUPT:
+                    # The progress handler swallows Ctrl+C, which then shows only as an interrupted query.
+                    raise (Cancelled if is_cancelled() else KeyboardInterrupt) from None
+                if self._access() != access:
+                    continue
+                if "Could not decode" in str(error) and not self._lenient_text:
+                    self._lenient_text = True
+                elif code in _NEEDS_A_COPY and access.uri.endswith("mode=ro"):
+                    self._make_copy()
+                else:
+                    raise
+            else:
+                if "immutable" not in access.uri or self._access() == access:
+                    return result
+        raise InspectorError(f"{self.name} kept being replaced while it was read. Try again.")
+
+    def identity(self) -> Hashable:
+        return self._main_stamp().inode
+
+    def state(self) -> Hashable:
+        return self._main_stamp(), *(_stamp(self.path + suffix) for suffix in SIDE_FILES)
+
+    def size(self) -> int:
+        return sum(stamp.size for suffix in ("", "-wal") if (stamp := _stamp(self.path + suffix)))
+
+    def close(self) -> None:
+        with self._lock:
+            _release(self.path, self._idle, self._copies)
+            self._copy = None
+
+    def _main_stamp(self) -> _Stamp:
+        stamp = _stamp(self.path)
+        if stamp is None:
+            raise InspectorError(f"{self.name} no longer exists. It was moved or deleted while it was open.")
+        return stamp
+
+    def _access(self) -> _Access:
+        main = self._main_stamp()
+        if self._copy is not None and self._copy[0] == self.state():
+            return _Access(self._copy[1], self._copy[0])
+        if not _in_use(self.path):
+            return _Access(f"{self._uri}?mode=ro&immutable=1", main)
+        wal = _stamp(self.path + "-wal")
+        return _Access(f"{self._uri}?mode=ro", (main.inode, wal and wal.inode))
+
+    def _run(self, job: Callable[[sqlite3.Connection], T], access: _Access) -> T:
+        connection = None
+        with self._lock:
+            while self._idle and connection is None:
+                opened_for, idle = self._idle.pop()
+                if opened_for == access:
+                    connection = idle
+                else:
+                    _close(self.path, opened_for, idle)
+        if connection is None:
+            connection = sqlite3.connect(access.uri, uri=True, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+            connection.set_progress_handler(is_cancelled, 50_000)
+            connection.execute("PRAGMA trusted_schema = OFF")
+        if self._lenient_text:
+            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        try:
+            return job(connection)
+        finally:
+            with self._lock:
+                self._idle.append((access, connection))
+
+    def _make_copy(self) -> None:
+        import shutil
+        import subprocess
+        import tempfile
+
+        state = self.state()
+        cause = f"{self.name} cannot be read in place, because it is locked or its folder cannot be written"
+        if shutil.disk_usage(tempfile.gettempdir()).free < self.size():
+            raise InspectorError(f"{cause}. A copy needs {format_size(self.size())}: set TMPDIR to a larger disk.")
+        folder = tempfile.mkdtemp(prefix="lgi-copy-")
+        with self._lock:
+            while len(self._copies) > 1:  # another thread may still be reading the last one
+                shutil.rmtree(self._copies.pop(0), ignore_errors=True)
+            self._copies.append(folder)
+        target = os.path.join(folder, "copy.sqlite")
+        suffixes = [suffix for suffix in ("", *SIDE_FILES) if os.path.exists(self.path + suffix)]
+        pairs = [name + suffix for suffix in suffixes for name in (self.path, target)]
+        # In a child process, for the reason given at `_parked`.
+        with subprocess.Popen([sys.executable, "-ISc", _COPY_SCRIPT, *pairs], stderr=subprocess.PIPE) as child:
+            while True:
+                try:
+                    complaint = child.communicate(timeout=0.1)[1].decode(errors="replace")
+                    break
+                except subprocess.TimeoutExpired:
+                    if is_cancelled():
+                        child.kill()
+                        raise Cancelled from None
+        if child.returncode and state == self.state():
+            reason = complaint.strip().rpartition("\n")[2]
+            raise InspectorError(f"{cause}, and copying it failed ({reason}). Copy it, with its -wal, and open that.")
+        self._copy = (state, f"{Path(target).as_uri()}?mode=rw")  # writable, so that SQLite can recover it
+
+
+def primary_code(error: sqlite3.Error) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _stamp(path: str) -> _Stamp | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def _in_use(path: str) -> bool:
+    return os.access(path + "-wal", os.F_OK) or os.access(path + "-journal", os.F_OK)
+
+
+def _close(path: str, access: _Access, connection: sqlite3.Connection) -> None:
+    if "immutable" not in access.uri:
+        connection.close()
+        return
+    with _parked_lock:
+        _parked.append((path, connection))
+        for entry in [entry for entry in _parked if not _in_use(entry[0])]:
+            _parked.remove(entry)
+            entry[1].close()
+
+
+def _release(path: str, idle: list[tuple[_Access, sqlite3.Connection]], copies: list[str]) -> None:
+    while idle:
+        _close(path, *idle.pop())
+    while copies:
+        import shutil
+
+        shutil.rmtree(copies.pop(), ignore_errors=True)
+
+
+def _existing_file(name: str) -> str:
+    """The real path, since SQLite keeps the -wal beside the target of a link."""
+    if "\0" in name or not name:
+        raise InspectorError("That is not a file name. Give the path of a checkpoint database.")
+    if not os.path.lexists(name):
+        name = os.path.expanduser(name.removeprefix("sqlite:///"))
+    path = os.path.realpath(name)
+    if os.path.isdir(path):
+        raise InspectorError(f"{name} is a folder. Name a database, or run `lgi` inside it to choose from its files.")
+    if not os.path.exists(path):
+        folder = os.path.dirname(name)
+        try:
+            beside = [entry for entry in os.listdir(folder or ".") if not entry.endswith(("-wal", "-shm"))]
+        except PermissionError:
+            raise InspectorError(f"You may not read the folder {folder}. Ask for access, or for a copy.") from None
+        except OSError:
+            beside = []
+        advice = did_you_mean(os.path.basename(name), beside) or " Check the path."
+        raise InspectorError(f"{name} does not exist.{advice}")
+    if not os.path.isfile(path):
+        raise InspectorError(f"{name} is not a regular file. SQLite cannot read a pipe or a device: save it first.")
+    if not os.access(path, os.R_OK):
+        raise InspectorError(f"You may not read {name}. Ask for read permission, or for a copy.")
+    for suffix in ("-wal", "-shm", "-journal"):
+        if name.endswith(suffix) and os.path.isfile(main := name.removesuffix(suffix)):
+            raise InspectorError(f"{name} is a side file of a database. Open {main}, which reads it too.")
+    return path

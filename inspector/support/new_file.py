@@ -1,0 +1,57 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from inspector.support.errors import InspectorError
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+
+
+@contextmanager
+def new_file(path: str, replace: bool = False) -> Iterator[str]:
+    """Yield a scratch path beside `path`. It takes that name only if the block ends without an error."""
+    path = os.path.expanduser(path)
+    folder = os.path.dirname(os.path.abspath(path))
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise InspectorError(f"'{path}' is not a file name. Give the name of a new file.")
+    if os.path.lexists(path) and not replace:
+        raise _exists(path)
+    # SQLite would apply another database's leftover log to the new file.
+    if leftover := next((path + suffix for suffix in _SIDE_FILES if _size(path + suffix)), None):
+        raise InspectorError(f"{leftover} is in the way: a database of that name is in use. Choose another name.")
+    try:
+        scratch = tempfile.mkdtemp(prefix=".lgi-partial-", dir=folder)
+    except OSError as error:
+        raise InspectorError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
+    try:
+        partial = os.path.join(scratch, "partial")
+        yield partial
+        with open(partial, "rb+") as written:
+            os.fsync(written.fileno())
+        _publish(partial, path, replace)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _publish(partial: str, path: str, replace: bool) -> None:
+    if not replace:
+        try:
+            os.link(partial, path)  # unlike a rename, this fails if the name was taken meanwhile
+        except OSError:
+            if os.path.lexists(path):
+                raise _exists(path) from None
+        else:
+            return
+    os.replace(partial, path)
+
+
+def _exists(path: str) -> InspectorError:
+    return InspectorError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
