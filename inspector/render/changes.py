@@ -10,11 +10,11 @@ from inspector.analysis.comparison import Comparison
 from inspector.analysis.diff import Change, type_label
 from inspector.analysis.paths import format_path
 from inspector.analysis.text_diff import Line, Piece, diff_lines
-from inspector.codec.messages import role_of
+from inspector.codec.messages import is_transcript, role_of
 from inspector.codec.value import Items, Value
 from inspector.render.documents import document
 from inspector.render.entries import CUT_NOTICE, INDENT, Entry, has_parts, paragraph, parts_of, text_lines
-from inspector.render.previews import ROLE_STYLES, preview
+from inspector.render.previews import heading, preview
 from inspector.render.text import Part, line, width_of, wrap_styled
 from inspector.render.transcript import message_body, message_in_full
 from inspector.support.units import count, format_growth
@@ -37,7 +37,7 @@ def change_entries(comparison: Comparison, width: int, most: int | None = None) 
         changes = list(islice(comparison.changes_in(name), None if most is None else most + 1))
         if not changes:
             continue
-        if len(changes[0].path) == 1 and not (changes[0].op == "added" and _is_list_of_messages(changes[0].after)):
+        if len(changes) == 1 and _stands_alone(changes[0]):
             entries.append(_change(comparison, changes[0], 0, width, starts_open=True))
         else:
             entries.append(_channel(comparison, name, changes, width, most))
@@ -47,8 +47,11 @@ def change_entries(comparison: Comparison, width: int, most: int | None = None) 
     return entries
 
 
-def _is_list_of_messages(value: Value | None) -> bool:
-    return value is not None and has_parts(value) and bool(value.items) and role_of(value.items[0]) is not None
+def _stands_alone(change: Change) -> bool:
+    """A channel's only change needs no heading, unless the heading would count a list's items."""
+    if len(change.path) > 1:
+        return change.op == "changed" or isinstance(change.path[1], str)
+    return not (change.op == "added" and change.after and has_parts(change.after) and is_transcript(change.after))
 
 
 def _channel(comparison: Comparison, name: str, changes: list[Change], width: int, most: int | None) -> Entry:
@@ -155,8 +158,7 @@ class _ChangeEntry(Entry):
             types = type_label(before), type_label(after)
             return line(self._name, (f"{types[0]} → {types[1]}" if types[0] != types[1] else "", "warning"))
         assert self.value is not None
-        role = role_of(self.value) if has_parts(self.value) else None
-        return line(self._name, (role, ROLE_STYLES.get(role, "strong")) if role else (type_label(self.value), "dim"))
+        return line(self._name, heading(self.value) if has_parts(self.value) else "")
 
     def in_full(self) -> Iterable[str | Text]:
         before, after = self._change.before, self._change.after

@@ -9,7 +9,7 @@ from rich.text import Text
 from inspector.analysis.paths import Path, format_path
 from inspector.codec.value import Fields, Items, Value
 from inspector.render.documents import document
-from inspector.render.previews import ROOM, preview
+from inspector.render.previews import ROOM, heading, preview
 from inspector.render.text import Part, line, wrap
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.units import format_size
@@ -88,7 +88,7 @@ class ValueEntry(Entry):
 
     def label(self, is_open: bool) -> Text:
         name = (f"[{self.key}]", "dim") if isinstance(self.key, int) else (str(self.key)[:ROOM], "key")
-        return line(name, "  ", self._preview)
+        return line(name, "  ", heading(self._value) if is_open else self._preview)
 
     @cached_property
     def _preview(self) -> Text:

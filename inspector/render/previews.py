@@ -22,6 +22,14 @@ def preview(value: Value, room: int = ROOM) -> Text:
     return line(*_parts(value, room, nested=False))
 
 
+def heading(value: Value) -> Text:
+    """For a value whose parts are listed under it."""
+    if role := role_of(value):
+        return line((role[:20], ROLE_STYLES.get(role, "strong")))
+    name = f"{type_label(value)}  " if value.shape.type_name else ""
+    return line((name + (count(len(value.items), "item") if value.items else count(len(value.fields), "field")), "dim"))
+
+
 def call_preview(call: ToolCall, room: int = ROOM) -> Text:
     args = call.args
     if args is None:
