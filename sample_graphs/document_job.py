@@ -46,7 +46,9 @@ def find_wear(state: Job) -> Job:
 
 
 def summarise(state: Job) -> Job:
-    return {"summary": f"{state['entries']} inspections of {len(state['parts'])} parts; {state['worn']} found heavy wear."}
+    return {
+        "summary": f"{state['entries']} inspections of {len(state['parts'])} parts; {state['worn']} found heavy wear."
+    }
 
 
 def build(checkpointer: Saver = None, carry_document: bool = True) -> Graph:

@@ -50,7 +50,9 @@ def approve(state: Research) -> Research:
 
 def build(checkpointer: Saver = None) -> Graph:
     team = StateGraph(Research).add_node(worker).add_node(write).add_edge("worker", "write")
-    team.add_conditional_edges(START, lambda state: [Send("worker", {"source": s}) for s in state["sources"]], ["worker"])
+    team.add_conditional_edges(
+        START, lambda state: [Send("worker", {"source": s}) for s in state["sources"]], ["worker"]
+    )
     builder = StateGraph(Research).add_node(plan).add_node("team", team.compile()).add_node(approve)
     return builder.add_edge(START, "plan").add_edge("plan", "team").add_edge("team", "approve").compile(checkpointer)
 

@@ -48,7 +48,9 @@ def scripted_reply(messages: list[AnyMessage], intent: str) -> AIMessage:
     if isinstance(messages[-1], ToolMessage):
         return AIMessage(f"{said} Is there anything else?")
     if intent == "tracking":
-        return AIMessage("", tool_calls=[{"name": "track_order", "args": {"order": said.split()[-1].strip("?")}, "id": call_id}])
+        return AIMessage(
+            "", tool_calls=[{"name": "track_order", "args": {"order": said.split()[-1].strip("?")}, "id": call_id}]
+        )
     if intent == "address":
         street = said.partition("moved to ")[2].strip(".")
         return AIMessage("", tool_calls=[{"name": "change_address", "args": {"street": street}, "id": call_id}])

@@ -49,7 +49,9 @@ def build(checkpointer: Saver = None) -> Graph:
         trip = understand(request, previous or Trip()).result()
         sights, nightly = find_sights(trip.city, trip.days), price_hotel(trip.budget.amount, trip.days)
         summary = f"{trip.city}{trip.days}日游，预算{trip.budget.amount}元，酒店每晚不超过{nightly.result()}元。"
-        return entrypoint.final(value=summary, save=trip.model_copy(update={"sights": sights.result(), "summary": summary}))
+        return entrypoint.final(
+            value=summary, save=trip.model_copy(update={"sights": sights.result(), "summary": summary})
+        )
 
     return planner
 

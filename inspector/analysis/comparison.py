@@ -35,7 +35,9 @@ class Comparison:
         return list({**self.after.values, **self.before.values})
 
     def changes_in(self, channel: str) -> Iterator[Change]:
-        before, after = ({channel: side[channel]} if channel in side else {} for side in (self.before.values, self.after.values))
+        before, after = (
+            {channel: side[channel]} if channel in side else {} for side in (self.before.values, self.after.values)
+        )
         return diff_fields(before, after)
 
     @property
@@ -67,7 +69,8 @@ class Comparison:
         if self.is_against_parent:
             return [self.thread.step(self.key)]
         assert self.base is not None
-        base, between = self.base[1], []
+        base = self.base[1]
+        between: list[str] = []
         if base[:2] == self.key[:2]:
             for checkpoint_id in self.thread.trees[self.key.ns].lineage(self.key.checkpoint_id):
                 if checkpoint_id == base.checkpoint_id:
@@ -90,7 +93,9 @@ class Comparison:
         # The oldest files have no write rows, but list each node's output in the metadata.
         recorded = self.thread.checkpoint(step.outline.key).metadata.value.fields.get("writes")
         outputs = recorded.fields if recorded and step.outline.source == "loop" else {}
-        names = [node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))]
+        names = [
+            node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))
+        ]
         return names or (step.ran if len(step.ran) == 1 and step.tasks else [])
 
     def _written(self, channel: str) -> list[tuple[str, set[object]]]:

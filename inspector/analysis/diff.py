@@ -109,7 +109,11 @@ def _diff_items(old: list[Value], new: list[Value], path: Path, is_set: bool) ->
     moves = _moves(stretches, old_keys, new_keys)
     moved_away = set(moves.values())
     for gone, come, pair in stretches:
-        edits = {} if is_set else _edits([i for i in gone if i not in moved_away], [j for j in come if j not in moves], old, new)
+        edits = (
+            {}
+            if is_set
+            else _edits([i for i in gone if i not in moved_away], [j for j in come if j not in moves], old, new)
+        )
         edited = set(edits.values())
         for i in gone:
             if i not in moved_away and i not in edited:

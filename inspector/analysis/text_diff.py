@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 from inspector.analysis.align import align, gaps
 
 # Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han) are compared a character at a time.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+)
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\s+|.", re.DOTALL)
 _LONGEST_WORD_DIFF = 200_000
 _LEAST_SHARED = 0.3

@@ -70,7 +70,9 @@ def _print_snapshot(thread: Thread, key: Key) -> None:
     entries = [] if step.outline.problem else state_entries(thread, key, printer.entry_width)
     for entry in entries:
         value = entry.value
-        entry.starts_open = bool(value and has_parts(value) and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN)
+        entry.starts_open = bool(
+            value and has_parts(value) and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN
+        )
     printer.entries([*entries, *stops(thread, key, printer.entry_width)])
     if printer.has_cut:
         warn("Values are cut short. --path prints one in full, and --json has everything.")

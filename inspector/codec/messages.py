@@ -92,7 +92,9 @@ def tool_calls(message: Value) -> list[ToolCall]:
         for index, call in enumerate(place.items if place else ()):
             function = call.fields.get("function", call)  # OpenAI nests the name and arguments
             args = function.fields.get("args") or function.fields.get("arguments")
-            calls.append(ToolCall(function.text_field("name") or "?", args, call.text_field("id"), call, (*path, index)))
+            calls.append(
+                ToolCall(function.text_field("name") or "?", args, call.text_field("id"), call, (*path, index))
+            )
     return calls
 
 

@@ -30,4 +30,6 @@ def target_of(channel: str) -> str | None:
     """The node that a routing channel triggers, if its name says."""
     if channel.startswith("branch:to:"):
         return channel.removeprefix("branch:to:")
-    return (channel.rpartition(":")[2] or None) if channel.startswith(ROUTING_PREFIXES) and "::" not in channel else None
+    return (
+        (channel.rpartition(":")[2] or None) if channel.startswith(ROUTING_PREFIXES) and "::" not in channel else None
+    )

@@ -34,7 +34,9 @@ class Database:
             return matches[0]
         if matches:
             more = " and more" if len(matches) > 5 else ""
-            raise InspectorError(f"Several threads start with '{typed}': {listing(matches[:5])}{more}. Type more of the id.")
+            raise InspectorError(
+                f"Several threads start with '{typed}': {listing(matches[:5])}{more}. Type more of the id."
+            )
         known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
         advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
         raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")

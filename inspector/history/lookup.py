@@ -90,9 +90,13 @@ def _not_found(thread: Thread, ns: str, text: str, is_number: bool) -> str:
     first, last = (thread.outline(thread.key(ns, end)).step for end in (branch[0], branch[-1]))
     span = "" if first is None or last is None else f" Its steps run from {first} to {last}."
     if not is_number:
-        advice = did_you_mean(text, [LATEST, *tree.ids[-2000:]]) or f" Give a step number, a checkpoint id or '{LATEST}'."
+        advice = (
+            did_you_mean(text, [LATEST, *tree.ids[-2000:]]) or f" Give a step number, a checkpoint id or '{LATEST}'."
+        )
         return f"There is no checkpoint '{text}' in the thread '{thread.id}'.{span}{advice}"
     aside = sorted(set(tree.ids) - set(branch))[-200:]
     elsewhere = [id_ for id_ in aside if thread.outline(thread.key(ns, id_)).step == int(text)]
-    advice = f" Another branch has it: give the id {listing(elsewhere, 3)}." if elsewhere else " `lgi history` lists them."
+    advice = (
+        f" Another branch has it: give the id {listing(elsewhere, 3)}." if elsewhere else " `lgi history` lists them."
+    )
     return f"There is no step {text} on the newest branch of the thread '{thread.id}'.{span}{advice}"

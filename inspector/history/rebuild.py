@@ -144,24 +144,26 @@ class DeltaChannels:
         """The first usual reducer that leads to the value stored at `snapshot`."""
         if (snapshot, channel) not in self._fits:
             stored = self._rows.checkpoint(snapshot).body.channels.get(channel)
-            self._fits[snapshot, channel] = stored and next(
-                (
-                    reducer
-                    for reducer in candidates(channel, [stored])
-                    if agree(self._replay(snapshot, channel, reducer).value, stored)
-                ),
-                None,
+            fitting = (
+                reducer
+                for reducer in (candidates(channel, [stored]) if stored else ())
+                if stored and agree(self._replay(snapshot, channel, reducer).value, stored)
             )
+            self._fits[snapshot, channel] = next(fitting, None)
         return self._fits[snapshot, channel]
 
 
-def with_command_update(channel: str, value: Value | None, writes: list[Value], later: Value | None) -> tuple[Value, Inference]:
+def with_command_update(
+    channel: str, value: Value | None, writes: list[Value], later: Value | None
+) -> tuple[Value, Inference]:
     """LangGraph's history shows a Command's update at the checkpoint it was given at, before any row holds it.
 
     `later` is the channel in the next checkpoint, if no node wrote it too.
     """
     options = candidates(channel, [*filter(None, [value]), *writes])
-    fit = next((option for option in (REPLACE, *options) if later and agree(apply_step(option, value, writes), later)), None)
+    fit = next(
+        (option for option in (REPLACE, *options) if later and agree(apply_step(option, value, writes), later)), None
+    )
     reducer = fit or (MERGE_MESSAGES if MERGE_MESSAGES in options else REPLACE)
     inference = Inference("a Command's update", reducer.description, "confirmed" if fit else "unchecked")
     return (later if fit and later else apply_step(reducer, value, writes) or writes[-1]), inference

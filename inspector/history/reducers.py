@@ -45,7 +45,11 @@ def candidates(channel: str, samples: list[Value]) -> list[Reducer]:
     if any(isinstance(shape, Items) for shape in shapes):
         return [UNION, APPEND, REPLACE] if any(shape.type_name for shape in shapes) else [APPEND, UNION, REPLACE]
     if shapes and all(isinstance(shape, Fields) for shape in shapes):
-        return [MERGE_AND_DELETE, MERGE, APPEND, REPLACE] if channel == "files" else [MERGE, MERGE_AND_DELETE, APPEND, REPLACE]
+        return (
+            [MERGE_AND_DELETE, MERGE, APPEND, REPLACE]
+            if channel == "files"
+            else [MERGE, MERGE_AND_DELETE, APPEND, REPLACE]
+        )
     return [ADD, APPEND, REPLACE]
 
 

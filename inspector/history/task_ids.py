@@ -63,7 +63,9 @@ class TaskIds:
 
     def edits(self, most: int) -> set[str]:
         """The ids under which `update_state` files its writes."""
-        return {self._uuid5(name) for name in ("__input__", "__interrupt__", *(f"__interrupt__:{n}" for n in range(most)))}
+        return {
+            self._uuid5(name) for name in ("__input__", "__interrupt__", *(f"__interrupt__:{n}" for n in range(most)))
+        }
 
     def _task_ns(self, name: str) -> str:
         return f"{self._ns}|{name}" if self._ns else name

@@ -18,7 +18,9 @@ _MADE_UP_ID = re.compile(r"[-0]000\d{4}-|ffffffff-")
 _LONGEST_GAP = 12
 
 
-def tasks_of(outline: Outline, writes: Sequence[Write], wiring: Wiring, subgraph_tasks: Mapping[str, str]) -> list[Task]:
+def tasks_of(
+    outline: Outline, writes: Sequence[Write], wiring: Wiring, subgraph_tasks: Mapping[str, str]
+) -> list[Task]:
     """Scheduled tasks first. `subgraph_tasks` maps the task ids in the thread's namespaces to their nodes."""
     return _Matching(outline, writes, wiring, subgraph_tasks).tasks()
 

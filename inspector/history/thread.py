@@ -34,7 +34,7 @@ class State(Struct, frozen=True):
 class Thread:
     def __init__(self, thread_id: str, links: list[Link], store: Store, cache: CheckpointCache) -> None:
         self.id = thread_id
-        self.trees = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
+        self.trees: dict[str, Tree] = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
         self.top = outermost(self.trees)
         self._store = store
         self._cache = cache
@@ -122,6 +122,11 @@ class Thread:
             values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
         return State(values, inferred)
 
+    def channels(self, key: Key) -> dict[str, Value]:
+        """The state, and then the bookkeeping channels."""
+        values = self.readable_state(key).values
+        return {**values, **self.checkpoint(key).body.channels, **values}
+
     def readable_state(self, key: Key) -> State:
         """For callers to whom an unreadable row must not look like an empty state."""
         if problem := self.outline(key).problem:
@@ -159,7 +164,9 @@ class Thread:
         before = parent.outline.digests if parent else {}
         versions = parent.outline.versions if parent else {}
         deltas = {*self._delta_channels(outline), *(self._delta_channels(parent.outline) if parent else ())}
-        changed = {name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)}
+        changed = {
+            name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)
+        }
         changed.update(name for name in deltas if is_newer(outline.versions.get(name), versions.get(name)))
         updated = {*_command_updates(snapshot), *(_command_updates(parent) if parent else ())}
         if updated and parent:
@@ -185,7 +192,11 @@ def _command_updates(snapshot: Snapshot) -> dict[str, list[Value]]:
 def _advanced_nodes(outline: Outline, before: Outline | None) -> list[str]:
     """The nodes that have seen something new since `before`, in the order they last ran."""
     earlier: dict[str, dict[str, Version]] = before.versions_seen if before else {}
-    nodes = [node for node, seen in outline.versions_seen.items() if node not in NOT_NODES and seen != earlier.get(node)]
+    nodes = [
+        node for node, seen in outline.versions_seen.items() if node not in NOT_NODES and seen != earlier.get(node)
+    ]
     if before is None and outline.parent_id is not None:
         return []  # with the parent pruned, these would be all the nodes that ever ran
-    return sorted(nodes, key=lambda node: max((str(v).zfill(32) for v in outline.versions_seen[node].values()), default="~"))
+    return sorted(
+        nodes, key=lambda node: max((str(v).zfill(32) for v in outline.versions_seen[node].values()), default="~")
+    )

@@ -107,7 +107,9 @@ def _change(comparison: Comparison, change: Change, skip: int, width: int, start
             return made(shown, lambda owner: message_body(value, owner, inner), starts_open and _overflows(shown, room))
         if has_parts(value):
             small = len(value.items) + len(value.fields) <= 2 * _FEW
-            return made(shown, lambda _: parts_of(value, change.path), starts_open and small and _overflows(shown, room))
+            return made(
+                shown, lambda _: parts_of(value, change.path), starts_open and small and _overflows(shown, room)
+            )
         if (text := value.text_start((_TEXT_LINES + 1) * inner)) is not None and _overflows(shown, room):
             return made(shown, lambda owner: text_lines(text, inner, _TEXT_LINES, owner))
         return made(shown)
@@ -135,7 +137,14 @@ def _overflows(text: Text, room: int) -> bool:
 
 class _ChangeEntry(Entry):
     def __init__(
-        self, key: Hashable, change: Change, name: Text, detail: Text, note: Text, children: _Children | None, is_open: bool
+        self,
+        key: Hashable,
+        change: Change,
+        name: Text,
+        detail: Text,
+        note: Text,
+        children: _Children | None,
+        is_open: bool,
     ) -> None:
         super().__init__(
             key,

@@ -56,4 +56,6 @@ def channel_line(channel: ChannelSize, largest: int, longest_name: int, width: i
     room = width - width_of(figures.plain)
     name_width = max(min(longest_name, room - 1 - max(2, room // 4)), 1)
     drawn = bar(channel.size / max(largest, 1), room - name_width - 1)
-    return line(fit((channel.name, "dim" if channel.is_bookkeeping else "key"), name_width), " ", (drawn, "bar"), figures)
+    return line(
+        fit((channel.name, "dim" if channel.is_bookkeeping else "key"), name_width), " ", (drawn, "bar"), figures
+    )

@@ -55,13 +55,15 @@ def _nothing_changed(step: Step, comparison: Comparison) -> str:
 
 def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = False) -> list[Entry]:
     state = thread.readable_state(key)
-    values = {**state.values, **thread.checkpoint(key).body.channels, **state.values} if bookkeeping else state.values
+    values = thread.channels(key) if bookkeeping else state.values
     entries: list[Entry] = []
     for name, value in values.items():
         entries.append(ValueEntry(name, value, (name,), inferred=name in state.inferred))
         if name in state.inferred:
             entries += paragraph((name, "inferred"), f"≈ {state.inferred[name]}", "warning", width)
-    notice = "The state is empty at this step." + (" The input is applied in the next." if START in thread.outline(key).sizes else "")
+    notice = "The state is empty at this step." + (
+        " The input is applied in the next." if START in thread.outline(key).sizes else ""
+    )
     return entries or paragraph("empty", notice, "dim", width)
 
 

@@ -61,9 +61,14 @@ def _parts(value: Value, room: int, nested: bool) -> list[Part]:
     if isinstance(shape, Opaque):
         details = "".join(f" {detail}" for detail in shape.details.values())
         label = f"<{shape.type_name}{details}, {format_size(len(shape.data))}>"
-        return [(label, "warning" if shape.reason else "dim"), (f" {shape.reason}" if shape.reason and not nested else "", "dim")]
+        return [
+            (label, "warning" if shape.reason else "dim"),
+            (f" {shape.reason}" if shape.reason and not nested else "", "dim"),
+        ]
     if isinstance(shape, Items):
         name = f"{type_label(value)} " if shape.type_name else ""
+        if len(shape.items) == 1 and role_of(shape.items[0]) and room > 8:
+            return ["[", *_parts(shape.items[0], room - 8, nested=True), "]"]
         if shape.items and (role_of(shape.items[0]) or room <= 8):
             return [(name + count(len(shape.items), "message" if role_of(shape.items[0]) else "item"), "dim")]
         length = f"{count(len(shape.items), 'item')} " if len(shape.items) > 3 and not nested else ""
@@ -73,7 +78,9 @@ def _parts(value: Value, room: int, nested: bool) -> list[Part]:
     name = f"{type_label(value)} " if shape.type_name else ""
     if room <= 8 and shape.fields:
         return [(name, "dim"), "{…}"]
-    named = [(f"{key[:60]}: ", field) for key, field in zip(shape.fields, list(shape.fields.values())[:60], strict=False)]
+    named = [
+        (f"{key[:60]}: ", field) for key, field in zip(shape.fields, list(shape.fields.values())[:60], strict=False)
+    ]
     return [(name, "dim"), "{", *_listed(named, room), "}"]
 
 
@@ -101,7 +108,9 @@ def _listed(named: list[tuple[str, Value]], room: int) -> list[Part]:
     for name, value in named:
         if room <= 0:
             return [*parts, ", …"]
-        shown = line(", " if parts else "", (name, "dim"), *_parts(value, room // 2 if len(named) > 1 else room - 8, nested=True))
+        shown = line(
+            ", " if parts else "", (name, "dim"), *_parts(value, room // 2 if len(named) > 1 else room - 8, nested=True)
+        )
         parts.append(shown)
         room -= len(shown.plain)
     return parts

@@ -62,7 +62,7 @@ class Columns:
             if names >= _LEAST_FOR_NAMES or not self.figures:
                 break
             self.figures.pop()
-        self.ran = max(min(names // 2, 30) if ran is None else ran, 1)
+        self.ran = max(min(names // 2, max(20, names // 3)) if ran is None else ran, 1)
         self.changed = max(names - self.ran, 0)
         self.width = width
 

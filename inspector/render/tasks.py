@@ -18,7 +18,7 @@ from inspector.support.units import format_size
 STATUS_MARKS = {
     "done": ("✓", "good"),
     "failed": ("✗", "bad"),
-    "interrupted": ("⏸", "warning"),
+    "interrupted": ("‖", "warning"),
     "unfinished": ("◐", "number"),
     "pending": ("○", "number"),
     "unknown": ("?", "dim"),
@@ -75,14 +75,20 @@ def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable
         note=line((format_size(sum(row.size for row in task.rows)) if task.rows else "", "dim")),
         children=lambda: _details(task, given, width - INDENT),
         starts_open=starts_open,
-        in_full=lambda: (part for entry in _details(task, given, 1 << 20) for part in (entry.title, *entry.in_full(), "")),
+        in_full=lambda: (
+            part for entry in _details(task, given, 1 << 20) for part in (entry.title, *entry.in_full(), "")
+        ),
     )
 
 
-def _listed(group: str, thread: Thread, start: Key, tasks: list[Task], width: int, starts_open: bool) -> Iterator[Entry]:
+def _listed(
+    group: str, thread: Thread, start: Key, tasks: list[Task], width: int, starts_open: bool
+) -> Iterator[Entry]:
     for task in tasks:
         is_open = task.outcome in ("failed", "interrupted") or (starts_open and len(tasks) <= _MOST_OPEN)
-        yield task_entry(thread, start, task, width, (group, task.kind, task.name, task.index, task.name == "?" and task.id), is_open)
+        yield task_entry(
+            thread, start, task, width, (group, task.kind, task.name, task.index, task.name == "?" and task.id), is_open
+        )
 
 
 def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
@@ -95,7 +101,9 @@ def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
         yield from text_lines(said, width, _ERROR_LINES, owner, "bad" if task.outcome == "failed" else "dim")
     for name, values in (("question", task.questions), ("answer", task.answers)):
         for number, value in enumerate(values, 1):
-            yield ValueEntry(name if len(values) == 1 else f"{name} {number}", value, None, starts_open=not task.finished)
+            yield ValueEntry(
+                name if len(values) == 1 else f"{name} {number}", value, None, starts_open=not task.finished
+            )
     seen: dict[str, int] = {}
     for row in task.updates:
         seen[row.channel] = seen.get(row.channel, 0) + 1

@@ -9,7 +9,9 @@ from inspector.render.tasks import STATUS_MARKS
 from inspector.render.text import line
 from inspector.support.units import format_span
 
-INFERRED_DONE = "In checkpoint formats 1 and 2, a run that stopped just before a plain edge is stored like one that ended."
+INFERRED_DONE = (
+    "In checkpoint formats 1 and 2, a run that stopped just before a plain edge is stored like one that ended."
+)
 
 
 def age(moment: float | None) -> str:

@@ -74,8 +74,8 @@ class Timeline:
                 for run in runs:
                     if run.ns == key.ns and key.checkpoint_id in run.checkpoint_ids:
                         is_due = runs_by_step is self._open_runs
-                        task_rows = {(owner, is_due, name): True for name in (run.task_id, run.node)}
-                        return {**({} if is_due else {owner: True}), **task_rows, **self.folds_that_reveal(owner)}
+                        rows: list[Hashable] = [(owner, is_due, name) for name in (run.task_id, run.node)]
+                        return dict.fromkeys(rows if is_due else [owner, *rows], True) | self.folds_that_reveal(owner)
         return {}
 
     def _steps(self, ns: str, ids: list[str], indent: str, owner: Hashable | None) -> Iterator[TimelineRow]:
@@ -92,7 +92,7 @@ class Timeline:
             if is_open or is_leaf:
                 below = indent + rails.replace("├─", "│ ")
                 if is_open:
-                    yield from self._inside(key, list(runs), below + "│ ")
+                    yield from self._inside(key, list(runs), below + "┆ ")
                 if is_leaf:
                     due = [task for task in thread.snapshot(key).tasks if task.kind not in ("input", "edit")]
                     yield from self._tasks(key, key, due, self._open_runs.get(key, []), below, owner)

@@ -24,12 +24,17 @@ _Placed = tuple[Path, Value]
 def transcript_entries(state: State, width: int) -> list[Entry]:
     found = list(_transcripts(state.values))
     if not found:
-        return paragraph("empty", "No channel holds messages at this step. The State tab shows what is here.", "dim", width)
+        return paragraph(
+            "empty", "No channel holds messages at this step. The State tab shows what is here.", "dim", width
+        )
     entries: list[Entry] = []
     for path, value in found:
         usages = [usage for message in value.items if (usage := usage_of(message))]
         tokens = _tokens(sum(u.input_tokens for u in usages), sum(u.output_tokens for u in usages)) if usages else ""
-        label = line((format_path(path), "key"), (f"  {count(len(value.items), 'message')}  {tokens}", "dim"))
+        label = line(
+            (format_path(path), "key"),
+            (f"  {count(len(value.items), 'message')}  {tokens and f'tokens {tokens}'}", "dim"),
+        )
         entries.append(Entry(path, label, note=line((format_size(value.size), "dim")), value=value, path=path))
         if inference := state.inferred.get(str(path[0])):
             entries += paragraph((path, "inferred"), f"≈ {inference}", "warning", width)
@@ -37,7 +42,9 @@ def transcript_entries(state: State, width: int) -> list[Entry]:
     return entries
 
 
-def message_body(message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None) -> Iterator[Entry]:
+def message_body(
+    message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None
+) -> Iterator[Entry]:
     """What a message says and the tools it calls. `results` holds the answer to each call, by its place."""
     if said := content_text(message, (_MESSAGE_LINES + 1) * width):
         yield from text_lines(said, width, _MESSAGE_LINES, owner)
@@ -99,7 +106,10 @@ def _message(path: Path, message: Value, results: Mapping[int, _Placed], width: 
     entry: Entry = Entry(
         path,
         line((role, ROLE_STYLES.get(role, "strong")), f" {name[:60]}" if name else "", (f"  [{path[-1]}]", "dim")),
-        note=line((f"{_tokens(usage.input_tokens, usage.output_tokens)}  " if usage else "", "dim"), (format_size(message.size), "dim")),
+        note=line(
+            (f"{_tokens(usage.input_tokens, usage.output_tokens)}  " if usage else "", "dim"),
+            (format_size(message.size), "dim"),
+        ),
         value=message,
         path=path,
         children=lambda: message_body(message, entry, width - INDENT, results),

@@ -71,7 +71,9 @@ class SqliteStore:
         stored = f"nullif(CAST({table.parent_id} AS TEXT), ''), ifnull(length(checkpoint), 0)"
         where = f"FROM checkpoints WHERE thread_id = ? AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
         try:
-            links = [Link(*row) for row in self.rows(f"SELECT {indexed}, {stored}, {table.serial} {where}", (thread_id,))]
+            links = [
+                Link(*row) for row in self.rows(f"SELECT {indexed}, {stored}, {table.serial} {where}", (thread_id,))
+            ]
         except DamagedPages:
             links = []
             for ns, checkpoint_id, serial in self.rows(f"SELECT {indexed}, {table.serial} {where}", (thread_id,)):
@@ -120,7 +122,9 @@ class SqliteStore:
         if table is None:
             return []
         indexed = f"CAST(task_id AS TEXT), CAST(idx AS INTEGER), {table.serial}"
-        stored = f"CAST({table.task_path} AS TEXT), CAST(channel AS TEXT), CAST({table.type} AS TEXT), CAST(value AS BLOB)"
+        stored = (
+            f"CAST({table.task_path} AS TEXT), CAST(channel AS TEXT), CAST({table.type} AS TEXT), CAST(value AS BLOB)"
+        )
         where = f"FROM writes WHERE {table.where_key}"
         try:
             rows = self.rows(f"SELECT {indexed}, {stored} {where}", key)
@@ -168,7 +172,9 @@ class SqliteStore:
             ("writes", self.schema.writes, mark.last_write),
         ):
             if table is not None:
-                threads.update(row[0] for row in self.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,)))
+                threads.update(
+                    row[0] for row in self.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,))
+                )
         return threads
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:

@@ -1,0 +1,53 @@
+"""The application: its screens, its themes and its command palette."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.keys import format_key
+from textual.screen import Screen
+
+from inspector.history.database import Database
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.screens.help import HelpScreen, own_bindings
+from inspector.tui.screens.main import MainScreen
+from inspector.tui.screens.picker import PickerScreen
+from inspector.tui.tabs import TABS
+from inspector.tui.widgets.line_list import LineList
+
+
+class InspectorApp(App[None], inherit_bindings=False):
+    TITLE = "lgi"
+    CSS_PATH = "app.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("t", "toggle_dark", "Switch between light and dark", id="theme"),
+        Binding("ctrl+p", "command_palette", "Find a command or a theme", id="palette", priority=True),
+        Binding("question_mark", "help", "Help", id="help"),
+        Binding("q", "quit", "Quit", id="quit"),
+        Binding("ctrl+c", "quit", "Quit, even while typing", id="quit-now", priority=True),
+    ]
+
+    def __init__(self, database: Database | None = None, thread_id: str | None = None) -> None:
+        super().__init__()
+        self._database = database
+        self._thread_to_open = thread_id
+
+    def get_default_screen(self) -> Screen[None]:
+        return PickerScreen() if self._database is None else MainScreen(self._database, self._thread_to_open)
+
+    def action_help(self) -> None:
+        if isinstance(self.screen, BaseScreen):
+            self.push_screen(HelpScreen(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield SystemCommand("Choose a theme", "", self.action_change_theme)
+        if isinstance(screen, MainScreen):
+            for tab in TABS:
+                yield SystemCommand(f"Show the {tab} tab", "", partial(screen.action_tab, tab))
+        for node in (screen.focused, screen, self):
+            for binding in own_bindings(node, stop_at=LineList) if node else ():
+                if binding.id not in ("palette", "quit-now", "back"):
+                    key = format_key(binding.key.split(",")[0]).replace("[", r"\[")
+                    yield SystemCommand(binding.description, key, partial(self.run_action, binding.action, node))

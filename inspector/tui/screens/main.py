@@ -1,0 +1,269 @@
+"""The four panes, and the flow between them: a thread, then a step, then its details."""
+
+import os
+from functools import partial
+from typing import Any, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from inspector.history.database import Database
+from inspector.history.thread import Thread
+from inspector.render.channels import ChannelSize, channel_sizes
+from inspector.render.documents import copied_text
+from inspector.render.text import line
+from inspector.store.protocol import Key, Mark, ThreadRow
+from inspector.support.errors import InspectorError
+from inspector.support.units import format_size
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.tabs import Selection, Tab
+from inspector.tui.watcher import News, look
+from inspector.tui.widgets.bar import Bar
+from inspector.tui.widgets.channel_list import ChannelList
+from inspector.tui.widgets.detail_pane import DetailPane, Page
+from inspector.tui.widgets.line_list import LineList
+from inspector.tui.widgets.thread_list import ThreadList
+from inspector.tui.widgets.timeline_list import TimelineList
+
+_NO_THREADS = "This database has no threads yet. Run a graph that saves to it, and they will appear here."
+
+
+class MainScreen(BaseScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("J", "step(1)", "Step forward in time", id="step-forward"),
+        Binding("K", "step(-1)", "Step back in time", id="step-back"),
+        Binding("F", "follow", "Go to the last step, and follow it", id="follow"),
+        Binding("right_square_bracket", "cycle_tab(1)", "Next tab", id="next-tab"),
+        Binding("left_square_bracket", "cycle_tab(-1)", "Previous tab", id="previous-tab"),
+        Binding("m", "mark", "Mark this step to compare with, or unmark", id="mark"),
+        Binding("s", "status", "Filter the threads by status", id="status"),
+        Binding("b", "bookkeeping", "Show or hide bookkeeping channels", id="bookkeeping"),
+        Binding("y", "copy", "Copy the value or the id", id="copy"),
+        Binding("Y", "copy_path", "Copy the field's path", id="copy-path"),
+        Binding("plus", "maximise", "Maximise this pane, or restore it", id="maximise"),
+        Binding("tab", "cycle_pane(1)", "Next pane", id="next-pane"),
+        Binding("shift+tab", "cycle_pane(-1)", "Previous pane", id="previous-pane"),
+        Binding("1", "pane(0)", "Go to Threads", id="threads"),
+        Binding("2", "pane(1)", "Go to Timeline", id="timeline"),
+        Binding("3", "pane(2)", "Go to Channels", id="channels"),
+        Binding("4", "pane(3)", "Go to the details", id="details"),
+    ]
+    AUTO_FOCUS = "#timeline"
+
+    def __init__(self, database: Database, thread_id: str | None = None, from_picker: bool = False) -> None:
+        super().__init__()
+        self.database = database
+        self.header = Bar("header")
+        self.threads = ThreadList(database, self.jobs)
+        self.timeline = TimelineList(self.jobs)
+        self.channels = ChannelList(self.jobs)
+        self.details = DetailPane(self.jobs)
+        self.panes: list[LineList[Any]] = [self.threads, self.timeline, self.channels, self.details]
+        self._first_thread = thread_id
+        self._from_picker = from_picker
+        self._mark: Mark | None = None
+        self._open_row: ThreadRow | None = None
+        self._marked: tuple[Thread, Key] | None = None
+        self._bookkeeping = False
+        self._is_maximised = False
+        self._file_size = ""
+        self._trouble = ""
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        with Horizontal(id="panes"):
+            yield Vertical(self.threads, self.channels, id="left")
+            yield Vertical(self.timeline, self.details, id="right")
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self._show_header()
+        self._watch()
+
+    def on_unmount(self) -> None:
+        if self._from_picker:
+            self.database.store.close()
+
+    def tick(self) -> None:
+        super().tick()
+        # While the last news is still being shown, more would only cancel that work.
+        if self.is_current and not self.jobs.is_running("watch", "timeline", "details"):
+            self._watch()
+
+    def _watch(self) -> None:
+        label = "reading the threads" if self._mark is None and not self._trouble else None
+        self.jobs.run(
+            "watch", partial(look, self.database, self._mark), self._take_news, label=label, failed=self._lost
+        )
+
+    def _take_news(self, news: News | None) -> None:
+        if news is not None:
+            self._mark, self._file_size = news.mark, format_size(news.size)
+            self.threads.show(news.rows, news.touched, self._first_thread)
+            self._first_thread = None
+            row, was = self.threads.current, self._open_row
+            if not news.rows:
+                self._thread_chosen()
+            elif row and was and row.thread_id == was.thread_id:
+                if row != was or news.touched is None or row.thread_id in news.touched:
+                    self._open_row = row
+                    load = partial(self.database.thread, row.thread_id)
+                    is_shown = self.timeline.thread and self.timeline.thread.id == row.thread_id
+                    (self.timeline.update if is_shown else self.timeline.open)(load)
+            elif was and all(other.thread_id != was.thread_id for other in news.rows):
+                self.notify("The thread that was open has been deleted.", severity="warning")
+        self._trouble = ""
+        self._show_header()
+
+    def _lost(self, error: InspectorError) -> None:
+        self._trouble, self._mark = str(error), None
+        self._show_header()
+
+    @on(LineList.Moved, "#threads")
+    def _thread_chosen(self) -> None:
+        row = self._open_row = self.threads.current
+        self.details.forget_places()
+        if row is None:
+            self.timeline.clear("No thread is selected." if self.threads.rows else _NO_THREADS)
+        else:
+            self.timeline.open(partial(self.database.thread, row.thread_id))
+
+    @on(LineList.Moved, "#timeline")
+    @on(DetailPane.Outdated)
+    def _show_step(self) -> None:
+        thread, row = self.timeline.thread, self.timeline.current
+        self._show_header()
+        if thread is None or row is None:
+            self.jobs.cancel("details")
+            self._show_nothing("")
+            return
+        selection = Selection(thread, row, self._marked, self._bookkeeping)
+        make_page = self.details.plan(selection)
+
+        def show(result: tuple[Page, list[ChannelSize]]) -> None:
+            self.details.show(result[0])
+            self.channels.show(result[1], "None to show at this step.")
+
+        self.jobs.run(
+            "details",
+            lambda: (make_page(), channel_sizes(thread, row.key, selection.bookkeeping)),
+            show,
+            label="reading the step",
+            failed=lambda error: self._show_nothing(str(error)),
+            on_cancel=partial(self._show_nothing, "Cancelled. Choose a step or a tab to read again."),
+        )
+
+    def _show_nothing(self, notice: str) -> None:
+        self.details.show(Page([], [], ""), notice)
+        self.channels.show([])
+
+    def _show_header(self) -> None:
+        if self._trouble:
+            self.header.show(line(("lgi  ", "strong"), (self._trouble, "bad")))
+            return
+        facts = "".join(f" · {fact}" for fact in (self._file_size, "read-only") if fact)
+        mode = "◆ comparing with the mark" if self._marked else "following" if self.timeline.is_following else ""
+        name = os.path.basename(self.database.store.name)
+        self.header.show(line(("lgi  ", "strong"), name, (facts, "dim")), (mode, "warning" if self._marked else "dim"))
+
+    @on(ChannelList.Opened)
+    def _channel_opened(self, event: ChannelList.Opened) -> None:
+        self.details.reveal("State", (event.channel,))
+        self.action_pane(self.panes.index(self.details))
+
+    def search_typed(self, pane: LineList[Any], text: str) -> None:
+        if pane is self.threads:
+            self.threads.filter(text, self.threads.status_filter)
+        else:
+            super().search_typed(pane, text)
+
+    def search_entered(self, pane: LineList[Any], text: str) -> None:
+        if pane is self.threads:
+            self.search_typed(pane, text)
+        else:
+            super().search_entered(pane, text)
+
+    def go_back(self) -> None:
+        if self._is_maximised:
+            self.action_maximise()
+        elif self.threads.is_filtered and (self.pane is self.threads or not self.threads.items):
+            self.threads.filter("", None)
+        elif self.pane in (self.details, self.channels):
+            self.set_focus(self.timeline)
+        elif self._marked:
+            self._set_mark(None)
+        elif self.pane is self.timeline:
+            self.set_focus(self.threads)
+        elif self._from_picker:
+            self.app.pop_screen()
+
+    def action_step(self, direction: int) -> None:
+        self.timeline.step(direction)
+
+    def action_follow(self) -> None:
+        self.timeline.go_to_head()
+
+    def action_tab(self, tab: Tab) -> None:
+        self.details.action_tab(tab)
+
+    def action_cycle_tab(self, direction: int) -> None:
+        self.details.cycle_tab(direction)
+
+    def action_status(self) -> None:
+        self.threads.cycle_status()
+
+    def action_mark(self) -> None:
+        thread, row = self.timeline.thread, self.timeline.current
+        if thread and row:
+            self._set_mark(None if self.timeline.marked == row.key else (thread, row.key))
+
+    def _set_mark(self, marked: tuple[Thread, Key] | None) -> None:
+        self._marked = marked
+        self.timeline.marked = marked[1] if marked else None
+        self.timeline.refresh()
+        self.details.action_tab("Diff" if marked else self.details.tab)
+
+    def action_bookkeeping(self) -> None:
+        self._bookkeeping = not self._bookkeeping
+        self.channels.border_title = "3 Channels · all" if self._bookkeeping else "3 Channels"
+        self._show_step()
+
+    def action_copy(self) -> None:
+        thread, row, channel = self.timeline.thread, self.timeline.current, self.channels.current
+        if thread is None or row is None:
+            return
+        if self.pane is self.threads:
+            self.copy("the thread's id", lambda: thread.id)
+        elif self.pane is self.timeline:
+            self.copy("the checkpoint's id", lambda: row.key.checkpoint_id)
+        elif self.pane is self.details and self.details.current:
+            self.copy_entry(self.details.current.entry)
+        elif self.pane is self.channels and channel:
+            self.copy(channel.name, lambda: copied_text(thread.channels(row.key)[channel.name]))
+
+    def action_copy_path(self) -> None:
+        if self.pane is self.channels and self.channels.current:
+            self.copy_path((self.channels.current.name,))
+        else:
+            self.copy_path(self.details.current.entry.path if self.details.current else None)
+
+    def action_pane(self, place: int) -> None:
+        self._arrange(self.panes[place])
+        self.set_focus(self.panes[place])
+
+    def action_cycle_pane(self, direction: int) -> None:
+        place = self.panes.index(self.pane) if self.pane in self.panes else 0
+        self.action_pane((place + direction) % len(self.panes))
+
+    def action_maximise(self) -> None:
+        self._is_maximised = not self._is_maximised
+        self._arrange(self.pane or self.timeline)
+
+    def _arrange(self, chosen: LineList[Any]) -> None:
+        self.set_class(self._is_maximised, "-maximised")
+        for pane in self.panes:
+            pane.display = not self._is_maximised or pane is chosen
+        for column in self.query(Vertical):
+            column.display = any(pane.display for pane in column.children)

@@ -1,0 +1,64 @@
+"""Choosing among the checkpoint databases under the current folder."""
+
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from inspector.history.database import Database
+from inspector.render.text import between, line
+from inspector.render.threads import age
+from inspector.store.discovery import Found, find_databases
+from inspector.store.opening import open_store
+from inspector.support.units import format_size
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.screens.main import MainScreen
+from inspector.tui.widgets.line_list import LineList
+
+
+class FileList(LineList[Found]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,l,right", "open", "Open the database", id="open-file")]
+    HINTS: ClassVar = [("j/k", "move"), ("enter", "open"), ("/", "search")]
+
+    def draw(self, item: Found, part: int, width: int) -> Text:
+        return between(line(item.path), line((f"{format_size(item.size):>8}  {age(item.modified):>8}", "dim")), width)
+
+    def action_open(self) -> None:
+        if found := self.current:
+            self.jobs.run("open", lambda: Database(open_store(found.path)), self._enter, label="opening")
+
+    def _enter(self, database: Database) -> None:
+        self.app.push_screen(MainScreen(database, from_picker=True))
+
+
+class PickerScreen(BaseScreen):
+    def __init__(self) -> None:
+        super().__init__()
+        self.files = FileList(self.jobs, "files")
+        self.files.border_title = "Checkpoint databases under this folder"
+        self.files.empty_notice = "Looking…"
+
+    def compose(self) -> ComposeResult:
+        yield self.files
+        yield self.footer
+
+    def on_mount(self) -> None:
+        def look() -> None:
+            for found in find_databases("."):
+                self.jobs.send(partial(self._add, found))
+
+        self.jobs.run("look", look, lambda _: self._ended(), label="looking for databases", on_cancel=self._ended)
+
+    def _add(self, found: Found) -> None:
+        self.files.set_items([*self.files.items, found], self.files.cursor, hold_place=True)
+
+    def _ended(self) -> None:
+        self.files.empty_notice = (
+            "None found.\n\n"
+            "Name one:         lgi path/to/agent.sqlite\n"
+            "Try the samples:  lgi demo\n\n"
+            "A graph writes one when it is compiled with a SqliteSaver."
+        )
+        self.files.refresh()

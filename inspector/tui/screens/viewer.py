@@ -1,0 +1,72 @@
+"""One value, in full."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from inspector.render.entries import Entry
+from inspector.render.safe import safe
+from inspector.render.text import wrap, wrap_styled
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.units import count, format_size
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.widgets.text_view import TextView
+
+_FRAME = 4  # borders, gutter and scrollbar
+_REPORT_EVERY = 5000
+
+
+class ViewerScreen(BaseScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "copy", "Copy the value", id="viewer-copy"),
+        Binding("Y", "copy_path", "Copy its path", id="viewer-copy-path"),
+        Binding("q,enter", "app.pop_screen", "Close", id="viewer-close"),
+    ]
+    ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__()
+        self._entry = entry
+        self._width = 0
+        self.view = TextView(self.jobs, "text")
+        self.view.border_title = Content(safe(entry.title))
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+        yield self.footer
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [("j/k", "scroll"), ("g/G", "ends"), ("/", "search"), ("y", "copy"), ("Y", "path")]
+
+    def on_resize(self) -> None:
+        if self._width != (width := max(self.app.size.width - _FRAME, 10)):
+            self._width = width
+            self.jobs.run("wrap", lambda: self._wrapped(width), self._show, label="decoding", on_cancel=self.go_back)
+
+    def _wrapped(self, width: int) -> list[str | Text]:
+        lines: list[str | Text] = []
+        for part in self._entry.in_full():
+            for wrapped in wrap(part, width) if isinstance(part, str) else wrap_styled(part, width):
+                lines.append(wrapped)
+                if len(lines) % _REPORT_EVERY == 0:
+                    stop_if_cancelled()
+                    self.jobs.report(f"{len(lines):,} lines")
+        return lines
+
+    def _show(self, lines: list[str | Text]) -> None:
+        self.view.set_items(lines, self.view.cursor * len(lines) // max(len(self.view.items), 1))
+        value = self._entry.value
+        size = f" · {format_size(value.size)}" if value and value.size else ""
+        self.view.border_subtitle = count(len(lines), "line") + size
+
+    def go_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_copy(self) -> None:
+        self.copy_entry(self._entry)
+
+    def action_copy_path(self) -> None:
+        self.copy_path(self._entry.path)
