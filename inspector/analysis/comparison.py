@@ -7,6 +7,7 @@ from inspector.analysis.diff import Change, diff_fields
 from inspector.codec.value import Value
 from inspector.history.reducers import overwritten_with
 from inspector.history.snapshot import Step
+from inspector.history.task import Task
 from inspector.history.thread import State, Thread
 from inspector.store.protocol import Key
 
@@ -81,9 +82,7 @@ class Comparison:
         return []
 
     def _writers_in(self, step: Step, channel: str) -> list[str]:
-        commands = [task for task in step.snapshot.tasks if task.kind == "input"]
-        tasks = [*(task for task in step.tasks if task.kind != "input"), *commands]
-        names = [task.name for task in tasks if any(row.channel == channel for row in task.rows)]
+        names = [task.name for task in _writing_tasks(step) if any(row.channel == channel for row in task.rows)]
         if names or step.spans_steps:
             return names
         if step.outline.source == "update":
@@ -101,12 +100,18 @@ class Comparison:
     def _written(self, channel: str) -> list[tuple[str, set[object]]]:
         if channel not in self._fingerprints:
             written = []
-            for task in self._steps[0].tasks:
+            for task in _writing_tasks(self._steps[0]):
                 for value in (overwritten_with(row.value) or row.value for row in task.rows if row.channel == channel):
                     marks = {mark for item in (value, *value.items) for mark in _marks(item)}
                     written.append((task.name, marks | {("key", name) for name in value.fields}))
             self._fingerprints[channel] = written
         return self._fingerprints[channel]
+
+
+def _writing_tasks(step: Step) -> list[Task]:
+    """A Command's update shows at the checkpoint it was given at, a step before the nodes' writes would."""
+    commands = [task for task in step.snapshot.tasks if task.kind == "input"]
+    return [*(task for task in step.tasks if task.kind != "input"), *commands]
 
 
 def _marks(item: Value) -> set[object]:

@@ -83,6 +83,8 @@ def _is_node_channel(name: str, value: Value, checkpoint: Checkpoint) -> bool:
 
 def _is_open(name: str, value: Value) -> bool:
     """A join waits for all its sources, and a deferred node for the end of the run."""
+    if value.size > len("null") and value.is_null:
+        return False  # JS keeps an emptied channel, as `undefined`
     parts = value.items if value.size > 1 else []
     if len(parts) == 2 and isinstance(finished := parts[1].primitive, bool):
         return finished

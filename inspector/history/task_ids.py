@@ -5,6 +5,7 @@ Each method yields the id that each family of releases would give. A match prove
 
 import json
 from collections.abc import Iterator, Sequence
+from copy import copy
 from hashlib import sha1
 from typing import TypeAlias
 
@@ -60,6 +61,12 @@ class TaskIds:
     def handler(self, name: str, failed_id: str) -> Iterator[str]:
         yield self._python(name, PUSH, HANDLER, failed_id)
         yield self._js(name, PUSH, HANDLER, failed_id)
+
+    def inside(self, name: str, task_id: str) -> "TaskIds":
+        """For the tasks that a task starts, which are numbered within its own namespace."""
+        inner = copy(self)
+        inner._ns = f"{self._task_ns(name)}:{task_id}"
+        return inner
 
     def edits(self, most: int) -> set[str]:
         """The ids under which `update_state` files its writes."""

@@ -1,7 +1,9 @@
 """Tying a checkpoint's write rows to the nodes that were due, and naming the rows that are left."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from math import inf
 
 from inspector.history.channels import END, ERROR, FORMAT_WITH_NAMED_EDGES, INTERRUPT, RETURN, START, target_of
 from inspector.history.outline import Outline
@@ -11,7 +13,7 @@ from inspector.history.task_ids import HANDLER, INPUT_TASK_ID, PULL, PUSH, TaskI
 from inspector.store.protocol import Write
 
 _PULL_PREFIX = f"~{PULL}, "
-_CALL_PATH = re.compile(rf"~{PUSH}, (~.*), (\d{{10}}), \d{{10}}")
+_CALL_PATH = re.compile(rf"~{PUSH}, ~.*, \d{{10}}, \d{{10}}")
 # durability="exit" files a whole run's DeltaChannel writes under made-up ids that start with the step.
 _MADE_UP_ID = re.compile(r"[-0]000\d{4}-|ffffffff-")
 # Calls that left no row leave gaps in the numbering; the search for ids gives up after this many in a row.
@@ -36,7 +38,6 @@ class _Matching:
         self.unclaimed: dict[str, list[Write]] = {}
         for write in writes:
             self.unclaimed.setdefault(write.task_id, []).append(write)
-        self.callers: list[TaskPath] = []
 
     def tasks(self) -> list[Task]:
         scheduled = self._scheduled()
@@ -61,7 +62,6 @@ class _Matching:
         tasks = []
         for index, name in enumerate(self.outline.sends):
             tasks.append(self._claim(self.ids.send(name, index), name, "send", index))
-            self.callers.append((PUSH, index))
         for name, fired in due.items():
             joins = (*self.wiring.joins, *(c for c in self.outline.versions if c.startswith("join:")))
             triggers = {*fired, *(join for join in joins if target_of(join) == name)}
@@ -91,7 +91,8 @@ class _Matching:
         for failed in scheduled:
             if failed.id and any(row.channel == ERROR for row in failed.rows):
                 for name in (f"__error_handler__{failed.name}", "__default_error_handler__"):
-                    handlers.append(self._claim(self.ids.handler(name, failed.id), name, "handler"))
+                    candidates = self.ids.inside(failed.name, failed.id).handler(name, failed.id)
+                    handlers.append(self._claim(chain(candidates, self.ids.handler(name, failed.id)), name, "handler"))
         return [handler for handler in handlers if handler.id]
 
     def _named_by_their_rows(self, scheduled: list[Task]) -> list[Task]:
@@ -127,23 +128,29 @@ class _Matching:
         """A functional-API task's name is in no row, but a later `versions_seen` lists the names to try."""
         names = sorted(name for name, triggers in self.wiring.triggers.items() if not triggers)
         names += sorted(set(self.subgraph_tasks.values()) - set(names)) if self.unclaimed else []
-        callers = [*self.callers, *((PULL, task.name) for task in scheduled if task.kind == "node")]
+        callers: list[tuple[TaskPath, TaskIds]] = [
+            (
+                (PULL, task.name) if task.index is None else (PUSH, task.index, False),
+                self.ids.inside(task.name, task.id or ""),
+            )
+            for task in scheduled
+        ]
         calls: list[Task] = []
-        for caller in callers:  # grows, since a call may make calls
+        for path, ids in callers:  # grows, since a call may make calls
             index = gap = 0
             while self.unclaimed and names and gap < _LONGEST_GAP:
-                claims = (self._claim(self.ids.call(name, caller, index), name, "call", index) for name in names)
+                claims = (self._claim(_call_ids(ids, name, path, index), name, "call", index) for name in names)
                 if call := next((claim for claim in claims if claim.id), None):
                     calls.append(call)
-                    callers.append((PUSH, caller, index))
+                    callers.append(((PUSH, path, index, True), ids.inside(call.name, call.id or "")))
                 gap = 0 if call else gap + 1
                 index += 1
         for task_id, rows in list(self.unclaimed.items()):
             if _is_call(rows):
-                path = _CALL_PATH.fullmatch(rows[0].task_path)
-                name = self.subgraph_tasks.get(task_id, UNKNOWN_NAME)
-                calls.append(Task(task_id, name, "call", self.unclaimed.pop(task_id), int(path[2]) if path else None))
-        return calls
+                calls.append(
+                    Task(task_id, self.subgraph_tasks.get(task_id, UNKNOWN_NAME), "call", self.unclaimed.pop(task_id))
+                )
+        return sorted(calls, key=lambda call: min((row.serial for row in call.rows), default=inf))
 
     def _name_in(self, task_id: str, rows: list[Write]) -> str | None:
         path = rows[0].task_path
@@ -165,6 +172,12 @@ class _Matching:
                     if asker == task_id:
                         return name
         return None
+
+
+def _call_ids(ids: TaskIds, name: str, caller: TaskPath, index: int) -> Iterator[str]:
+    yield from ids.call(name, caller, index)
+    if len(caller) > 2:  # earlier releases end a path without the flag that tells a call from a Send
+        yield from ids.call(name, caller[:-1], index)
 
 
 def _is_call(rows: list[Write]) -> bool:

@@ -10,8 +10,8 @@ There are three ways in:
 
 import os
 import sqlite3
-import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -26,7 +26,6 @@ SIDE_FILES = ("-wal", "-journal")
 _LOCK_WAIT_SECONDS = 1.0
 _ATTEMPTS = 6
 _NEEDS_A_COPY = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
-_COPY_SCRIPT = "import shutil, sys\nfor pair in zip(sys.argv[1::2], sys.argv[2::2]): shutil.copyfile(*pair)"
 
 # Closing any descriptor of a file drops all of this process's POSIX locks on it, a host application's too. SQLite
 # guards against that except for immutable connections, so those wait here until the file is quiet again.
@@ -151,7 +150,6 @@ class SqliteFile:
 
     def _make_copy(self) -> None:
         import shutil
-        import subprocess
         import tempfile
 
         state = self.state()
@@ -163,23 +161,34 @@ class SqliteFile:
             while len(self._copies) > 1:  # another thread may still be reading the last one
                 shutil.rmtree(self._copies.pop(0), ignore_errors=True)
             self._copies.append(folder)
-        target = os.path.join(folder, "copy.sqlite")
-        suffixes = [suffix for suffix in ("", *SIDE_FILES) if os.path.exists(self.path + suffix)]
-        pairs = [name + suffix for suffix in suffixes for name in (self.path, target)]
-        # In a child process, for the reason given at `_parked`.
-        with subprocess.Popen([sys.executable, "-ISc", _COPY_SCRIPT, *pairs], stderr=subprocess.PIPE) as child:
-            while True:
-                try:
-                    complaint = child.communicate(timeout=0.1)[1].decode(errors="replace")
-                    break
-                except subprocess.TimeoutExpired:
-                    if is_cancelled():
-                        child.kill()
-                        raise Cancelled from None
-        if child.returncode and state == self.state():
-            reason = complaint.strip().rpartition("\n")[2]
-            raise InspectorError(f"{cause}, and copying it failed ({reason}). Copy it, with its -wal, and open that.")
-        self._copy = (state, f"{Path(target).as_uri()}?mode=rw")  # writable, so that SQLite can recover it
+        try:
+            _copy_files([self.path + suffix for suffix in ("", *SIDE_FILES) if _stamp(self.path + suffix)], folder)
+        except OSError as error:
+            if state == self.state():  # otherwise the writer has moved on, and the next attempt starts afresh
+                advice = "Copy it, with its -wal, and open that."
+                raise InspectorError(f"{cause}, and copying it failed ({error}). {advice}") from None
+        target = Path(folder, os.path.basename(self.path))
+        self._copy = (state, f"{target.as_uri()}?mode=rw")  # writable, so that SQLite can recover it
+
+
+def _copy_files(paths: list[str], folder: str) -> None:
+    import shutil
+    import subprocess
+
+    if os.name == "posix":  # in a child process, for the reason given at `_parked`
+        with subprocess.Popen(["cp", *paths, folder], stderr=subprocess.PIPE) as child:
+            while child.poll() is None:
+                if is_cancelled():
+                    child.kill()
+                    raise Cancelled
+                time.sleep(0.005)
+            if child.returncode:
+                raise OSError(child.communicate()[1].decode(errors="replace").strip())
+    else:
+        for path in paths:
+            shutil.copy(path, folder)
+    for copy in Path(folder).iterdir():
+        copy.chmod(0o600)
 
 
 def primary_code(error: sqlite3.Error) -> int:

@@ -117,8 +117,6 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self.search_typed(pane, "")
         elif self.jobs.cancel_slow():
             self.show_footer()
-        elif pane and pane.sought:
-            self.search_typed(pane, "")
         else:
             self.go_back()
 

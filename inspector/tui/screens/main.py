@@ -186,10 +186,12 @@ class MainScreen(BaseScreen):
             super().search_entered(pane, text)
 
     def go_back(self) -> None:
-        if self._is_maximised:
-            self.action_maximise()
-        elif self.threads.is_filtered and (self.pane is self.threads or not self.threads.items):
+        if self.threads.is_filtered and (self.pane is self.threads or not self.threads.items):
             self.threads.filter("", None)
+        elif self.pane and self.pane.sought:
+            self.search_typed(self.pane, "")
+        elif self._is_maximised:
+            self.action_maximise()
         elif self.pane in (self.details, self.channels):
             self.set_focus(self.timeline)
         elif self._marked:

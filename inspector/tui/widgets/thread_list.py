@@ -11,6 +11,7 @@ from textual.content import Content
 from inspector.history.database import Database
 from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import Summary, summarise
+from inspector.render.safe import safe
 from inspector.render.text import between, fit, line
 from inspector.render.threads import age, status_mark, thread_preview
 from inspector.store.protocol import ThreadRow
@@ -157,7 +158,8 @@ class ThreadList(LineList[ThreadRow]):
             if terms
             else ""
         )
-        self.border_subtitle = Content(line(f"{terms} {shown}{len(self.rows):,}".strip()).plain)
+        self.border_title = Content(safe(f"1 {terms or 'Threads'}"))
+        self.border_subtitle = f"{shown}{len(self.rows):,}"
         if not self.rows:
             self.empty_notice = "No threads yet."
         elif self.jobs.is_running("filter"):

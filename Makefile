@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint snapshots screenshots bench
+
+demo: .venv/installed
+	$(BIN)/lgi demo
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -q -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+snapshots: .venv/installed-dev
+	$(BIN)/python -m pytest -q tests/tui/test_snapshots.py --snapshot-update
+
+screenshots: .venv/installed-dev
+	$(BIN)/python -m scripts.screenshots
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.run
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lgi needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@ .venv/installed

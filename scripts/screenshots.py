@@ -1,0 +1,29 @@
+"""Takes the screenshots in docs/ from the real app, on the demo.
+
+make screenshots      needs the fonts DejaVu Sans Mono and Noto Sans Mono CJK SC
+"""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from sample_graphs.demo import write_demo
+from scripts.svg_to_png import to_png
+from tests.tui.driver import opened
+
+DOCS = Path(__file__).parent.parent / "docs"
+SHOTS = {"screenshot": ("support-chat", ["k"])}
+
+
+async def take(database, name, thread, keys):
+    async with opened(database, thread, size=(112, 30)) as ui:
+        await ui.press(*keys)
+        (DOCS / f"{name}.png").write_bytes(to_png(ui.app.export_screenshot()))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "agent.sqlite")
+        write_demo(str(path))
+        for name, (thread, keys) in SHOTS.items():
+            asyncio.run(take(path, name, thread, keys))

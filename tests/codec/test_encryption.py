@@ -1,0 +1,44 @@
+import sys
+
+import pytest
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+
+from inspector import Inspector
+from tests.helpers import run_values, saver_at, write_values
+
+KEY = "sixteen byte key"
+SERDE = EncryptedSerializer.from_pycryptodome_aes(key=KEY.encode())
+
+
+@pytest.fixture
+def encrypted(db):
+    return write_values(db, "secret", serde=SERDE)
+
+
+def test_rows_open_with_the_key(encrypted, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", KEY)
+    assert Inspector(encrypted).value("t", "value") == "secret"
+    assert Inspector(encrypted).threads()[0].status == "done"
+
+
+@pytest.mark.parametrize(
+    ("key", "advice"), [("", "set LANGGRAPH_AES_KEY"), ("short", "16, 24 or 32"), ("x" * 16, "not the key")]
+)
+def test_without_it_the_clear_parts_show(encrypted, lgi, monkeypatch, key, advice):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", key)
+    history = lgi("history", encrypted, "t", "--json").json
+    assert [(step["step"], step["ran"]) for step in history] == [(1, ["n1"]), (0, ["__start__"]), (-1, ["input"])]
+    assert all(step["created_at"] and advice in step["problem"] for step in history)
+    assert advice in lgi("threads", encrypted).err
+
+
+def test_a_missing_extra_is_named(encrypted, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", KEY)
+    monkeypatch.setitem(sys.modules, "Crypto.Cipher", None)
+    assert "pip install pycryptodome" in Inspector(encrypted).show("t").problem
+
+
+def test_a_savers_own_cipher_is_used():
+    with saver_at(":memory:", serde=SERDE) as saver:
+        run_values(saver, "secret")
+        assert Inspector(saver).value("t", "value") == "secret"

@@ -1,0 +1,70 @@
+import json
+import shutil
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from inspector.cli.main import run
+from sample_graphs.demo import write_demo
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+pytest.register_assert_rewrite("tests.helpers")
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch):
+    for name in ("LANGGRAPH_AES_KEY", "NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "TEXTUAL_THEME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The samples' database. Tests that change it take `demo_copy`."""
+    path = tmp_path_factory.mktemp("demo") / "demo.sqlite"
+    write_demo(str(path))
+    return path
+
+
+@pytest.fixture
+def demo_copy(demo, tmp_path):
+    return shutil.copyfile(demo, tmp_path / "demo.sqlite")
+
+
+@pytest.fixture
+def db(tmp_path):
+    """A path with no file yet."""
+    return tmp_path / "agent.sqlite"
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        return json.loads(self.out, parse_constant=refuse)
+
+    def refused(self, *words):
+        """One line on stderr that holds these words, nothing on stdout, and exit 2."""
+        assert (self.status, self.out) == (2, "")
+        assert self.err.count("\n") == 1 or self.err.splitlines()[1].startswith("Try `lgi")
+        for word in words:
+            assert word in self.err
+
+
+@pytest.fixture
+def lgi(capfd):
+    def call(*args):
+        capfd.readouterr()
+        status = run([str(arg) for arg in args])
+        return Result(status, *capfd.readouterr())
+
+    return call

@@ -1,0 +1,59 @@
+import os
+
+import make_corpus
+import pytest
+
+from tests.helpers import on, run_values, saver_at, write_values
+from tests.tui.driver import opened
+
+
+async def test_an_empty_database_says_so_and_then_shows_its_first_thread(db):
+    with saver_at(db) as saver:
+        saver.setup()
+        async with opened(db) as ui:
+            assert "no threads yet" in ui.text("#timeline")
+            run_values(saver, "first")
+            await ui.until(lambda: '"first"' in ui.text("#details"))
+
+
+async def test_the_cursor_moves_only_while_it_follows_the_head(db):
+    async with opened(write_values(db, "a", "b")) as ui:
+        write_values(db, "c", "d")
+        await ui.until(lambda: ui.cursor("#timeline").startswith("● 6 n2"))
+        assert '"c" → "d"' in ui.text("#details")
+
+        await ui.press("k")
+        write_values(db, "e", "f")
+        write_values(db, "x", thread="newer")
+        await ui.until(lambda: "12 steps" in ui.text("#timeline") and "✓ newer" in ui.text("#threads"))
+        assert ui.cursor("#timeline").startswith("● 5 n1")
+        assert ui.cursor("#threads").startswith("✓ t ")
+
+        await ui.press("F")
+        assert "following" in ui.text("#header")
+
+
+async def test_an_error_row_alone_changes_the_status(db):
+    with saver_at(db) as saver:
+        graph = make_corpus.flaky_graph(saver)
+        graph.invoke({"log": []}, on("t"), interrupt_before=["fetch"])
+        async with opened(db) as ui:
+            assert ui.cursor("#threads").startswith("◐")
+            with pytest.raises(ValueError, match="rate limit"):
+                graph.invoke(None, on("t"))
+            await ui.until(lambda: ui.cursor("#threads").startswith("✗") and "rate limit" in ui.text("#details"))
+
+
+async def test_a_deleted_thread_and_a_replaced_file(db, tmp_path):
+    write_values(write_values(db, "a", thread="stays"), "b", thread="goes")
+    async with opened(db) as ui:
+        with saver_at(db) as saver:
+            saver.delete_thread("goes")
+        await ui.until(lambda: "Timeline · stays" in ui.text("#timeline"))
+
+        for file in tmp_path.iterdir():
+            file.unlink()
+        await ui.until(lambda: "no longer exists" in ui.text("#header"))
+        os.rename(write_values(tmp_path / "next", "replaced", thread="stays"), db)
+        await ui.until(lambda: '"replaced"' in ui.text("#details"))
+        assert "read-only" in ui.text("#header")
