@@ -173,6 +173,7 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
+        self.vertical_scrollbar.position = new_value  # Textual skips this until the bar has been laid out
         self.view_changed()
 
     def on_resize(self) -> None:

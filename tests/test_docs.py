@@ -1,0 +1,57 @@
+"""The docs name every command, flag, key and public name, and their examples run."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+
+import inspector
+from inspector.cli import main
+from inspector.tui.app import InspectorApp
+from inspector.tui.screens.main import MainScreen
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs/reference.md").read_text()
+
+
+@pytest.mark.parametrize("name", main.COMMANDS)
+def test_every_command_and_flag_is_in_the_reference(name):
+    row = next(row for row in REFERENCE.splitlines() if row.startswith(f"| `lgi {name} "))
+    options = [p for p in main.lgi.get_command(None, name).params if isinstance(p, click.Option)]
+    assert [option.opts[0] for option in options if option.opts[0] not in row] == ["--json"]
+
+
+def test_every_public_name_is_in_the_reference():
+    names = [*inspector.__all__, *(name for name in vars(inspector.Inspector) if not name.startswith("_"))]
+    assert [name for name in names if not re.search(rf"`[\w\[]*\b{name}\b", REFERENCE)] == []
+
+
+def test_every_key_is_in_the_manual():
+    manual = (ROOT / "docs/tui.md").read_text()
+    names = {
+        "right_square_bracket": "]",
+        "left_square_bracket": "[",
+        "plus": "+",
+        "question_mark": "?",
+        "shift+tab": "tab",
+    }
+    keys = [binding.key.split(",")[0] for binding in (*MainScreen.BINDINGS, *InspectorApp.BINDINGS)]
+    assert [key for key in keys if f"`{names.get(key, key)}`" not in manual] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve_and_examples_run(page, demo, lgi, tmp_path, monkeypatch):
+    text = page.read_text()
+    assert text.startswith("# ")
+    assert [link for link in re.findall(r"\]\((?!http|#)([^)#]+)", text) if not (page.parent / link).exists()] == []
+    monkeypatch.chdir(tmp_path)
+    shutil.copyfile(demo, "agent.sqlite")
+    for language, block in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(block, {})
+        for row in re.findall(r"^lgi (.*)", block, re.MULTILINE):
+            assert lgi(*shlex.split(row, comments=True)).status == (1 if "# exits 1" in row else 0), row
