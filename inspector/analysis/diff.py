@@ -57,7 +57,7 @@ def diff_values(before: Value, after: Value, path: Path) -> Iterator[Change]:
 
 def type_label(value: Value) -> str:
     """Such as `str`, `list` or `Budget`."""
-    if value.text_start(0) is not None and value.size > 1000:
+    if value.is_text and value.size > 1000:
         return "str"
     shape = value.shape
     if shape.type_name:
@@ -86,7 +86,7 @@ def _same_leaf(old: Shape, new: Shape) -> bool:
 
 def _identity(item: Value) -> Hashable:
     """Messages and other records are known by their id, and everything else by its content."""
-    shape = item.open() if item.size < 10_000 or item.text_start(0) is None else None
+    shape = item.open() if item.size < 10_000 or not item.is_text else None
     if isinstance(shape, Fields) and "id" in shape.fields and (record_id := shape.fields["id"].primitive) is not None:
         return ("id", record_id)
     if isinstance(shape, Scalar):
@@ -166,4 +166,4 @@ def _edits(gone: list[int], come: list[int], old: list[Value], new: list[Value])
 
 
 def _alike(old: Value, new: Value) -> bool:
-    return old.size + new.size < 20 or old.text_start(0) is not None or role_of(old) == role_of(new)
+    return old.size + new.size < 20 or old.is_text or role_of(old) == role_of(new)

@@ -1,12 +1,26 @@
 """The entry point for notebooks and tests."""
 
 import os
-from collections.abc import Iterator
-from typing import Any, Self
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.paths import parse_path, value_at
-from inspector.api.records import Diff, Snapshot, ThreadInfo, diff_record, snapshot_record, thread_record
+from inspector.analysis.sizes import Survey
+from inspector.api.records import (
+    Diff,
+    Finding,
+    Sizes,
+    Snapshot,
+    ThreadInfo,
+    diff_record,
+    finding_record,
+    sizes_record,
+    snapshot_record,
+    thread_record,
+)
 from inspector.codec.plain import to_plain
 from inspector.history.database import Database
 from inspector.history.lookup import LATEST, find_checkpoint, find_namespace, locate
@@ -14,6 +28,23 @@ from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import summarise
 from inspector.store.opening import Saver, open_store
 from inspector.support.errors import InspectorError, listing
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _then_rests(method: "Callable[Concatenate[Inspector, P], R]") -> "Callable[Concatenate[Inspector, P], R]":
+    """So that an Inspector left open in a notebook holds nothing that a writer would notice."""
+
+    @wraps(method)
+    def resting(self: "Inspector", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        __tracebackhide__ = True
+        try:
+            return method(self, *args, **kwargs)
+        finally:
+            self._store.rest()
+
+    return resting
 
 
 class Inspector:
@@ -26,7 +57,9 @@ class Inspector:
 
     def __init__(self, source: str | os.PathLike[str] | Saver) -> None:
         self._store = open_store(source)
+        self._store.rest()
 
+    @_then_rests
     def threads(self, status: Status | None = None) -> list[ThreadInfo]:
         """Newest first."""
         if status is not None and status not in STATUSES:
@@ -34,26 +67,77 @@ class Inspector:
         summaries = summarise(self._store, self._database().threads(), previews=False)
         return [thread_record(summary) for summary in summaries if status in (None, summary.status)]
 
+    @_then_rests
     def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[Snapshot]:
         """Newest first, as `get_state_history` gives them. Each is read as it is reached."""
         found = self._database().find_thread(thread)
         keys = found.newest_first(find_namespace(found, ns))
-        return (snapshot_record(found, key, to_plain if values else None) for key in keys)
 
+        def snapshots() -> Iterator[Snapshot]:
+            try:
+                yield from (snapshot_record(found, key, to_plain if values else None) for key in keys)
+            finally:
+                self._store.rest()
+
+        return snapshots()
+
+    @_then_rests
     def show(self, thread: str, step: int | str = LATEST, *, ns: str = "") -> Snapshot:
         """One snapshot, with its values."""
         return snapshot_record(*locate(self._database(), thread, ns, step), to_plain)
 
+    @_then_rests
     def value(self, thread: str, path: str, step: int | str = LATEST, *, ns: str = "") -> Any:
         """One part of the state, such as `messages[-1].content`, without decoding the rest."""
         found, key = locate(self._database(), thread, ns, step)
         return to_plain(value_at(found.readable_state(key).values, parse_path(path))[0])
 
+    @_then_rests
     def diff(self, thread: str, step: int | str = LATEST, *, against: int | str | None = None, ns: str = "") -> Diff:
         """What changed from `against`, or else from the parent, to `step`."""
         found, key = locate(self._database(), thread, ns, step)
         base = None if against is None else (found, find_checkpoint(found, key.ns, against))
         return diff_record(Comparison(found, key, base))
+
+    @_then_rests
+    def sizes(self, thread: str | None = None) -> Sizes:
+        """Where the bytes are, in the whole file or in one thread."""
+        thread_id = None if thread is None else self._database().find_thread_id(thread)
+        return sizes_record(Survey(self._store, thread_id).run())
+
+    @_then_rests
+    def audit(self) -> list[Finding]:
+        """What could be saved and how, largest saving first."""
+        from inspector.analysis.audit.budgets import Budgets
+        from inspector.analysis.audit.run import Audit
+
+        return [finding_record(finding) for finding in Audit(self._database(), Budgets()).run().findings]
+
+    @_then_rests
+    def assert_within_budget(
+        self,
+        *,
+        max_checkpoint: int | str | None = None,
+        max_channel: Mapping[str, int | str] | None = None,
+        max_thread: int | str | None = None,
+    ) -> None:
+        """Raise AssertionError naming each thread, step and channel over budget.
+
+        Sizes are bytes or texts such as "2MB". They override `[tool.lgi]` in the nearest pyproject.toml.
+        """
+        __tracebackhide__ = True  # so that pytest points at the caller
+        from inspector.analysis.audit.config import load_budgets
+        from inspector.analysis.audit.run import Audit
+
+        budgets = load_budgets({"max_checkpoint": max_checkpoint, "max_channel": max_channel, "max_thread": max_thread})
+        if budgets.smallest is None:
+            raise InspectorError("There is no budget to check. Pass one, or add [tool.lgi] to pyproject.toml.")
+        findings = Audit(self._database(), budgets, advice=False).run().findings
+        for finding in findings:
+            if finding.severity != "error":
+                warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)
+        if exceeded := [finding.message for finding in findings if finding.severity == "error"]:
+            raise AssertionError("\n".join(exceeded))
 
     def close(self) -> None:
         """A saver's connection stays open."""

@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from inspector.analysis import diff
+from inspector.analysis import diff, finding
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.paths import format_path
+from inspector.analysis.sizes import Survey
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history import task
@@ -64,6 +65,65 @@ class Diff(Struct, frozen=True, omit_defaults=True):
     to_id: str = field(name="to")
     changes: list[Change]
     inferred: dict[str, str] | None = None
+
+
+class ChannelSize(Struct, frozen=True):
+    channel: str
+    checkpoint_bytes: int
+    write_bytes: int
+    repeated_bytes: int
+
+
+class ThreadSize(Struct, frozen=True):
+    thread_id: str
+    bytes: int
+    repeated_bytes: int
+
+
+class Sizes(Struct, frozen=True):
+    file_bytes: int
+    breakdown: dict[str, int]
+    channels: list[ChannelSize]
+    threads: list[ThreadSize]
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    severity: finding.Severity
+    thread_id: str | None
+    checkpoint_id: str | None
+    message: str
+    fix: str
+    ns: str | None
+    step: int | None
+    path: str | None
+    saving_bytes: int
+
+
+def sizes_record(survey: Survey) -> Sizes:
+    channels = [
+        ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes)
+        for name, usage in sorted(survey.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
+    ]
+    threads = [ThreadSize(*size) for size in sorted(survey.threads, key=lambda size: -size.bytes)]
+    return Sizes(survey.space.file_bytes, survey.breakdown(), channels, threads)
+
+
+def finding_record(found: finding.Finding) -> Finding:
+    checkpoint_id, ns = (found.key.checkpoint_id, found.key.ns) if found.key else (None, None)
+    path = format_path(found.path) or None
+    return Finding(
+        found.rule,
+        found.severity,
+        found.thread_id,
+        checkpoint_id,
+        found.message,
+        found.fix,
+        ns,
+        found.step,
+        path,
+        found.saving,
+    )
 
 
 def thread_record(summary: Summary) -> ThreadInfo:

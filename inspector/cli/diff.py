@@ -33,13 +33,13 @@ def command(db: str, thread: str, first: str, second: str | None, ns: str, as_js
 
 def _print_diff(comparison: Comparison) -> None:
     from inspector.cli.text_output import Printer
-    from inspector.render.details import diff_entries, step_name
+    from inspector.render.details import MOST_CHANGES_A_CHANNEL, diff_entries, span_name
+    from inspector.render.steps import counted
 
     printer = Printer()
     thread, key = comparison.thread, comparison.key
-    start = f"{step_name(*comparison.base)} → " if comparison.base else ""
-    ran = f"  {', '.join(thread.step(key).ran)}" if comparison.is_against_parent else ""
-    printer.print((thread.id, "strong"), f"  {start}{step_name(thread, key)}", (ran, "node"))
-    printer.entries(diff_entries(comparison, printer.entry_width))
+    ran = f"  {counted(thread.step(key).ran)}" if comparison.is_against_parent else ""
+    printer.print((thread.id, "strong"), f"  {span_name(thread, key, comparison.base)}", (ran, "node"))
+    printer.entries(diff_entries(comparison, printer.entry_width, MOST_CHANGES_A_CHANNEL))
     if printer.has_cut:
         warn("Values are cut short. `lgi show --path` prints one in full, and --json has everything.")

@@ -1,10 +1,12 @@
+from itertools import islice
+
 import click
 
 from inspector.api.records import snapshot_record
 from inspector.cli.json_output import ValueEncoder, print_json_list
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.progress import warn, with_progress, with_progress_if_redirected
-from inspector.history.lookup import find_namespace
+from inspector.history.lookup import find_namespace, short_name
 from inspector.history.thread import Thread
 from inspector.support.errors import listing
 
@@ -36,7 +38,6 @@ def list_history(db: str, thread_name: str, ns: str, values: bool, as_json: bool
 
 def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
     from inspector.cli.text_output import Printer
-    from inspector.history.namespaces import without_ids
     from inspector.render.details import state_entries
     from inspector.render.steps import Columns, step_facts
     from inspector.render.text import line, width_of
@@ -46,7 +47,7 @@ def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
     rows = Timeline(thread, {}).rows(ns)
     steps = [row.key for row in rows if row.task is None]
     facts = {key: step_facts(thread.step(key)) for key in with_progress(steps, len(steps), "steps")}
-    ran = max(width_of(line(known.ran).plain) for known in facts.values()) + 2
+    ran = max(known.name_width for known in facts.values())
     ran = max([ran, *(width_of(row.task.name) + 5 for row in rows if row.task)])
     changed = max(len("changed"), *(width_of(line(known.changed).plain) for known in facts.values()))
     columns = Columns.holding(
@@ -66,6 +67,7 @@ def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
             printer.entries(state_entries(thread, row.key, printer.entry_width))
     if printer.has_cut:
         warn("Values are cut short. `lgi show` opens one step, and --json has everything.")
-    inner = sorted({without_ids(run.ns) for (outer, _), runs in thread.runs.items() if outer == ns for run in runs})
+    runs = (run for (outer, _), started in thread.runs.items() if outer == ns for run in started)
+    inner = [short_name(thread, run.ns) for run in islice(runs, 50)]
     if inner:
-        warn(f"Open a subgraph with --ns: {listing(inner)}.")
+        warn(f"Open a subgraph with --ns: {listing(list(dict.fromkeys(inner)))}.")

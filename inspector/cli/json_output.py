@@ -41,7 +41,7 @@ class ValueEncoder:
         self._known: Cache[bytes, bytes] = Cache(_CACHE_BYTES, at_least=2)
 
     def __call__(self, value: Value) -> msgspec.Raw:
-        shape = value.open() if value.text_start(0) is None else None
+        shape = value.open() if not value.is_text else None
         if isinstance(shape, Items) and value.size > 50 * len(shape.items):
             return msgspec.Raw(b"[" + b",".join(map(self._whole, shape.items)) + b"]")
         return msgspec.Raw(self._whole(value))

@@ -9,7 +9,7 @@ import click
 
 from inspector.support.errors import InspectorError
 
-COMMANDS = ("demo", "threads", "history", "show", "diff")
+COMMANDS = ("demo", "threads", "history", "show", "diff", "sizes", "audit", "compact")
 _DEFAULT = "open"
 BAD_INPUT = 2
 _INTERRUPTED = 130

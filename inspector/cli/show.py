@@ -56,13 +56,13 @@ def _print_part(thread: Thread, key: Key, typed: str, as_json: bool) -> None:
 
 def _print_snapshot(thread: Thread, key: Key) -> None:
     from inspector.cli.text_output import Printer
-    from inspector.render.details import state_entries, step_name, stops
-    from inspector.render.entries import has_parts
+    from inspector.render.details import state_entries, stops
+    from inspector.render.steps import counted
 
     printer = Printer()
     step = thread.step(key)
-    printer.print((thread.id, "strong"), f"  {step_name(thread, key)}  ", (key.checkpoint_id, "dim"), cut=False)
-    facts = {"ran": ", ".join(step.ran), "next": ", ".join(step.snapshot.next), "at": step.outline.created_at}
+    printer.print((thread.id, "strong"), f"  {thread.step_name(key)}  ", (key.checkpoint_id, "dim"), cut=False)
+    facts = {"ran": counted(step.ran), "next": counted(step.snapshot.next), "at": step.outline.created_at}
     for name, fact in {**facts, "size": format_size(step.outline.size)}.items():
         if fact:
             printer.print((f"{name:<5}", "dim"), fact, cut=False)
@@ -70,9 +70,7 @@ def _print_snapshot(thread: Thread, key: Key) -> None:
     entries = [] if step.outline.problem else state_entries(thread, key, printer.entry_width)
     for entry in entries:
         value = entry.value
-        entry.starts_open = bool(
-            value and has_parts(value) and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN
-        )
+        entry.starts_open = bool(value and value.has_parts and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN)
     printer.entries([*entries, *stops(thread, key, printer.entry_width)])
     if printer.has_cut:
         warn("Values are cut short. --path prints one in full, and --json has everything.")

@@ -10,7 +10,7 @@ from rich.style import Style
 from rich.text import Text
 
 from inspector.render.entries import CUT_NOTICE, Entry, flatten
-from inspector.render.text import ROLES, Part, between, fit, line, segments, width_of
+from inspector.render.text import ROLES, Part, between, fit, line, segments, width_of, wrap
 
 _PIPE_WIDTH = 120
 
@@ -37,6 +37,11 @@ class Printer:
                 for piece, style, _ in segments(text, self._palette)
             )
         sys.stdout.write(shown.rstrip(" ") + "\n")
+
+    def paragraph(self, text: str, indent: int = 0, role: str = "") -> None:
+        """Wrapped on a terminal, and one line in a pipe, where it may be searched."""
+        for part in wrap(text, self.width - indent) if self.is_terminal else [text]:
+            self.print(" " * indent, (part, role))
 
     def entries(self, entries: Iterable[Entry]) -> None:
         for row in flatten(entries, {}):

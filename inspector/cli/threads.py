@@ -1,3 +1,6 @@
+import re
+from collections import Counter
+
 import click
 
 from inspector.api.records import thread_record
@@ -30,8 +33,11 @@ def list_threads(db: str, status: str | None, as_json: bool) -> None:
         _print_table(shown)
     else:
         warn(f"No thread is {status}." if rows else f"{db} has no threads yet. Run a graph that saves to it.")
-    if problems := [summary.problem for summary in summaries if summary.problem]:
-        warn(f"The last checkpoint of {count(len(problems), 'thread')} cannot be read: {problems[0]}.")
+    reasons = Counter(
+        re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", summary.problem) for summary in summaries if summary.problem
+    )
+    for reason, threads in reasons.most_common(5):
+        warn(f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}.")
 
 
 def _print_table(summaries: list[Summary]) -> None:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import msgspec
 from msgspec import Raw, Struct
 
-from inspector.codec.blobs import read_blob
+from inspector.codec.blobs import Decrypt, read_blob
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import DAMAGE, UNREADABLE, Built, Encoded, Fields, Opaque, Value
@@ -43,6 +43,11 @@ class _StoredBody(Struct, gc=False):
     pending_sends: Raw = Raw()
 
 
+class _StoredChannels(Struct, gc=False):
+    v: int
+    channel_values: dict[str, Raw] = {}
+
+
 class _StoredMetadata(Struct, gc=False):
     step: int | None = None
     source: str | None = None
@@ -53,6 +58,7 @@ _BODY_DECODERS = {
     MsgpackValue: msgspec.msgpack.Decoder(_StoredBody).decode,
     JsonValue: msgspec.json.Decoder(_StoredBody).decode,
 }
+_decode_channels = msgspec.msgpack.Decoder(_StoredChannels).decode
 _decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
 
 
@@ -68,6 +74,20 @@ def read_body(value: Value) -> Body:
         sends = kind(stored.pending_sends) if len(stored.pending_sends) > 2 else None
         return Body(stored.v, stored.ts, channels, stored.channel_versions, stored.versions_seen, sends)
     return _read_unusual_body(value)
+
+
+def raw_channels(tag: str | None, blob: bytes, decrypt: Decrypt) -> tuple[type[Encoded], dict[str, Raw]] | None:
+    """Only the channels' bytes and their encoding, for a pass over a whole file. None if the row cannot be read."""
+    if tag == "msgpack":
+        try:
+            return MsgpackValue, _decode_channels(blob).channel_values
+        except (*DAMAGE, RecursionError):
+            pass
+    value = read_blob(None if tag is None else str(tag), blob, decrypt)
+    body = read_body(value)
+    if body.problem or not isinstance(value, Encoded):
+        return None
+    return type(value), {name: part.raw for name, part in body.channels.items() if isinstance(part, Encoded)}
 
 
 def _read_unusual_body(value: Value) -> Body:

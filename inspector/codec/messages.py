@@ -39,7 +39,7 @@ def role_of(value: Value) -> str | None:
 def pair_role(value: Value) -> str | None:
     """The role of a message written as the pair `("user", "Hello")`."""
     parts = value.items
-    role = parts[0].text_start(20) if len(parts) == 2 and parts[1].text_start(1) is not None else None
+    role = parts[0].text_start(20) if len(parts) == 2 and parts[1].is_text else None
     role = _ROLES.get(role or "", role)
     return role if role in _TYPES else None
 

@@ -96,6 +96,15 @@ class Value:
         return shape.items if isinstance(shape, Items) else []
 
     @property
+    def is_text(self) -> bool:
+        """Found without decoding it."""
+        return self.text_start(0) is not None
+
+    @property
+    def has_parts(self) -> bool:
+        return not self.is_text and bool(self.items or self.fields)
+
+    @property
     def primitive(self) -> Primitive:
         shape = self.shape
         return shape.value if isinstance(shape, Scalar) else None

@@ -1,5 +1,8 @@
 """A database's threads."""
 
+import os
+from collections.abc import Iterator
+
 from inspector.history.checkpoint_cache import CheckpointCache
 from inspector.history.thread import Thread
 from inspector.store.protocol import Store, ThreadRow
@@ -14,6 +17,10 @@ class Database:
         self.store = store
         self._cache = CheckpointCache(store)
 
+    @property
+    def short_name(self) -> str:
+        return os.path.basename(self.store.name)
+
     def threads(self) -> list[ThreadRow]:
         """Newest first."""
         rows = self.store.threads()
@@ -22,10 +29,22 @@ class Database:
         return sorted(rows, key=lambda row: (time_of_id(row.newest_id) or 0, row.newest_id), reverse=True)
 
     def thread(self, thread_id: str) -> Thread:
+        thread = self.thread_if_present(thread_id)
+        if thread is None:
+            raise InspectorError(
+                f"The thread '{thread_id}' has no checkpoint in {self.store.name}. It may have been deleted."
+            )
+        return thread
+
+    def thread_if_present(self, thread_id: str) -> Thread | None:
         links = self.store.links(thread_id)
-        if not links:
-            raise InspectorError(f"The thread '{thread_id}' is no longer in {self.store.name}.")
-        return Thread(thread_id, links, self.store, self._cache)
+        return Thread(thread_id, links, self.store, self._cache) if links else None
+
+    def each_thread(self) -> Iterator[Thread]:
+        """Opened one at a time. One that is deleted meanwhile is left out."""
+        for row in self.threads():
+            if thread := self.thread_if_present(row.thread_id):
+                yield thread
 
     def find_thread_id(self, typed: str) -> str:
         """An id, or its unique start."""

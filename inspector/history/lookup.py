@@ -38,6 +38,14 @@ def find_namespace(thread: Thread, typed: str | None) -> str:
     raise InspectorError(f"There is no namespace '{typed}' in the thread '{thread.id}'.{advice}")
 
 
+def short_name(thread: Thread, ns: str) -> str:
+    """A short text that `find_namespace` takes for this namespace."""
+    name = without_ids(ns)
+    if sum(without_ids(other) == name for other in thread.trees) == 1:
+        return name
+    return re.sub(r"(:[0-9a-f]{8})[0-9a-f-]{28}$", r"\1", ns)
+
+
 def find_checkpoint(thread: Thread, ns: str, typed: str | int) -> Key:
     """A step number on the head's own branch, a checkpoint id or its unique start or end, or `latest`."""
     text = str(typed).strip()

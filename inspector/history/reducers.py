@@ -61,7 +61,7 @@ def _as_list(value: Value | None) -> list[Value]:
 
 def _as_message(item: Value) -> Value:
     """A string, a pair or a dict with a role, as the message that LangChain makes of it."""
-    if item.text_start(1) is not None:
+    if item.is_text:
         role, fields = "human", {"content": item}
     elif paired := pair_role(item):
         role, fields = paired, {"content": item.items[1]}

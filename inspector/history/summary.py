@@ -59,18 +59,19 @@ def _preview(first: Checkpoint) -> str:
             return said
     texts = [(name, _brief(value)) for name, value in list(fields.items())[:12]]
     texts = [(name, text) for name, text in texts if text]
-    if len(texts) == 1:
+    if len(texts) == 1 and given is not None:
         return texts[0][1]
-    return ", ".join(f"{name}: {text}" for name, text in texts)[:PREVIEW_LENGTH]
+    listed = ", ".join(f"{name}: {text}" for name, text in texts)[:PREVIEW_LENGTH]
+    return f"(earliest state) {listed}" if given is None and listed else listed
 
 
 def _first_user_message(value: Value, is_messages: bool) -> str | None:
-    if value.text_start(1) is not None:
+    if value.is_text:
         return value.text_start(PREVIEW_LENGTH) if is_messages else None
     for item in (*value.items[:20], value):
         if is_messages and (text := item.text_start(PREVIEW_LENGTH)) is not None and not pair_role(value):
             return text
-        if item.text_start(1) is None and (role_of(item) or pair_role(item)) == "human":
+        if not item.is_text and (role_of(item) or pair_role(item)) == "human":
             return content_text(item, PREVIEW_LENGTH)
     return None
 

@@ -1,5 +1,6 @@
 """One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
 
@@ -116,11 +117,25 @@ class Thread:
         outline, stored = self.outline(key), self.checkpoint(key).body.channels
         values = {name: stored[name] for name in outline.state_channels if name in stored}
         inferred = {}
-        for name in self._delta_channels(outline):
+        for name in self.delta_channels(outline):
             values[name], inferred[name] = self._deltas.value_at(key, name)
         for name, writes in _command_updates(self.snapshot(key)).items():
             values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
         return State(values, inferred)
+
+    def step_name(self, key: Key) -> str:
+        step = self.outline(key).step
+        return f"checkpoint …{key.checkpoint_id[-8:]}" if step is None else f"step {step}"
+
+    def delta_sources(self, key: Key, channel: str) -> Iterator[Value]:
+        """What LangGraph rebuilds a DeltaChannel from, newest first: its writes, back to a stored value."""
+        ancestor = self.parent(key)
+        while ancestor:
+            yield from (write.value for write in self.writes(ancestor) if write.channel == channel)
+            if channel in self.outline(ancestor).sizes:
+                yield self.checkpoint(ancestor).body.channels[channel]
+                return
+            ancestor = self.parent(ancestor)
 
     def channels(self, key: Key) -> dict[str, Value]:
         """The state, and then the bookkeeping channels."""
@@ -152,7 +167,7 @@ class Thread:
             self._wirings[ns] = Wiring(studied)
         return self._wirings[ns]
 
-    def _delta_channels(self, outline: Outline) -> list[str]:
+    def delta_channels(self, outline: Outline) -> list[str]:
         """Those that have been written, and whose value this checkpoint does not hold."""
         known = self._wiring(outline.key.ns).delta_channels.union(outline.delta_channels)
         return sorted(name for name in known if name in outline.versions and name not in outline.sizes)
@@ -163,7 +178,7 @@ class Thread:
             return []
         before = parent.outline.digests if parent else {}
         versions = parent.outline.versions if parent else {}
-        deltas = {*self._delta_channels(outline), *(self._delta_channels(parent.outline) if parent else ())}
+        deltas = {*self.delta_channels(outline), *(self.delta_channels(parent.outline) if parent else ())}
         changed = {
             name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)
         }

@@ -11,9 +11,9 @@ from inspector.analysis.diff import Change, type_label
 from inspector.analysis.paths import format_path
 from inspector.analysis.text_diff import Line, Piece, diff_lines
 from inspector.codec.messages import is_transcript, role_of
-from inspector.codec.value import Items, Value
+from inspector.codec.value import Items, Opaque, Value
 from inspector.render.documents import document
-from inspector.render.entries import CUT_NOTICE, INDENT, Entry, has_parts, paragraph, parts_of, text_lines
+from inspector.render.entries import CUT_NOTICE, INDENT, Entry, inference_entry, paragraph, parts_of, text_lines
 from inspector.render.previews import heading, preview
 from inspector.render.text import Part, line, width_of, wrap_styled
 from inspector.render.transcript import message_body, message_in_full
@@ -43,7 +43,7 @@ def change_entries(comparison: Comparison, width: int, most: int | None = None) 
             entries.append(_channel(comparison, name, changes, width, most))
         inference = comparison.after.inferred.get(name) or comparison.before.inferred.get(name)
         if inference:
-            entries += paragraph((name, "inferred"), f"≈ {inference}", "warning", width)
+            entries.append(inference_entry(name, inference))
     return entries
 
 
@@ -51,7 +51,7 @@ def _stands_alone(change: Change) -> bool:
     """A channel's only change needs no heading, unless the heading would count a list's items."""
     if len(change.path) > 1:
         return change.op == "changed" or isinstance(change.path[1], str)
-    return not (change.op == "added" and change.after and has_parts(change.after) and is_transcript(change.after))
+    return not (change.op == "added" and change.after and change.after.has_parts and is_transcript(change.after))
 
 
 def _channel(comparison: Comparison, name: str, changes: list[Change], width: int, most: int | None) -> Entry:
@@ -67,7 +67,7 @@ def _channel(comparison: Comparison, name: str, changes: list[Change], width: in
         for change in changes[:most]:
             yield _change(comparison, change, 1, width - INDENT, starts_open=len(changes) <= _FEW)
         if is_cut:
-            yield from paragraph("cut", f"… more changes; `lgi diff` lists all of {name}", "dim", width - INDENT)
+            yield from paragraph("cut", f"… more changes; `lgi diff --json` lists all of {name}", "dim", width - INDENT)
 
     return Entry(
         name,
@@ -103,9 +103,9 @@ def _change(comparison: Comparison, change: Change, skip: int, width: int, start
         return made(line((f"from [{change.moved_from}]  ", "dim"), preview(value)))
     if before is None or after is None:
         shown = preview(value)
-        if has_parts(value) and role_of(value):
+        if value.has_parts and role_of(value):
             return made(shown, lambda owner: message_body(value, owner, inner), starts_open and _overflows(shown, room))
-        if has_parts(value):
+        if value.has_parts:
             small = len(value.items) + len(value.fields) <= 2 * _FEW
             return made(
                 shown, lambda _: parts_of(value, change.path), starts_open and small and _overflows(shown, room)
@@ -115,6 +115,8 @@ def _change(comparison: Comparison, change: Change, skip: int, width: int, start
         return made(shown)
 
     old, new = preview(before), preview(after)
+    if old.plain == new.plain and not after.is_text and isinstance(after.shape, Opaque):
+        return made(line(new, ("  same size, other contents", "warning")))
     types = type_label(before), type_label(after)
     retyped = line((f"{types[0]} → {types[1]}  " if types[0] != types[1] else "", "warning"))
     inline = line(retyped, (old.plain, "bad"), (" → ", "dim"), (new.plain, "good"))
@@ -167,14 +169,14 @@ class _ChangeEntry(Entry):
             types = type_label(before), type_label(after)
             return line(self._name, (f"{types[0]} → {types[1]}" if types[0] != types[1] else "", "warning"))
         assert self.value is not None
-        return line(self._name, heading(self.value) if has_parts(self.value) else "")
+        return line(self._name, heading(self.value) if self.value.has_parts else "")
 
     def in_full(self) -> Iterable[str | Text]:
         before, after = self._change.before, self._change.after
         if before and after and self._change.op == "changed":
             return (_diff_line(shown, elide=False) for shown in diff_lines(document(before), document(after), _WHOLE))
         assert self.value is not None
-        return message_in_full(self.value) if has_parts(self.value) and role_of(self.value) else super().in_full()
+        return message_in_full(self.value) if self.value.has_parts and role_of(self.value) else super().in_full()
 
 
 def _text_change(before: Value, after: Value, owner: Entry, width: int) -> Iterator[Entry]:

@@ -1,6 +1,7 @@
 """The Diff, State and Metadata views of a checkpoint."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from rich.text import Text
 
@@ -10,19 +11,29 @@ from inspector.history.channels import START
 from inspector.history.snapshot import Step
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
-from inspector.render.entries import Entry, ValueEntry, paragraph
+from inspector.render.entries import Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.tasks import task_entry
 from inspector.render.text import line
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
 from inspector.support.units import format_size
 
+MOST_CHANGES_A_CHANNEL = 1000
 _MOST_STOPS_OPEN = 3
+_MOST_QUIET_STEPS = 20
 
 
-def step_name(thread: Thread, key: Key) -> str:
-    step = thread.outline(key).step
-    return f"checkpoint …{key.checkpoint_id[-8:]}" if step is None else f"step {step}"
+def span_name(thread: Thread, key: Key, base: tuple[Thread, Key] | None) -> str:
+    """Such as `step 3 → step 4`, with whatever else it takes to tell the two apart."""
+    end = thread.step_name(key)
+    if base is None:
+        return end
+    start = base[0].step_name(base[1])
+    if base[0].id != thread.id:
+        return f"{base[0].id[:30]} {start} → {end}"
+    if start == end:
+        return f"{start} (…{base[1].checkpoint_id[-8:]}) → {end} (…{key.checkpoint_id[-8:]})"
+    return f"{start} → {end}"
 
 
 def stops(thread: Thread, key: Key, width: int) -> list[Entry]:
@@ -50,6 +61,10 @@ def _nothing_changed(step: Step, comparison: Comparison) -> str:
         return "The two states are the same."
     if step.outline.source == "fork":
         return "A fork starts from a copy of its parent's state."
+    thread, key = comparison.thread, comparison.key
+    for checkpoint_id in islice(thread.trees[key.ns].lineage(key.checkpoint_id), 1, _MOST_QUIET_STEPS):
+        if thread.step(earlier := thread.key(key.ns, checkpoint_id)).changed:
+            return f"No channel changed in this step. The last to change one was {thread.step_name(earlier)}."
     return "No channel changed in this step."
 
 
@@ -60,7 +75,7 @@ def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = Fals
     for name, value in values.items():
         entries.append(ValueEntry(name, value, (name,), inferred=name in state.inferred))
         if name in state.inferred:
-            entries += paragraph((name, "inferred"), f"≈ {state.inferred[name]}", "warning", width)
+            entries.append(inference_entry(name, state.inferred[name]))
     notice = "The state is empty at this step." + (
         " The input is applied in the next." if START in thread.outline(key).sizes else ""
     )

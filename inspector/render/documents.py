@@ -39,4 +39,4 @@ def document(value: Value, most_bytes: int | None = MOST_BYTES_DUMPED) -> str:
 def _hex_dump(data: memoryview) -> Iterator[str]:
     for offset in range(0, len(data), _HEX_ROW):
         row = bytes(data[offset : offset + _HEX_ROW])
-        yield f"{offset:08x}  {row.hex(' '):<47}  {row.translate(_PRINTABLE).decode()}"
+        yield f"{offset:06x}  {row.hex(' '):<47}  {row.translate(_PRINTABLE).decode()}"

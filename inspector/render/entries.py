@@ -8,6 +8,7 @@ from rich.text import Text
 
 from inspector.analysis.paths import Path, format_path
 from inspector.codec.value import Fields, Items, Value
+from inspector.history.rebuild import Inference
 from inspector.render.documents import document
 from inspector.render.previews import ROOM, heading, preview
 from inspector.render.text import Part, line, wrap
@@ -100,7 +101,7 @@ class ValueEntry(Entry):
 
     @property
     def can_open(self) -> bool:
-        return has_parts(self._value)
+        return self._value.has_parts
 
     def _parts(self) -> Iterable[Entry]:
         return parts_of(self._value, self.path)
@@ -117,6 +118,14 @@ class Row(NamedTuple):
         fold = "▾ " if self.is_open else "▸ " if entry.can_open else "  "
         return line(" " * (INDENT * (len(self.address) - 1)), (fold, "dim"), entry.label(self.is_open))
 
+    @property
+    def hidden_text(self) -> str:
+        """What is folded under this row or cut from it, for searching. It may take a while to decode."""
+        entry = self.entry
+        if self.is_open or not (entry.can_open or "…" in entry.label(False).plain):
+            return ""
+        return "\n".join(map(str, entry.in_full()))
+
 
 def flatten(entries: Iterable[Entry], folds: Mapping[Address, bool], above: Address = ()) -> Iterator[Row]:
     """The visible rows. `folds` holds what the user opened or closed."""
@@ -129,10 +138,6 @@ def flatten(entries: Iterable[Entry], folds: Mapping[Address, bool], above: Addr
         yield Row(address, entry, is_open)
         if is_open:
             yield from flatten(entry.children, folds, address)
-
-
-def has_parts(value: Value) -> bool:
-    return value.text_start(0) is None and bool(value.items or value.fields)
 
 
 def parts_of(value: Value, path: Path | None) -> Iterable[Entry]:
@@ -165,6 +170,13 @@ def _group(names: Sequence[str | int], values: Sequence[Value], path: Path | Non
 def paragraph(key: Hashable, text: str, role: str, width: int) -> list[Entry]:
     """A notice, wrapped."""
     return [Entry((key, number), (part, role), in_full=lambda: [text]) for number, part in enumerate(wrap(text, width))]
+
+
+def inference_entry(key: Hashable, inference: Inference) -> Entry:
+    """One line, with the verdict first. Reading it in full gives the whole sentence."""
+    role = "bad" if inference.check in ("contradicted", "incomplete") else "warning"
+    label = line((f"≈ inferred, {inference.check}", role), (f": {inference.assumption}", "dim"))
+    return Entry((key, "inferred"), label, in_full=lambda: [f"This value is {inference}."])
 
 
 def text_lines(text: str, width: int, most: int, owner: Entry, role: str = "") -> Iterator[Entry]:

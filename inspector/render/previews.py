@@ -86,6 +86,8 @@ def _parts(value: Value, room: int, nested: bool) -> list[Part]:
 
 def _scalar(shape: Scalar, value: Value, room: int, nested: bool) -> list[Part]:
     primitive = shape.value
+    if shape.type_name and not isinstance(primitive, str):
+        return [(f"{type_label(value)}(", "dim"), (str(primitive), "number"), (")", "dim")]
     if shape.type_name:
         return [(str(primitive)[:room], "number"), ("" if nested else f" {type_label(value)}", "dim")]
     if isinstance(primitive, str):

@@ -8,13 +8,14 @@ from rich.text import Text
 from inspector.history.channels import START
 from inspector.history.snapshot import Step
 from inspector.render.tasks import STATUS_MARKS, task_name, task_outcome
-from inspector.render.text import Part, fit, line
+from inspector.render.text import Part, fit, fit_both_ends, line, width_of
 from inspector.render.timeline import TimelineRow
 from inspector.support.units import format_duration, format_growth, format_size
 
 _NOT_NODES = ("input", "edit", "fork")
 _FIGURES = (("size", 7), ("Δ", 6), ("took", 6))
 _LEAST_FOR_NAMES = 18
+_USUAL_NAME = 16
 
 
 class StepFacts(NamedTuple):
@@ -27,10 +28,19 @@ class StepFacts(NamedTuple):
     has_tasks: bool
     is_damaged: bool
 
+    @property
+    def name_width(self) -> int:
+        """With room for a fold mark."""
+        return width_of(line(self.ran).plain) + 2
+
+
+def counted(names: list[str]) -> str:
+    return ", ".join(name if uses == 1 else f"{name}×{uses}" for name, uses in Counter(names).items())
+
 
 def step_facts(step: Step) -> StepFacts:
     outline = step.outline
-    names = ", ".join(name if uses == 1 else f"{name}×{uses}" for name, uses in Counter(step.ran).items())
+    names = counted(step.ran)
     role = "dim" if names == START else "warning" if names in _NOT_NODES[1:] else "good" if names == "input" else "node"
     changed = (", ".join(step.changed), "")
     if outline.problem:
@@ -53,7 +63,7 @@ def step_facts(step: Step) -> StepFacts:
 class Columns:
     """Widths for a timeline. In a narrow pane, the figures give way from the right."""
 
-    def __init__(self, width: int, rails: int, step: int = 4, ran: int | None = None) -> None:
+    def __init__(self, width: int, rails: int, step: int = 4, longest_name: int = 0) -> None:
         self.rails = min(rails + 1, max(width // 5, 3))
         self.step = step
         self.figures = list(_FIGURES)
@@ -62,15 +72,23 @@ class Columns:
             if names >= _LEAST_FOR_NAMES or not self.figures:
                 break
             self.figures.pop()
-        self.ran = max(min(names // 2, max(20, names // 3)) if ran is None else ran, 1)
+        self.ran = max(min(max(longest_name + 1, _USUAL_NAME), max(names // 2, names - _USUAL_NAME)), 1)
         self.changed = max(names - self.ran, 0)
         self.width = width
 
     @classmethod
     def holding(cls, rails: int, step: int, ran: int, changed: int, most: int | None) -> "Columns":
         """Just wide enough for names of these widths, unless that is over `most`."""
-        needed = rails + 1 + step + 2 + max(ran + changed, _LEAST_FOR_NAMES) + sum(cells for _, cells in _FIGURES)
-        return cls(needed, rails, step, ran) if most is None or needed <= most else cls(most, rails, step)
+        needed = (
+            rails
+            + 1
+            + step
+            + 2
+            + max(ran + 1, _USUAL_NAME)
+            + max(changed, _USUAL_NAME)
+            + sum(cells for _, cells in _FIGURES)
+        )
+        return cls(needed if most is None else min(needed, most), rails, step, ran)
 
     def heading(self) -> Text:
         figures = (name.rjust(cells) for name, cells in self.figures)
@@ -86,7 +104,7 @@ class Columns:
             self._rails(row, mark or (("!", "bad") if facts.is_damaged else ("●", "bar"))),
             facts.step.rjust(self.step),
             " ",
-            fit(line((fold, "dim"), facts.ran), self.ran),
+            fit_both_ends(line((fold, "dim"), facts.ran), self.ran),
             " ",
             fit(facts.changed, self.changed),
             (figures, "dim"),
@@ -99,7 +117,7 @@ class Columns:
         return line(
             self._rails(row, ("·", "dim") if only_a_subgraph else STATUS_MARKS[row.task.outcome]),
             " " * (self.step + 1),
-            fit(line((fold, "dim"), task_name(row.task)), self.ran),
+            fit_both_ends(line((fold, "dim"), task_name(row.task)), self.ran),
             " ",
             ("subgraph", "dim") if only_a_subgraph else outcome or task_outcome(row.task),
         )

@@ -7,7 +7,7 @@ from rich.text import Text
 from inspector.codec.value import Value, built
 from inspector.history.channels import END, RETURN, SENDS, target_of
 from inspector.history.outline import sends_of
-from inspector.history.task import Task
+from inspector.history.task import UNKNOWN_NAME, Task
 from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
 from inspector.render.previews import preview, readable_error
@@ -99,7 +99,13 @@ def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
         said = error if task.outcome == "failed" else f"Failed earlier: {error}"
         owner = Entry("error", "error", value=built(error))
         yield from text_lines(said, width, _ERROR_LINES, owner, "bad" if task.outcome == "failed" else "dim")
-    for name, values in (("question", task.questions), ("answer", task.answers)):
+    # Only the last question is stored, beside all the answers.
+    is_waiting = task.outcome == "interrupted"
+    asked = "last question" if len(task.answers) > 1 and not is_waiting else "question"
+    for name, values in (
+        (asked, task.questions),
+        ("answer to an earlier question" if is_waiting else "answer", task.answers),
+    ):
         for number, value in enumerate(values, 1):
             yield ValueEntry(
                 name if len(values) == 1 else f"{name} {number}", value, None, starts_open=not task.finished
@@ -113,6 +119,12 @@ def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
     if routes := list(dict.fromkeys(filter(None, targets))):
         yield Entry("routes", line(("leads to  ", "dim"), (", ".join(routes), "node")))
     if not task.rows:
-        yield from paragraph("no rows", "It left no row: it is running, was stopped, or never started.", "dim", width)
+        yield from paragraph(
+            "no rows", "It has written nothing: it is running, was stopped, or has not started.", "dim", width
+        )
+    if task.name == UNKNOWN_NAME:
+        yield from paragraph(
+            "no name", "Its name is not in the file: LangGraph records it only when the step ends.", "dim", width
+        )
     if task.id:
         yield Entry("id", (f"id  {task.id}", "dim"), value=built(task.id))

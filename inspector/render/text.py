@@ -60,6 +60,14 @@ def fit(part: Part, width: int, right: bool = False) -> Text:
     return line(" " * spare, text) if right else line(text, " " * spare)
 
 
+def fit_both_ends(text: Text, width: int) -> Text:
+    """As `fit`, but cut in the middle, for names such as `Middleware.before_model` that differ at the end."""
+    tail = width // 2
+    if width_of(text.plain) <= width or tail < 2 or not text.plain[-tail:].isascii():
+        return fit(text, width)
+    return line(fit(text, width - tail), text[len(text.plain) - tail :])
+
+
 def between(left: Text, right: Text, width: int) -> Text:
     """`left`, and `right` against the far edge. `left` gives way first, but keeps half the room."""
     right_width = min(width_of(right.plain), max(width // 2, width - width_of(left.plain) - 1))

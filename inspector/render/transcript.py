@@ -9,7 +9,7 @@ from inspector.codec.messages import ToolCall, content_text, is_transcript, pair
 from inspector.codec.value import Value
 from inspector.history.thread import State
 from inspector.render.documents import document
-from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
+from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph, text_lines
 from inspector.render.previews import ROLE_STYLES, call_preview
 from inspector.render.text import line
 from inspector.support.cancel import stop_if_cancelled
@@ -37,7 +37,7 @@ def transcript_entries(state: State, width: int) -> list[Entry]:
         )
         entries.append(Entry(path, label, note=line((format_size(value.size), "dim")), value=value, path=path))
         if inference := state.inferred.get(str(path[0])):
-            entries += paragraph((path, "inferred"), f"≈ {inference}", "warning", width)
+            entries.append(inference_entry(path, inference))
         entries += _conversation(path, value.items, width)
     return entries
 
@@ -51,7 +51,7 @@ def message_body(
     for place, call in enumerate(tool_calls(message)):
         path = None if owner.path is None else (*owner.path, *call.path)
         unanswered = results is not None and place not in results
-        note = line(("no result" if unanswered else "", "warning"))
+        note = line(("no result in the state" if unanswered else "", "warning"))
         yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), note=note, value=call.value, path=path)
         if results and place in results:
             yield from _result(place, *results[place], width)
@@ -71,12 +71,12 @@ def message_in_full(message: Value) -> Iterator[str | Text]:
 
 def _transcripts(values: Mapping[str, Value]) -> Iterator[_Placed]:
     for name, value in values.items():
-        if value.text_start(0) is not None:
+        if value.is_text:
             continue
         if is_transcript(value):
             yield (name,), value
         for inner, field in list(value.fields.items())[:100]:
-            if field.text_start(0) is None and is_transcript(field):
+            if not field.is_text and is_transcript(field):
                 yield (name, inner), field
 
 

@@ -72,6 +72,15 @@ class _Borrowed:
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         return int(self.read(lambda connection: connection.execute(query).fetchall()[0][0]))
 
+    def log_size(self) -> int:
+        return 0
+
+    def is_stored_at(self, path: str) -> bool:
+        return False
+
+    def rest(self) -> None:
+        """The connection is the saver's."""
+
     def close(self) -> None:
         if self._placeholder is not None:
             self._placeholder.close()

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from inspector.codec.checkpoint import Body, Metadata
 from inspector.codec.value import Value
+from inspector.store.usage import Orphans, Space, Usage
 
 ROOT = ""
 
@@ -36,6 +37,7 @@ class Link(Struct, frozen=True, gc=False):
     checkpoint_id: str
     parent_id: str | None
     size: int
+    metadata_size: int
     # Grows as rows are written, so it changes when an id is put again.
     serial: int
 
@@ -68,6 +70,15 @@ class Mark(NamedTuple):
     last_write: int
 
 
+class Copy(Protocol):
+    """A new SQLite database, being filled with a store's rows."""
+
+    def add(self, keys: Sequence[Key]) -> list[Key]:
+        """Copy these checkpoints and their writes. Returns those that are too damaged to copy."""
+
+    def finish(self) -> None: ...
+
+
 class Store(Protocol):
     """Read-only and thread-safe. Every read is short, and none raises for one bad row."""
 
@@ -95,8 +106,29 @@ class Store(Protocol):
     def task_starts(self, thread_id: str) -> dict[str, str]:
         """The id of each task that left a row, to the id of the checkpoint it started from."""
 
+    def write_sizes(self, thread_id: str) -> dict[Key, int]:
+        """The bytes of write rows by checkpoint, whether or not that checkpoint exists."""
+
+    def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
+        """Of one thread or all, in batches. All of a thread's pieces come before the next thread's."""
+
+    def space(self) -> Space: ...
+
+    def other_tables(self) -> dict[str, int]:
+        """The bytes in each table that is not LangGraph's checkpointer's."""
+
+    def orphans(self) -> Iterator[Orphans]: ...
+
+    def copy_to(self, path: str, other_tables: bool) -> Copy: ...
+
+    def is_stored_at(self, path: str) -> bool:
+        """Whether writing to `path` would touch the database."""
+
     def mark(self) -> Mark: ...
 
     def threads_written_since(self, mark: Mark) -> set[str]: ...
+
+    def rest(self) -> None:
+        """Let go of whatever a writer would notice, until the next read."""
 
     def close(self) -> None: ...

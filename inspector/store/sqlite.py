@@ -1,53 +1,58 @@
 """The Store for SQLite."""
 
 import sqlite3
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from inspector.codec import limits
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
 from inspector.codec.checkpoint import Body, read_body, read_metadata
-from inspector.store.protocol import ROOT, Checkpoint, Key, Link, Mark, ThreadRow, Write
+from inspector.store import sqlite_usage
+from inspector.store.protocol import ROOT, Checkpoint, Copy, Key, Link, Mark, ThreadRow, Write
+from inspector.store.sqlite_copy import SqliteCopy
 from inspector.store.sqlite_file import Source, primary_code
-from inspector.store.sqlite_schema import Schema, read_schema
+from inspector.store.sqlite_reader import BATCH_BYTES, DamagedPages, Reader
+from inspector.store.sqlite_schema import Schema
+from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 
-T = TypeVar("T")
-# One read ends at either bound, so that memory stays flat and a writer can trim its WAL.
-BATCH_BYTES = 4_000_000
-BATCH_ROWS = 500
+_BATCH_ROWS = 500
+# A commit shows in the files' times just before it shows in the rows. After this long, the times alone are enough.
+_SETTLED_SECONDS = 3
 DAMAGED_PAGE = "the file is damaged where this row is stored"
-
-
-class DamagedPages(InspectorError):
-    """SQLite found the pages of one read corrupt. Other rows may be sound."""
 
 
 class SqliteStore:
     def __init__(self, source: Source, decrypt: Decrypt = decrypt_with_environment_key) -> None:
         limits.max_value_bytes()  # a mistyped limit is reported now, and not in the middle of a value
-        self.source = source
-        self.decrypt = decrypt
-        self._schema_seen: Hashable = None
+        self._last_mark: tuple[Mark | None, float] = (None, 0)
         try:
-            self.schema = self._read_schema()
+            self._reader = Reader(source, decrypt)
         except InspectorError:
             source.close()
             raise
 
     @property
     def name(self) -> str:
-        return self.source.name
+        return self._reader.source.name
+
+    @property
+    def schema(self) -> Schema:
+        return self._reader.schema
 
     def size(self) -> int:
-        return self.source.size()
+        return self._reader.source.size()
+
+    def rest(self) -> None:
+        self._reader.source.rest()
 
     def close(self) -> None:
-        self.source.close()
+        self._reader.source.close()
 
     def threads(self) -> list[ThreadRow]:
         table = self.schema.checkpoints
-        rows = self.rows(
+        rows = self._reader.rows(
             f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
             f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT) FROM checkpoints"
             f" WHERE thread_id NOT NULL AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
@@ -63,23 +68,31 @@ class SqliteStore:
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         prefix = prefix.encode("utf-8", "replace").decode()
         query = "SELECT DISTINCT thread_id FROM checkpoints WHERE thread_id BETWEEN ? AND ? ORDER BY 1 LIMIT ?"
-        return [thread_id for (thread_id,) in self.rows(query, (prefix, prefix + "\U0010ffff", most))]
+        return [thread_id for (thread_id,) in self._reader.rows(query, (prefix, prefix + "\U0010ffff", most))]
 
     def links(self, thread_id: str) -> list[Link]:
         table = self.schema.checkpoints
         indexed = f"CAST({table.ns} AS TEXT), CAST({table.checkpoint_id} AS TEXT)"
         stored = f"nullif(CAST({table.parent_id} AS TEXT), ''), ifnull(length(checkpoint), 0)"
+        stored += f", ifnull(length({table.metadata}), 0)"
         where = f"FROM checkpoints WHERE thread_id = ? AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
         try:
             links = [
-                Link(*row) for row in self.rows(f"SELECT {indexed}, {stored}, {table.serial} {where}", (thread_id,))
+                Link(*row)
+                for row in self._reader.rows(f"SELECT {indexed}, {stored}, {table.serial} {where}", (thread_id,))
             ]
         except DamagedPages:
             links = []
-            for ns, checkpoint_id, serial in self.rows(f"SELECT {indexed}, {table.serial} {where}", (thread_id,)):
+            for ns, checkpoint_id, serial in self._reader.rows(
+                f"SELECT {indexed}, {table.serial} {where}", (thread_id,)
+            ):
                 query = f"SELECT {stored} FROM checkpoints WHERE {table.where_key}"
-                parent_id, size = self._sound_row(query, (thread_id, ns, checkpoint_id)) or (None, 0)
-                links.append(Link(ns, checkpoint_id, parent_id, size, serial))
+                parent_id, size, metadata = self._reader.sound_row(query, (thread_id, ns, checkpoint_id)) or (
+                    None,
+                    0,
+                    0,
+                )
+                links.append(Link(ns, checkpoint_id, parent_id, size, metadata, serial))
         return sorted(links, key=lambda link: (link.ns, link.checkpoint_id))
 
     def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
@@ -92,7 +105,7 @@ class SqliteStore:
 
         def read_batch(connection: sqlite3.Connection) -> list[Any]:
             batch, weight = [], 0
-            for key in keys[done : done + BATCH_ROWS]:
+            for key in keys[done : done + _BATCH_ROWS]:
                 try:
                     rows = connection.execute(query, key).fetchall()
                 except sqlite3.DatabaseError as error:
@@ -107,14 +120,14 @@ class SqliteStore:
             return batch
 
         while done < len(keys):
-            for row in self.read(read_batch):
+            for row in self._reader.read(read_batch):
                 key = keys[done]
                 done += 1
                 if isinstance(row, str):
                     yield Checkpoint(key, None, 0, Body(problem=row), read_metadata(None))
                 else:
                     parent_id, tag, blob, metadata = row
-                    body = read_body(read_blob(tag, blob, self.decrypt))
+                    body = read_body(read_blob(tag, blob, self._reader.decrypt))
                     yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
 
     def writes(self, key: Key) -> list[Write]:
@@ -127,12 +140,12 @@ class SqliteStore:
         )
         where = f"FROM writes WHERE {table.where_key}"
         try:
-            rows = self.rows(f"SELECT {indexed}, {stored} {where}", key)
+            rows = self._reader.rows(f"SELECT {indexed}, {stored} {where}", key)
         except DamagedPages:
             query = f"SELECT {stored} {where} AND task_id = ? AND idx = ?"
             rows = [
-                (*row, *(self._sound_row(query, (*key, *row[:2])) or ("", None, None, None)))
-                for row in self.rows(f"SELECT {indexed} {where}", key)
+                (*row, *(self._reader.sound_row(query, (*key, *row[:2])) or ("", None, None, None)))
+                for row in self._reader.rows(f"SELECT {indexed} {where}", key)
             ]
         writes = [
             Write(
@@ -140,7 +153,7 @@ class SqliteStore:
                 path or "",
                 index or 0,
                 channel or "?",
-                unreadable(DAMAGED_PAGE) if channel is None else read_blob(tag, blob, self.decrypt),
+                unreadable(DAMAGED_PAGE) if channel is None else read_blob(tag, blob, self._reader.decrypt),
                 len(blob or b""),
                 serial,
             )
@@ -152,18 +165,24 @@ class SqliteStore:
         table = self.schema.writes
         if table is None:
             return {}
-        return dict(self.rows(f"SELECT task_id, {table.checkpoint_id} FROM writes WHERE thread_id = ?", (thread_id,)))
+        return dict(
+            self._reader.rows(f"SELECT task_id, {table.checkpoint_id} FROM writes WHERE thread_id = ?", (thread_id,))
+        )
 
     def mark(self) -> Mark:
-        identity, state = self.source.identity(), self.source.state()
-        if self._schema_seen != (seen := (identity, self.rows("PRAGMA schema_version")[0])):
-            self.schema = self._read_schema()  # a newer saver adds a column when it first opens a file
-            self._schema_seen = seen
+        identity, state = self._reader.source.identity(), self._reader.source.state()
+        known, since = self._last_mark
+        if known is None or known[:2] != (identity, state):
+            since = time.monotonic()
+        elif time.monotonic() - since > _SETTLED_SECONDS:
+            return known
+        self._reader.refresh_schema()
         last = [
-            (table and (self._sound_row(f"SELECT max({table.serial}) FROM {name}") or (0,))[0]) or 0
+            (table and (self._reader.sound_row(f"SELECT max({table.serial}) FROM {name}") or (0,))[0]) or 0
             for name, table in (("checkpoints", self.schema.checkpoints), ("writes", self.schema.writes))
         ]
-        return Mark(identity, state, *last)
+        self._last_mark = (mark := Mark(identity, state, *last), since)
+        return mark
 
     def threads_written_since(self, mark: Mark) -> set[str]:
         threads: set[str] = set()
@@ -173,28 +192,39 @@ class SqliteStore:
         ):
             if table is not None:
                 threads.update(
-                    row[0] for row in self.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,))
+                    row[0]
+                    for row in self._reader.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,))
                 )
         return threads
 
-    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
-        return self.read(lambda connection: connection.execute(query, parameters).fetchall())
-
-    def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        """Run one short read, and turn SQLite's errors into advice."""
+    def write_sizes(self, thread_id: str) -> dict[Key, int]:
+        table = self.schema.writes
+        if table is None:
+            return {}
+        query = f"SELECT {table.ns} AS ns, {table.checkpoint_id}, {{}} FROM writes WHERE thread_id = ? GROUP BY 1, 2"
         try:
-            return self.source.read(job)
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise _explained(error, self.name) from None
-
-    def _sound_row(self, query: str, parameters: Sequence[object] = ()) -> Any:
-        try:
-            return next(iter(self.rows(query, parameters)), None)
+            rows = self._reader.rows(query.format("ifnull(sum(length(value)), 0)"), (thread_id,))
         except DamagedPages:
-            return None
+            rows = self._reader.rows(query.format("0"), (thread_id,))
+        return {Key(thread_id, ns, checkpoint_id): size for ns, checkpoint_id, size in rows}
 
-    def _read_schema(self) -> Schema:
-        return self.read(lambda connection: read_schema(connection, self.name))
+    def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
+        return sqlite_usage.usage(self._reader, thread_id)
+
+    def space(self) -> Space:
+        return sqlite_usage.space(self._reader)
+
+    def other_tables(self) -> dict[str, int]:
+        return sqlite_usage.other_tables(self._reader)
+
+    def orphans(self) -> Iterator[Orphans]:
+        return sqlite_usage.orphans(self._reader)
+
+    def copy_to(self, path: str, other_tables: bool) -> Copy:
+        return SqliteCopy(self._reader, path, other_tables)
+
+    def is_stored_at(self, path: str) -> bool:
+        return self._reader.source.is_stored_at(path)
 
 
 def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
@@ -203,18 +233,3 @@ def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
     newest = max(one, other, key=lambda row: row.newest_id)
     total = one.checkpoints + other.checkpoints
     return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)
-
-
-def _explained(error: sqlite3.Error | UnicodeDecodeError, name: str) -> InspectorError:
-    # SQLite quotes a damaged schema in its message, which then may not be UTF-8.
-    code = sqlite3.SQLITE_CORRUPT if isinstance(error, UnicodeDecodeError) else primary_code(error)
-    if code == sqlite3.SQLITE_NOTADB:
-        return InspectorError(f"{name} is not a SQLite database. Open the file that your SqliteSaver writes.")
-    if code == sqlite3.SQLITE_CORRUPT:
-        return DamagedPages(
-            f"{name} is truncated or damaged. If it is a copy, copy it again, with its -wal file. "
-            f"Otherwise the sqlite3 shell's .recover command can save what is left to a new file."
-        )
-    if code == sqlite3.SQLITE_BUSY:
-        return InspectorError(f"{name} is locked by a writer. Try again when its transaction has ended.")
-    return InspectorError(f"SQLite cannot read {name}: {error}. Check the file, or try a copy of it.")

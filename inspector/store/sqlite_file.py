@@ -25,6 +25,8 @@ T = TypeVar("T")
 SIDE_FILES = ("-wal", "-journal")
 _LOCK_WAIT_SECONDS = 1.0
 _ATTEMPTS = 6
+_SLOW_TO_REOPEN_BYTES = 16_000_000
+_ABANDONED_SECONDS = 600
 _NEEDS_A_COPY = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
 
 # Closing any descriptor of a file drops all of this process's POSIX locks on it, a host application's too. SQLite
@@ -45,6 +47,12 @@ class Source(Protocol):
     def state(self) -> Hashable: ...
 
     def size(self) -> int: ...
+
+    def log_size(self) -> int: ...
+
+    def is_stored_at(self, path: str) -> bool: ...
+
+    def rest(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -105,7 +113,26 @@ class SqliteFile:
         return self._main_stamp(), *(_stamp(self.path + suffix) for suffix in SIDE_FILES)
 
     def size(self) -> int:
-        return sum(stamp.size for suffix in ("", "-wal") if (stamp := _stamp(self.path + suffix)))
+        return self._main_stamp().size + self.log_size()
+
+    def log_size(self) -> int:
+        stamp = _stamp(self.path + "-wal")
+        return stamp.size if stamp else 0
+
+    def is_stored_at(self, path: str) -> bool:
+        path = os.path.realpath(os.path.expanduser(path))
+        is_side_file = path in (self.path + suffix for suffix in (*SIDE_FILES, "-shm"))
+        return is_side_file or (os.path.exists(path) and os.path.samefile(path, self.path))
+
+    def rest(self) -> None:
+        """A writer that closes folds its -wal into the file only if no other connection is open."""
+        wal = _stamp(self.path + "-wal")
+        if wal and wal.size > _SLOW_TO_REOPEN_BYTES and time.time() - wal.modified / 1e9 > _ABANDONED_SECONDS:
+            return  # with no writer to keep its index, each opening would read the whole log again
+        with self._lock:
+            for entry in [entry for entry in self._idle if entry[0].uri.endswith("mode=ro")]:
+                self._idle.remove(entry)
+                entry[1].close()
 
     def close(self) -> None:
         with self._lock:

@@ -28,6 +28,11 @@ class Schema(Struct, frozen=True):
     writes: Table | None
 
 
+def quoted(name: str) -> str:
+    """A name from the file, as an identifier that can be nothing else."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def table_names(connection: sqlite3.Connection) -> list[str]:
     """Ordinary tables only: reading a view or a virtual table would run what the file defines."""
     query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite_%'"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +13,16 @@ _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
 @contextmanager
-def new_file(path: str, replace: bool = False) -> Iterator[str]:
+def new_file(
+    path: str, replace: bool = False, advice: str = "Choose another name, or remove it first."
+) -> Iterator[str]:
     """Yield a scratch path beside `path`. It takes that name only if the block ends without an error."""
     path = os.path.expanduser(path)
     folder = os.path.dirname(os.path.abspath(path))
     if os.path.isdir(path) or not os.path.basename(path):
         raise InspectorError(f"'{path}' is not a file name. Give the name of a new file.")
     if os.path.lexists(path) and not replace:
-        raise _exists(path)
+        raise InspectorError(f"{path} already exists. {advice}")
     # SQLite would apply another database's leftover log to the new file.
     if leftover := next((path + suffix for suffix in _SIDE_FILES if _size(path + suffix)), None):
         raise InspectorError(f"{leftover} is in the way: a database of that name is in use. Choose another name.")
@@ -27,6 +30,7 @@ def new_file(path: str, replace: bool = False) -> Iterator[str]:
         scratch = tempfile.mkdtemp(prefix=".lgi-partial-", dir=folder)
     except OSError as error:
         raise InspectorError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
+    sweeper = _sweep_if_killed(scratch)
     try:
         partial = os.path.join(scratch, "partial")
         yield partial
@@ -35,6 +39,22 @@ def new_file(path: str, replace: bool = False) -> Iterator[str]:
         _publish(partial, path, replace)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        if sweeper:
+            sweeper.communicate()
+
+
+def _sweep_if_killed(folder: str) -> "subprocess.Popen[bytes] | None":
+    """A process that removes the folder when this one ends, even by SIGKILL, which no `finally` survives."""
+    try:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError:
+        return None
 
 
 def _publish(partial: str, path: str, replace: bool) -> None:
@@ -43,14 +63,10 @@ def _publish(partial: str, path: str, replace: bool) -> None:
             os.link(partial, path)  # unlike a rename, this fails if the name was taken meanwhile
         except OSError:
             if os.path.lexists(path):
-                raise _exists(path) from None
+                raise InspectorError(f"{path} was created meanwhile. Choose another name.") from None
         else:
             return
     os.replace(partial, path)
-
-
-def _exists(path: str) -> InspectorError:
-    return InspectorError(f"{path} already exists. Choose another name, or remove it first.")
 
 
 def _size(path: str) -> int:

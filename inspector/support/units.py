@@ -10,6 +10,21 @@ _SIZE = re.compile(rf"\+?{_NUMBER} ?(?:(?P<prefix>[kmgt])(?P<binary>i)?)?(?:b|by
 _SPELLED_PREFIXES = {
     "kilo": "k", "mega": "m", "giga": "g", "tera": "t", "kibi": "ki", "mebi": "mi", "gibi": "gi", "tebi": "ti",
 }  # fmt: skip
+_DURATION_PART = re.compile(r"(?<![\d,.])(\d+(?:\.\d+)?|\.\d+)\s*([a-z]+)")
+_DURATION_UNITS = {
+    name + plural: seconds
+    for names, seconds in (
+        ("s sec second", 1),
+        ("m min minute", 60),
+        ("h hr hour", 3600),
+        ("d day", 86400),
+        ("w wk week", 7 * 86400),
+        ("mo month", 30 * 86400),
+        ("y yr year", 365 * 86400),
+    )
+    for name in names.split()
+    for plural in (("", "s") if len(name) > 1 else ("",))
+}
 
 
 def format_size(size: float) -> str:
@@ -50,6 +65,17 @@ def format_span(seconds: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def parse_duration(typed: str) -> float:
+    """Seconds in `30d`, `12 hours` or `1d 6h`. `m` is minutes, and a month is 30 days."""
+    text = typed.strip().lower().removesuffix(" ago")
+    parts = _DURATION_PART.findall(text) if len(text) < 100 else []
+    if not parts or _DURATION_PART.sub("", text).strip(" ,") or any(unit not in _DURATION_UNITS for _, unit in parts):
+        raise InspectorError(
+            f"'{typed}' is not a length of time. Write a number and a unit, such as 12h, 30d or 2 weeks."
+        )
+    return sum(float(number) * _DURATION_UNITS[unit] for number, unit in parts)
 
 
 def parse_size(typed: str) -> int:

@@ -10,10 +10,12 @@ from textual.keys import format_key
 from textual.screen import Screen
 
 from inspector.history.database import Database
+from inspector.tui.messages import GoTo
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
 from inspector.tui.screens.main import MainScreen
 from inspector.tui.screens.picker import PickerScreen
+from inspector.tui.side_screens import side_screen
 from inspector.tui.tabs import TABS
 from inspector.tui.widgets.line_list import LineList
 
@@ -22,6 +24,8 @@ class InspectorApp(App[None], inherit_bindings=False):
     TITLE = "lgi"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("S", "side_screen('sizes')", "Sizes: where the bytes are", id="sizes"),
+        Binding("A", "side_screen('audit')", "Audit: what could be saved", id="audit"),
         Binding("t", "toggle_dark", "Switch between light and dark", id="theme"),
         Binding("ctrl+p", "command_palette", "Find a command or a theme", id="palette", priority=True),
         Binding("question_mark", "help", "Help", id="help"),
@@ -36,6 +40,32 @@ class InspectorApp(App[None], inherit_bindings=False):
 
     def get_default_screen(self) -> Screen[None]:
         return PickerScreen() if self._database is None else MainScreen(self._database, self._thread_to_open)
+
+    @property
+    def _main(self) -> MainScreen | None:
+        return next((screen for screen in self.screen_stack if isinstance(screen, MainScreen)), None)
+
+    def _back_to(self, main: MainScreen) -> None:
+        while self.screen is not main:
+            self.pop_screen()
+
+    def action_side_screen(self, name: str) -> None:
+        """Each is kept once opened, so that going to a step and coming back loses neither the results nor the place."""
+        main = self._main
+        if main is None:
+            return
+        name_for_file = f"{name} {main.database.store.name}"
+        if not self.is_screen_installed(name_for_file):
+            self.install_screen(side_screen(name, main.database), name_for_file)
+        was_open = self.screen is self.get_screen(name_for_file)
+        self._back_to(main)
+        if not was_open:
+            self.push_screen(name_for_file)
+
+    def on_go_to(self, event: GoTo) -> None:
+        if main := self._main:
+            self._back_to(main)
+            main.go_to(event.thread_id, event.key, event.path)
 
     def action_help(self) -> None:
         if isinstance(self.screen, BaseScreen):

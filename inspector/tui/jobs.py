@@ -28,7 +28,9 @@ class _Job:
 
 
 class Jobs:
-    def __init__(self, node: DOMNode) -> None:
+    def __init__(self, node: DOMNode, after_job: Callable[[], None] | None = None) -> None:
+        """`after_job` runs in the job's own thread, however the job ends."""
+        self._after_job = after_job
         self._node = node
         self._running: dict[str, _Job] = {}
         self._lanes: dict[str, threading.Lock] = {}
@@ -70,6 +72,9 @@ class Jobs:
                 self.faults.append(error)
                 fault = InspectorError(f"lgi could not show this, through a fault of its own ({error!r:.200}).")
                 outcome = partial(failed or self._report, fault)
+            finally:
+                if self._after_job:
+                    self._after_job()
             self._node.call_later(finish, outcome)
 
         self._node.run_worker(in_thread, name=lane, group=lane, thread=True, description=lane)

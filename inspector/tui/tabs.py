@@ -4,7 +4,15 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from inspector.analysis.comparison import Comparison
 from inspector.history.thread import Thread
-from inspector.render.details import diff_entries, metadata_entries, state_entries, step_name, stops, unreadable
+from inspector.render.details import (
+    MOST_CHANGES_A_CHANNEL,
+    diff_entries,
+    metadata_entries,
+    span_name,
+    state_entries,
+    stops,
+    unreadable,
+)
 from inspector.render.entries import Entry
 from inspector.render.tasks import task_entries, task_entry
 from inspector.render.timeline import TimelineRow
@@ -14,7 +22,6 @@ from inspector.support.errors import InspectorError
 
 Tab: TypeAlias = Literal["Diff", "State", "Messages", "Tasks", "Metadata"]
 TABS: tuple[Tab, ...] = get_args(Tab)
-_MOST_CHANGES_A_CHANNEL = 1000
 
 
 class Selection(NamedTuple):
@@ -40,26 +47,24 @@ def entries_for(tab: Tab, selection: Selection, width: int) -> list[Entry]:
 
 def caption_for(tab: Tab, selection: Selection) -> str:
     thread, row, marked, _ = selection
-    name = step_name(thread, row.key)
     if tab != "Diff":
-        return name
+        return thread.step_name(row.key)
     if marked and marked[1] != row.key:
-        elsewhere = f"{marked[0].id[:30]} " if marked[0].id != thread.id else ""
-        return f"◆ {elsewhere}{step_name(*marked)} → {name}"
+        return f"◆ {span_name(thread, row.key, marked)}"
     if row.task:
         return f"the task {row.task.name[:40]}"
     parent = thread.parent(row.key)
-    return f"{step_name(thread, parent)} → {name.removeprefix('step ')}" if parent else name
+    return span_name(thread, row.key, parent and (thread, parent))
 
 
 def _diff(selection: Selection, width: int) -> list[Entry]:
     thread, row, marked, _ = selection
     if marked and marked[1] != row.key:
-        return diff_entries(Comparison(thread, row.key, marked), width, _MOST_CHANGES_A_CHANNEL)
+        return diff_entries(Comparison(thread, row.key, marked), width, MOST_CHANGES_A_CHANNEL)
     if row.task and row.start and (row.task.rows or row.task.is_scheduled):
         return [task_entry(thread, row.start, row.task, width, "task")]
     try:
-        changes = diff_entries(Comparison(thread, row.key), width, _MOST_CHANGES_A_CHANNEL)
+        changes = diff_entries(Comparison(thread, row.key), width, MOST_CHANGES_A_CHANNEL)
     except InspectorError as error:
         changes = unreadable(error, width)
     return [*stops(thread, row.key, width), *changes]

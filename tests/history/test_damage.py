@@ -74,7 +74,7 @@ def test_any_parents_make_a_forest():
     rng = random.Random(1)
     for _ in range(300):
         ids = [str(n) for n in range(rng.randint(1, 8))]
-        tree = Tree([Link("", id_, rng.choice([*ids, None, "gone"]), 0, 0) for id_ in ids])
+        tree = Tree([Link("", id_, rng.choice([*ids, None, "gone"]), 0, 0, 0) for id_ in ids])
         assert {list(tree.lineage(id_))[-1] for id_ in ids} == set(tree.roots)
         assert tree.branch_to_head()[-1] == tree.head
 

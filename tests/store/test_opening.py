@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from inspector import Inspector
+from inspector.codec.blobs import decrypt_with_environment_key
 from inspector.store.discovery import find_databases
-from inspector.store.opening import open_store
+from inspector.store.sqlite_file import SqliteFile
+from inspector.store.sqlite_reader import Reader
 from inspector.support.cancel import Cancelled, cancellable
 from tests.helpers import run_values, saver_at, sql, write_values
 
@@ -149,10 +151,10 @@ def test_closing_does_not_drop_the_locks_of_a_writer_in_the_same_process(db):
 
 
 def test_sql_is_cancelled_midway(db):
-    store = open_store(write_values(db, "a"))
+    reader = Reader(SqliteFile(write_values(db, "a")), decrypt_with_environment_key)
     asked = iter([False, True])
     with cancellable(lambda: next(asked, True)), pytest.raises(Cancelled):
-        store.rows("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n")
+        reader.rows("WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n")
 
 
 def test_an_id_that_is_not_utf8_costs_only_its_thread(db):

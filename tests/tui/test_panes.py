@@ -137,7 +137,7 @@ async def test_channels_hide_bookkeeping_and_open_in_state(demo):
 async def test_inferences_are_labelled():
     async with opened(CORPUS / "data/langgraph-1.3.6.sqlite", "delta_chat") as ui:
         assert "≈" in ui.cursor("#channels")
-        assert "≈ inferred from a DeltaChannel's writes" in ui.text("#details")
+        assert "≈ inferred, unchecked: messages merge by id" in ui.text("#details")
 
 
 async def test_a_long_value_is_read_in_full_searched_and_copied(demo, monkeypatch, tmp_path):

@@ -24,17 +24,18 @@ _SPINNER = "⠋⠙⠸⠴⠦⠇"
 
 
 class BaseScreen(Screen[None], inherit_bindings=False):
+    # A key that moves the focus has priority, so that it takes effect before the next key is handed to a widget.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search this pane, or filter the threads", id="search"),
+        Binding("slash", "search", "Search this pane, or filter the threads", id="search", priority=True),
         Binding("n", "find_again(1)", "Next match", id="next-match"),
         Binding("N", "find_again(-1)", "Previous match", id="previous-match"),
         Binding("escape", "escape", "Cancel, clear, or go back", id="back"),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("q", "quit")]
 
-    def __init__(self) -> None:
+    def __init__(self, after_job: Callable[[], None] | None = None) -> None:
         super().__init__()
-        self.jobs = Jobs(self)
+        self.jobs = Jobs(self, after_job)
         self.footer = Bar("footer")
         # Mounted when first wanted, which keeps it out of the time to the first frame.
         self._prompt = Horizontal(Label("/"), Input(compact=True), id="prompt")
@@ -69,6 +70,10 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.show_footer()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While the prompt is open, `/` and the digits are text."""
+        return self._searching is None or action not in ("search", "pane")
 
     async def action_search(self) -> None:
         self._searching = self.pane

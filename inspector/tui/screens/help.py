@@ -30,7 +30,7 @@ _MARKS = (
     (("◆", "warning"), "The marked step, which Diff compares with"),
     (("≈", "warning"), "Inferred from writes, and not stored in the checkpoint"),
     (("⋯", "dim"), "Several supersteps, of which only the last was saved"),
-    (("size", "dim"), "The checkpoint's stored bytes; Δ is the change since its parent"),
+    (("size", "dim"), "The checkpoint's stored bytes, without its writes; Δ is the change"),
     (("took", "dim"), "Time since the parent, with any wait for an answer or a retry"),
 )
 

@@ -1,6 +1,5 @@
 """The four panes, and the flow between them: a thread, then a step, then its details."""
 
-import os
 from functools import partial
 from typing import Any, ClassVar
 
@@ -9,9 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
+from inspector.analysis.paths import Path
 from inspector.history.database import Database
 from inspector.history.thread import Thread
-from inspector.render.channels import ChannelSize, channel_sizes
+from inspector.render.channels import channel_sizes
 from inspector.render.documents import copied_text
 from inspector.render.text import line
 from inspector.store.protocol import Key, Mark, ThreadRow
@@ -27,6 +27,7 @@ from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.thread_list import ThreadList
 from inspector.tui.widgets.timeline_list import TimelineList
 
+_ROOM_FOR_PANES = (60, 14)
 _NO_THREADS = "This database has no threads yet. Run a graph that saves to it, and they will appear here."
 
 
@@ -43,17 +44,17 @@ class MainScreen(BaseScreen):
         Binding("y", "copy", "Copy the value or the id", id="copy"),
         Binding("Y", "copy_path", "Copy the field's path", id="copy-path"),
         Binding("plus", "maximise", "Maximise this pane, or restore it", id="maximise"),
-        Binding("tab", "cycle_pane(1)", "Next pane", id="next-pane"),
-        Binding("shift+tab", "cycle_pane(-1)", "Previous pane", id="previous-pane"),
-        Binding("1", "pane(0)", "Go to Threads", id="threads"),
-        Binding("2", "pane(1)", "Go to Timeline", id="timeline"),
-        Binding("3", "pane(2)", "Go to Channels", id="channels"),
-        Binding("4", "pane(3)", "Go to the details", id="details"),
+        Binding("tab", "cycle_pane(1)", "Next pane", id="next-pane", priority=True),
+        Binding("shift+tab", "cycle_pane(-1)", "Previous pane", id="previous-pane", priority=True),
+        Binding("1", "pane(0)", "Go to Threads", id="threads", priority=True),
+        Binding("2", "pane(1)", "Go to Timeline", id="timeline", priority=True),
+        Binding("3", "pane(2)", "Go to Channels", id="channels", priority=True),
+        Binding("4", "pane(3)", "Go to the details", id="details", priority=True),
     ]
     AUTO_FOCUS = "#timeline"
 
     def __init__(self, database: Database, thread_id: str | None = None, from_picker: bool = False) -> None:
-        super().__init__()
+        super().__init__(after_job=database.store.rest)
         self.database = database
         self.header = Bar("header")
         self.threads = ThreadList(database, self.jobs)
@@ -81,6 +82,9 @@ class MainScreen(BaseScreen):
     def on_mount(self) -> None:
         self._show_header()
         self._watch()
+
+    def on_resize(self) -> None:
+        self._arrange(self.pane or self.timeline)
 
     def on_unmount(self) -> None:
         if self._from_picker:
@@ -142,14 +146,15 @@ class MainScreen(BaseScreen):
         selection = Selection(thread, row, self._marked, self._bookkeeping)
         make_page = self.details.plan(selection)
 
-        def show(result: tuple[Page, list[ChannelSize]]) -> None:
-            self.details.show(result[0])
-            self.channels.show(result[1], "None to show at this step.")
+        def read() -> Page:
+            sizes = channel_sizes(thread, row.key, selection.bookkeeping)
+            self.jobs.send(partial(self.channels.show, sizes, "None to show at this step."))  # a diff may take longer
+            return make_page()
 
         self.jobs.run(
             "details",
-            lambda: (make_page(), channel_sizes(thread, row.key, selection.bookkeeping)),
-            show,
+            read,
+            self.details.show,
             label="reading the step",
             failed=lambda error: self._show_nothing(str(error)),
             on_cancel=partial(self._show_nothing, "Cancelled. Choose a step or a tab to read again."),
@@ -165,8 +170,22 @@ class MainScreen(BaseScreen):
             return
         facts = "".join(f" · {fact}" for fact in (self._file_size, "read-only") if fact)
         mode = "◆ comparing with the mark" if self._marked else "following" if self.timeline.is_following else ""
-        name = os.path.basename(self.database.store.name)
-        self.header.show(line(("lgi  ", "strong"), name, (facts, "dim")), (mode, "warning" if self._marked else "dim"))
+        self.header.show(
+            line(("lgi  ", "strong"), self.database.short_name, (facts, "dim")),
+            (mode, "warning" if self._marked else "dim"),
+        )
+
+    def go_to(self, thread_id: str, key: Key | None, path: Path) -> None:
+        if all(row.thread_id != thread_id for row in self.threads.rows):
+            self.notify("That thread has no checkpoint to show.", severity="warning")
+            return
+        with self.threads.prevent(LineList.Moved):
+            self.threads.select(thread_id)
+        self._open_row = self.threads.current
+        self.timeline.open(partial(self.database.thread, thread_id), key)
+        if path:
+            self.details.reveal("State", path)
+        self.action_pane(self.panes.index(self.details if path else self.timeline))
 
     @on(ChannelList.Opened)
     def _channel_opened(self, event: ChannelList.Opened) -> None:
@@ -264,8 +283,11 @@ class MainScreen(BaseScreen):
         self._arrange(self.pane or self.timeline)
 
     def _arrange(self, chosen: LineList[Any]) -> None:
-        self.set_class(self._is_maximised, "-maximised")
+        alone = (
+            self._is_maximised or self.app.size.width < _ROOM_FOR_PANES[0] or self.app.size.height < _ROOM_FOR_PANES[1]
+        )
+        self.set_class(alone, "-maximised")
         for pane in self.panes:
-            pane.display = not self._is_maximised or pane is chosen
+            pane.display = not alone or pane is chosen
         for column in self.query(Vertical):
             column.display = any(pane.display for pane in column.children)

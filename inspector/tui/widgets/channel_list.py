@@ -32,9 +32,13 @@ class ChannelList(LineList[ChannelSize]):
         self.empty_notice = notice
         self._longest_name = max((width_of(line(channel.name).plain) for channel in channels), default=0)
         self.set_items(channels, next((n for n, channel in enumerate(channels) if channel.name == self._chosen), 0))
-        stored = format_size(sum(channel.size for channel in channels if not channel.inferred))
+        stored, rebuilt = (sum(c.size for c in channels if c.inferred == inferred) for inferred in (False, True))
         subtitle = (
-            ("≈ inferred · " if any(channel.inferred for channel in channels) else "") + stored if channels else ""
+            f"{format_size(stored)} + ≈{format_size(rebuilt)} rebuilt"
+            if rebuilt
+            else format_size(stored)
+            if channels
+            else ""
         )
         if subtitle != self.border_subtitle:
             self.border_subtitle = subtitle

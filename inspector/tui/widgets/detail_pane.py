@@ -15,6 +15,7 @@ from inspector.tui.jobs import Jobs
 from inspector.tui.screens.viewer import ViewerScreen
 from inspector.tui.tabs import TABS, Selection, Tab, caption_for, entries_for
 from inspector.tui.widgets.line_list import GUTTER, LineList
+from inspector.tui.widgets.tab_title import tab_title
 
 _SCROLLBAR = 1
 
@@ -103,7 +104,7 @@ class DetailPane(LineList[Row]):
         return between(item.label, item.entry.note, width)
 
     def searchable(self) -> Callable[[Row], str]:
-        return lambda row: row.label.plain
+        return lambda row: f"{row.label.plain}\n{row.hidden_text}"
 
     def on_resize(self) -> None:
         if self.size.width and self._entry_width != self._width_made_for:
@@ -148,10 +149,7 @@ class DetailPane(LineList[Row]):
         return max(self.size.width - GUTTER - _SCROLLBAR - INDENT, 16)
 
     def _title_tabs(self) -> None:
-        names = [
-            f"[b reverse] {tab} [/]" if tab == self.tab else f"[@click=screen.tab('{tab}')] {tab} [/]" for tab in TABS
-        ]
-        self.border_title = Content.from_markup("4 " + "".join(names))
+        self.border_title = tab_title("4 ", TABS, self.tab)
 
 
 def _nearest(rows: list[Row], address: Address) -> int:

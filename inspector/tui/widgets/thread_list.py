@@ -78,6 +78,11 @@ class ThreadList(LineList[ThreadRow]):
         elif not self.jobs.is_running("filter"):
             self._scan()
 
+    def select(self, thread_id: str) -> None:
+        if all(row.thread_id != thread_id for row in self.items):
+            self.filter("", None)
+        self._list(thread_id)
+
     def cycle_status(self) -> None:
         order = (None, *STATUSES, None)
         self.filter(self.text_filter, order[order.index(self.status_filter) + 1])

@@ -53,6 +53,8 @@ class TimelineList(LineList[TimelineRow]):
         ("h/l", "fold"),
         ("[/]", "tab"),
         ("m", "mark"),
+        ("S", "sizes"),
+        ("A", "audit"),
         ("tab", "pane"),
         ("/", "search"),
         ("+", "zoom"),
@@ -67,6 +69,7 @@ class TimelineList(LineList[TimelineRow]):
         self._folds: dict[Hashable, bool] = {}
         self._facts: dict[Key, StepFacts] = {}
         self._fresh: set[Key] = set()
+        self._longest_name = 0
         self._came_from: dict[Key, Key] = {}
 
     @property
@@ -75,8 +78,16 @@ class TimelineList(LineList[TimelineRow]):
 
     @property
     def is_following(self) -> bool:
-        """Whether the cursor is on the head, and so moves with it."""
-        return bool(self.thread and self.current and self.current.key == self.thread.head())
+        """Whether the cursor is on the last step of the graph, or of a subgraph under it, and so moves with it."""
+        thread, row = self.thread, self.current
+        if thread is None or row is None or row.key != thread.head(row.key.ns):
+            return False
+        assert self._shown is not None
+        while row.key.ns != thread.top:
+            row = self.items[self._shown.places[row.owner]]
+            if row.start != row.key:  # under a step that has ended
+                return False
+        return row.key == thread.head()
 
     def open(self, load: Callable[[], Thread], at: Key | None = None) -> None:
         """Show another thread, with the cursor on `at` or else on its last step."""
@@ -90,7 +101,7 @@ class TimelineList(LineList[TimelineRow]):
 
         def show(result: tuple[_Layout, dict[Hashable, bool]]) -> None:
             layout, self._folds = result
-            self._facts, self._came_from = {}, {}
+            self._facts, self._came_from, self._longest_name = {}, {}, 0
             self._adopt(layout, layout.places.get(at, layout.places[layout.thread.head()]), hold_place=False)
 
         stopped = partial(self.clear, "Cancelled. Choose a thread to open it.")
@@ -102,17 +113,25 @@ class TimelineList(LineList[TimelineRow]):
         assert shown is not None
         folds, open_parallel = dict(self._folds), shown.open_parallel
 
+        at = self.current.key if self.current and not self.is_following else None
+
         def work() -> _Layout:
             thread = load()
-            return _lay_out(
-                thread, folds, open_parallel and len(thread.trees[thread.top].ids) <= 2 * _SMALL_THREAD_STEPS
-            )
+            if at and thread is not shown.thread:  # a subgraph that ends moves under its step, and must stay open
+                folds.update(Timeline(thread, {}).folds_that_reveal(at))
+            is_small = open_parallel and len(thread.trees[thread.top].ids) <= 2 * _SMALL_THREAD_STEPS
+            return _lay_out(thread, folds, is_small)
 
         def show(layout: _Layout) -> None:
-            row, head = self.current, layout.thread.head()
-            follows = self.is_following and row is not None and row.key != head
-            place = None if row is None or follows else layout.places.get(row.id, layout.places.get(row.key))
-            self._adopt(layout, layout.places[head] if place is None else place, hold_place=place is not None)
+            row, thread, self._folds = self.current, layout.thread, folds
+            place = None if row is None else layout.places.get(row.id, layout.places.get(row.key))
+            follow = thread.head()
+            if row and self.is_following and thread is not shown.thread:
+                if follow == shown.thread.head() and row.key.ns in thread.trees:
+                    follow = thread.head(row.key.ns)
+                place = place if follow == row.key else None
+            head = layout.places.get(follow, layout.places[thread.head()])
+            self._adopt(layout, head if place is None else place, hold_place=place is not None)
             if layout.thread is shown.thread and place is not None:
                 self.reveal_below(place + len(layout.rows) - len(shown.rows))
 
@@ -212,6 +231,7 @@ class TimelineList(LineList[TimelineRow]):
                 self._fresh &= self._facts.keys()
             self._facts.update(facts)
             self._fresh.update(facts)
+            self._longest_name = max([self._longest_name, *(known.name_width for known in facts.values())])
             self.refresh()
             self.view_changed()
 
@@ -221,7 +241,7 @@ class TimelineList(LineList[TimelineRow]):
     def _columns(self, width: int) -> Columns:
         assert self._shown is not None
         digits = len(str(self._shown.head.outline.step or 0))
-        return Columns(width, self._shown.rails, step=max(digits + 1, 3))
+        return Columns(width, self._shown.rails, step=max(digits + 1, 3), longest_name=self._longest_name)
 
     def _can_open(self, row: TimelineRow) -> bool:
         facts = None if row.task else self._facts.get(row.key)

@@ -1,0 +1,218 @@
+"""Measures lgi beside its baselines, as whole processes in one run, and prints the table in docs/speed.md.
+
+    python -m benchmarks.run [--data FOLDER] [GROUP ...]
+
+The first run writes the databases (5 GB) and installs the peer. Exits 1 if a target is missed. Linux only.
+"""
+
+import argparse
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.processes import Cost, cost_of, on_a_terminal
+
+HERE = Path(__file__).parent
+LGI = [str(Path(sys.executable).with_name("lgi"))]
+BASELINE = [sys.executable, str(HERE / "baselines.py")]
+FIRST_THREAD_STEPS = {"long": 1003, "wide": 6, "fat": 13}
+ROUNDS = 5
+KEY_PRESSES = 200
+SECONDS_BETWEEN_KEYS = 0.05
+
+
+class Bench:
+    def __init__(self, data):
+        self.data = data
+        self.missed = []
+
+    def db(self, name):
+        path = self.data / f"{name}.sqlite"
+        if not path.exists():
+            if name == "demo":
+                subprocess.run([*LGI, "demo", "--out", path], check=True)
+            elif name.endswith("-x10"):
+                tenfold(self.db(name.removesuffix("-x10")), path)
+            else:
+                subprocess.run(
+                    [sys.executable, HERE / "make_workloads.py", self.data, name], check=True, stdout=sys.stderr
+                )
+        return str(path)
+
+    def peer(self):
+        venv = self.data / "peer"
+        if not (venv / "bin/langgraph-checkpoint").exists():
+            subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+            subprocess.run([venv / "bin/pip", "install", "-q", "langgraph-checkpoint-cli[sqlite]"], check=True)
+        return [str(venv / "bin/langgraph-checkpoint")]
+
+    def row(self, work, ours, against, theirs, result, target, is_met):
+        print(
+            f"| {work} | {ours} | {against} | {theirs} | {result} | {target}{'' if is_met else ' (missed)'} |",
+            flush=True,
+        )
+        self.missed += [] if is_met else [work]
+
+    def faster(self, work, commands, against, baseline, times, megabytes=None, baseline_rounds=1):
+        theirs, ours = median_cost(baseline, baseline_rounds), slowest(commands)
+        ratio, limit = theirs.seconds / ours.seconds, f", under {megabytes} MB" if megabytes else ""
+        is_met = ratio >= times and ours.megabytes < (megabytes or float("inf"))
+        self.row(work, shown(ours), against, shown(theirs), f"{ratio:.1f}× faster", f"{times}×{limit}", is_met)
+
+    def within(self, work, commands, name, times, megabytes=None):
+        theirs, ours = median_cost([*BASELINE, "bare_read", self.db(name)]), slowest(commands)
+        ratio, limit = ours.seconds / theirs.seconds, f", under {megabytes} MB" if megabytes else ""
+        is_met = ratio <= times and ours.megabytes < (megabytes or float("inf"))
+        self.row(
+            work,
+            shown(ours),
+            "a bare read of every blob",
+            shown(theirs),
+            f"{ratio:.1f}×",
+            f"at most {times}×{limit}",
+            is_met,
+        )
+
+    def history(self):
+        baseline = [*BASELINE, "get_state_history", self.db("long")]
+        self.faster(
+            "`history` of `long`", both("history", self.db("long"), "long"), "`get_state_history`", baseline, 30, 150
+        )
+
+    def threads(self):
+        baseline = [*self.peer(), "threads", "--db", self.db("wide")]
+        self.faster("`threads` of `wide`", both("threads", self.db("wide")), "the peer's `threads`", baseline, 20)
+
+    def diff(self):
+        baseline = [*self.peer(), "diff", "long", "--db", self.db("long")]
+        commands = both("diff", self.db("long"), "long")
+        self.faster("`diff` of `long`", commands, "the peer's `diff`", baseline, 5, baseline_rounds=ROUNDS)
+
+    def sizes(self):
+        for name, times in (("long", 3), ("fat", 3), ("wide", 6)):
+            self.within(f"`sizes` of `{name}`", both("sizes", self.db(name)), name, times)
+
+    def launch(self):
+        for name, checkpoints in FIRST_THREAD_STEPS.items():
+            pairs = [
+                (
+                    launch_time([*LGI, self.db(name)], f"{checkpoints:,} steps"),
+                    launch_time([*BASELINE, "empty_app"], "first-frame"),
+                )
+                for _ in range(2 * ROUNDS)
+            ]
+            ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+            work = f"TUI, until threads show, `{name}`"
+            self.row(
+                work,
+                f"{ours:.2f} s",
+                "an empty Textual app",
+                f"{theirs:.2f} s",
+                f"{ours / theirs:.1f}×",
+                "at most 2×",
+                ours <= 2 * theirs,
+            )
+
+    def steps(self):
+        theirs = step_time(self.db("demo"), "refine-loop", last=7)
+        for name, last in (("long", 1001), ("fat", 11)):
+            ours = step_time(self.db(name), name, last)
+            work = f"TUI, step key to diff, 95th percentile, `{name}`"
+            figures = f"{ours * 1000:.0f} ms", "the same on a ten-step sample", f"{theirs * 1000:.0f} ms"
+            self.row(work, *figures, f"{ours / theirs:.1f}×", "at most 2×", ours <= 2 * theirs)
+
+    def scale(self):
+        out = str(self.data / "compacted.sqlite")
+        for name, *arguments in (
+            ["sizes"],
+            ["audit"],
+            ["threads"],
+            ["history", "long"],
+            ["compact", "--keep-last", "5", "--force", "--out", out],
+        ):
+            small, large = (
+                median_cost([*LGI, name, self.db(db), *arguments, "--json"], 3) for db in ("long", "long-x10")
+            )
+            time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+            result = f"{time:.1f}× the time, {memory:.1f}× the memory"
+            self.row(
+                f"`{name}` of 4.2 GB",
+                shown(large),
+                "the same on `long`",
+                shown(small),
+                result,
+                "10× and flat",
+                time <= 10 and memory <= 1.25,
+            )
+
+
+GROUPS = ("history", "threads", "diff", "sizes", "launch", "steps", "scale")
+
+
+def both(*arguments):
+    return [[*LGI, *arguments], [*LGI, *arguments, "--json"]]
+
+
+def median_cost(command, rounds=ROUNDS):
+    costs = [cost_of(command) for _ in range(rounds)]
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def slowest(commands):
+    return Cost(*map(max, zip(*map(median_cost, commands), strict=True)))
+
+
+def shown(cost):
+    return f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB"
+
+
+def launch_time(command, text):
+    with on_a_terminal(command) as terminal:
+        return terminal.wait_for(text) - terminal.started
+
+
+def step_time(path, thread, last):
+    """Walks back from the last step, in a new process whenever the start is reached, so that no step is seen twice."""
+    times = []
+    while len(times) < KEY_PRESSES:
+        with on_a_terminal([*LGI, path, thread]) as terminal:
+            terminal.wait_for(f"→ step {last} ")
+            terminal.idle(0.5)
+            for step in range(last - 1, max(last - 1 - KEY_PRESSES, -1), -1):
+                pressed = terminal.press("K")
+                times.append(terminal.wait_for(f"→ step {step} ") - pressed)
+                terminal.idle(SECONDS_BETWEEN_KEYS)
+    return statistics.quantiles(times, n=20)[-1]
+
+
+def tenfold(source, path):
+    partial = shutil.copyfile(source, path.with_suffix(".partial"))
+    with closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        connection.execute("ATTACH ? AS source", (source,))
+        for table in ("checkpoints", "writes"):
+            columns = ", ".join(row[1] for row in connection.execute(f"PRAGMA table_info({table})").fetchall()[1:])
+            for copy in range(1, 10):
+                connection.execute(
+                    f"INSERT INTO main.{table} SELECT thread_id || '-{copy}', {columns} FROM source.{table}"
+                )
+    partial.rename(path)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, default=HERE / "data")
+    parser.add_argument("groups", nargs="*", default=GROUPS, help=", ".join(GROUPS))
+    args = parser.parse_args()
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"unknown groups: {', '.join(unknown)}")
+    args.data.mkdir(parents=True, exist_ok=True)
+    bench = Bench(args.data.resolve())
+    print("| work | lgi | against | its cost | result | target |\n| --- | --- | --- | --- | --- | --- |")
+    for group in args.groups:
+        getattr(bench, group)()
+    sys.exit(1 if bench.missed else 0)

@@ -1,0 +1,126 @@
+"""The audit of a whole database."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import groupby
+
+from inspector.analysis.audit.budgets import Budgets, budget_findings
+from inspector.analysis.audit.file_rules import file_findings
+from inspector.analysis.audit.profile import ThreadProfile
+from inspector.analysis.audit.thread_rules import DELTA_FIX, SMALLEST_SAVING, delta_overhead, thread_findings
+from inspector.analysis.finding import Finding
+from inspector.history.channels import is_bookkeeping
+from inspector.history.database import Database
+from inspector.store.usage import Usage
+from inspector.support.errors import did_you_mean
+from inspector.support.units import count, format_size
+
+# One cause in many threads is one problem, so past this many threads the rest share a finding.
+MOST_THREADS_A_CAUSE = 10
+_Cause = tuple[str, str]
+
+
+class Audit:
+    """Findings that fill in as `scan` is consumed. Without `advice`, only budgets are checked."""
+
+    def __init__(self, database: Database, budgets: Budgets, advice: bool = True) -> None:
+        self._database = database
+        self._budgets = budgets
+        self._advice = advice
+        self._general: list[Finding] = []
+        self._by_cause: dict[_Cause, list[Finding]] = {}
+        self._other_savings: Counter[_Cause] = Counter()
+        self._other_threads: Counter[_Cause] = Counter()
+        self._fixes: dict[_Cause, str] = {}
+        self._channels: set[str] = set()
+        self._unreadable_bytes = 0
+
+    def scan(self) -> Iterator[float]:
+        """Yields the share done."""
+        store = self._database.store
+        space, done = store.space(), 0
+        pieces = (piece for batch in store.usage() for piece in batch)
+        for thread_id, group in groupby(pieces, lambda piece: piece.thread_id):
+            usage = Usage(thread_id, "", {})
+            for piece in group:
+                usage.add(piece)
+                yield (done + usage.bytes / 2) / max(space.page_bytes, 1)
+            self._study(usage)
+            done += usage.bytes
+        if self._advice:
+            self._general += file_findings(store)
+        self._general += self._unused_budgets()
+        yield 1
+
+    def run(self) -> "Audit":
+        for _ in self.scan():
+            pass
+        return self
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Exceeded budgets, then the rest by the bytes they could save."""
+        found = [*self._general, *(finding for findings in self._by_cause.values() for finding in findings)]
+        found += filter(None, map(self._rest_of, self._other_savings))
+        if self._unreadable_bytes and self._advice:
+            message = f"{format_size(self._unreadable_bytes)} of checkpoints cannot be read, and were not audited."
+            found.append(Finding("unreadable", "info", message, "`lgi history` says why, for each row."))
+        return sorted(found, key=lambda finding: (finding.severity != "error", -finding.saving))
+
+    def _study(self, usage: Usage) -> None:
+        self._channels.update(usage.channels)
+        self._unreadable_bytes += usage.unreadable_bytes
+        smallest = self._budgets.smallest
+        may_be_over = smallest is not None and usage.bytes > smallest
+        stored = sum(channel.bytes for channel in usage.channels.values())
+        may_save = self._advice and stored >= SMALLEST_SAVING
+        thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
+        if thread and may_be_over:
+            self._general += budget_findings(thread, self._budgets, self._database.store.write_sizes(thread.id))
+        found = list(thread_findings(ThreadProfile(thread))) if thread and may_save else []
+        for finding in found:
+            self._keep(finding)
+        if self._advice:
+            self._add_small_lists(usage, {finding.path[0] for finding in found})
+
+    def _keep(self, finding: Finding) -> None:
+        cause = (finding.rule, str(finding.path[0]))
+        kept = self._by_cause.setdefault(cause, [])
+        kept.append(finding)
+        self._fixes[cause] = finding.fix
+        if len(kept) > MOST_THREADS_A_CAUSE:
+            kept.sort(key=lambda other: -other.saving)
+            self._other_savings[cause] += kept.pop().saving
+            self._other_threads[cause] += 1
+
+    def _add_small_lists(self, usage: Usage, reported: set[str | int]) -> None:
+        """A list that wastes little in one thread may waste much in ten thousand."""
+        for name, channel in usage.channels.items():
+            saving = channel.checkpoint_bytes - delta_overhead(usage.checkpoints)
+            if (
+                channel.kept_item_bytes
+                and 0 < saving < SMALLEST_SAVING
+                and name not in reported
+                and not is_bookkeeping(name)
+            ):
+                self._other_savings["growing-list", name] += saving
+                self._other_threads["growing-list", name] += 1
+
+    def _rest_of(self, cause: _Cause) -> Finding | None:
+        (rule, channel), saving, threads = cause, self._other_savings[cause], self._other_threads[cause]
+        if cause in self._by_cause:
+            message = f"The same holds for '{channel}' in {count(threads, 'smaller thread')}."
+        else:
+            message = f"The list '{channel}' is stored whole at every step of {count(threads, 'small thread')}."
+        fix = self._fixes.get(cause, DELTA_FIX)
+        return (
+            Finding(rule, "info", message, fix, path=(channel,), saving=saving) if saving >= SMALLEST_SAVING else None
+        )
+
+    def _unused_budgets(self) -> Iterator[Finding]:
+        for pattern in self._budgets.max_channel:
+            if pattern not in self._channels and not any(fnmatchcase(name, pattern) for name in self._channels):
+                message = f"No channel is named '{pattern}', so its budget checks nothing."
+                fix = did_you_mean(pattern, self._channels).strip() or "`lgi sizes` lists the channels."
+                yield Finding("unused-budget", "warning", message, fix)

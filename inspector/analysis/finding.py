@@ -1,0 +1,23 @@
+"""Something worth a user's attention, with its evidence and what to do."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from inspector.analysis.paths import Path
+from inspector.store.protocol import Key
+
+Severity: TypeAlias = Literal["error", "warning", "info"]
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    severity: Severity
+    message: str
+    fix: str
+    thread_id: str | None = None
+    key: Key | None = None
+    step: int | None = None
+    path: Path = ()
+    # An estimate of the stored bytes that the fix would have saved.
+    saving: int = 0

@@ -1,0 +1,185 @@
+"""Inside a channel: what each message or field costs over a whole thread, and what each node wrote."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+
+from msgspec import Struct
+
+from inspector.analysis.paths import Path
+from inspector.codec.repeats import repeated_bytes
+from inspector.codec.value import Fields, Items, Value
+from inspector.history.namespaces import without_ids
+from inspector.history.task import Task
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key, Write
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.pacing import Pace
+
+MOST_WRITES_LISTED = 1000
+
+
+class Part(Struct):
+    """A list item, known by its bytes wherever it moves, or a field, known by its name."""
+
+    path: Path
+    # Where an item first appears, or where a field is largest.
+    key: Key
+    size: int
+    has_parts: bool
+    description: str
+    bytes: int = 0
+    repeated_bytes: int = 0
+    copies: int = 0
+
+
+class Parts(Struct):
+    """`bytes` is that of the whole value, which also holds keys and headers."""
+
+    parts: list[Part]
+    bytes: int
+    # Where the value is largest, and what it holds there.
+    key: Key | None
+    description: str
+
+
+def keys_in(thread: Thread, group: str) -> list[Key]:
+    """Oldest first, for every run of the subgraph that `group` names without ids."""
+    keys = [thread.key(ns, id_) for ns, tree in thread.trees.items() if without_ids(ns) == group for id_ in tree.ids]
+    return sorted(keys, key=lambda key: key.checkpoint_id)
+
+
+def stored_at(thread: Thread, key: Key, path: Path) -> Value | None:
+    value = thread.checkpoint(key).body.channels.get(str(path[0]))
+    for step in path[1:]:
+        if value is None:
+            break
+        if isinstance(step, int):
+            value = value.items[step] if step < len(value.items) else None
+        else:
+            value = value.fields.get(step)
+    return value
+
+
+def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value], str]) -> Iterator[Parts]:
+    """The parts of the value at `path`, over every checkpoint. Yields the totals so far as it goes, and at the end."""
+    items: dict[bytes, Part] = {}
+    fields: dict[str, Part] = {}
+    copies: Counter[bytes] = Counter()
+    whole, pace = 0, Pace()
+    largest: tuple[int, Key | None, str] = (-1, None, "")
+
+    def totals() -> Parts:
+        for digest, part in items.items():
+            part.copies = copies[digest]
+            part.bytes, part.repeated_bytes = part.size * part.copies, part.size * (part.copies - 1)
+        return Parts([*items.values(), *fields.values()], whole, *largest[1:])
+
+    for key in keys_in(thread, group):
+        value = stored_at(thread, key, path)
+        if value is None:
+            continue
+        whole += value.size
+        shape = value.open() if not value.is_text else None
+        if value.size > largest[0] and not (items or fields):
+            largest = (value.size, key, describe(value))
+        if isinstance(shape, Items):
+            digests = [item.digest for item in shape.items]
+            copies.update(digests)
+            for index, digest in enumerate(digests if len(copies) > len(items) else ()):
+                if digest not in items:
+                    item = shape.items[index]
+                    items[digest] = Part((*path, index), key, item.size, item.has_parts, describe(item))
+        elif isinstance(shape, Fields):
+            parent = thread.parent(key)
+            before = parent and stored_at(thread, parent, path)
+            for name, field in shape.fields.items():
+                part = fields.setdefault(name, Part((*path, name), key, -1, False, ""))
+                if field.size > part.size:
+                    part.key, part.size, part.has_parts = key, field.size, field.has_parts
+                    part.description = describe(field)
+                part.bytes += field.size
+                part.copies += 1
+                if before and name in before.fields:
+                    part.repeated_bytes += repeated_bytes(before.fields[name], field)
+        if pace.is_due():
+            yield totals()
+    yield totals()
+
+
+def written(threads: Iterable[Thread], group: str | None = None) -> Iterator[tuple[Thread, Key, Task, Write]]:
+    """Every write row whose checkpoint exists, with its task and the checkpoint that task started from."""
+    for thread in threads:
+        for ns, tree in thread.trees.items():
+            for checkpoint_id in tree.ids if group in (None, without_ids(ns)) else ():
+                stop_if_cancelled()
+                key = thread.key(ns, checkpoint_id)
+                for task in thread.snapshot(key).tasks if thread.writes(key) else ():
+                    for row in task.rows:
+                        yield thread, key, task, row
+
+
+def node_name(key: Key, task: Task) -> str:
+    return f"{without_ids(key.ns)}|{task.name}" if key.ns else task.name
+
+
+def scan_nodes(threads: Iterable[Thread]) -> Iterator[dict[str, Counter[str]]]:
+    """The bytes that each node wrote to each channel, so far and then in all."""
+    nodes: dict[str, Counter[str]] = {}
+    pace = Pace()
+    for _, key, task, row in written(threads):
+        nodes.setdefault(node_name(key, task), Counter())[row.channel] += row.size
+        if pace.is_due():
+            yield nodes
+    yield nodes
+
+
+class OneWrite(Struct, frozen=True):
+    # The checkpoint that holds its result, or the one it started from if the step never ended.
+    key: Key
+    node: str
+    bytes: int
+    description: str
+
+
+def scan_writes(
+    threads: Iterable[Thread], group: str | None, channel: str, node: str | None, describe: Callable[[Value], str]
+) -> Iterator[list[OneWrite]]:
+    """The largest writes to a channel."""
+    largest: list[tuple[int, int, OneWrite]] = []
+    order, pace = count(), Pace()
+    for thread, key, task, row in written(threads, group):
+        is_wanted = row.channel == channel and node in (None, node_name(key, task))
+        if is_wanted and (len(largest) < MOST_WRITES_LISTED or row.size > largest[0][0]):
+            write = OneWrite(next(iter(thread.children(key)), key), task.name, row.size, describe(row.value))
+            heapq.heappush(largest, (row.size, -next(order), write))
+            if len(largest) > MOST_WRITES_LISTED:
+                heapq.heappop(largest)
+        if pace.is_due():
+            yield [entry[2] for entry in largest]
+    yield [entry[2] for entry in sorted(largest, reverse=True)]
+
+
+class Series(Struct, frozen=True):
+    """Each channel's stored size at each checkpoint, oldest first."""
+
+    steps: list[int | None]
+    sizes: dict[str, list[int]]
+    expected: int
+
+
+def scan_series(thread: Thread, group: str) -> Iterator[Series]:
+    keys, pace = keys_in(thread, group), Pace()
+    steps: list[int | None] = []
+    sizes: dict[str, list[int]] = {}
+    for place, key in enumerate(keys):
+        outline = thread.outline(key)
+        steps.append(outline.step)
+        for name, size in outline.sizes.items():
+            if name not in sizes:
+                sizes[name] = [0] * len(keys)
+            sizes[name][place] = size
+        if pace.is_due():
+            yield Series(steps[:], dict(sizes), len(keys))
+    yield Series(steps, sizes, len(keys))

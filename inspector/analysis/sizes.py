@@ -1,0 +1,114 @@
+"""Where a database's bytes are: by kind, by channel and by thread."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.history.namespaces import without_ids
+from inspector.store.protocol import Store
+from inspector.store.usage import Space, Usage
+
+# Each kind of byte that is not a channel's, and how it reads. With `channel_values` and `writes`, they make the file.
+OVERHEADS = {
+    "checkpoint_bookkeeping": "checkpoint bookkeeping",
+    "unreadable": "unreadable checkpoints",
+    "metadata": "metadata",
+    "other_tables": "other tables",
+    "indexes_and_overhead": "indexes, keys and page overhead",
+    "free_pages": "free pages",
+    "wal": "write-ahead log",
+}
+
+
+class ThreadSize(NamedTuple):
+    thread_id: str
+    bytes: int
+    repeated_bytes: int
+
+
+class Survey:
+    """Totals that fill in as `scan` is consumed. It keeps a few numbers for each thread, and nothing for each row."""
+
+    def __init__(self, store: Store, thread_id: str | None = None, channels_by_thread: bool = False) -> None:
+        self._store = store
+        self.thread_id = thread_id
+        self.total = Usage("", "", {})
+        self.threads: list[ThreadSize] = []
+        # Of one thread only. The runs of a subgraph count together, under its node names.
+        self.namespaces: dict[str, Usage] = {}
+        self.tables: dict[str, int] = {}
+        self.space = Space(0, 0, 0, 0)
+        self.is_complete = False
+        self.changed_meanwhile = False
+        self._by_channel: dict[str, array[int]] | None = {} if channels_by_thread else None
+
+    def scan(self) -> Iterator[float]:
+        """Yields the share done."""
+        mark, self.space = self._store.mark(), self._store.space()
+        for batch in self._store.usage(self.thread_id):
+            for piece in batch:
+                self._add(piece)
+            yield min(self.total.bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+        if self.thread_id is None:
+            self.tables = self._store.other_tables()
+        self.space, self.is_complete = self._store.space(), True
+        self.changed_meanwhile = self._store.mark() != mark
+        yield 1
+
+    def run(self) -> "Survey":
+        for _ in self.scan():
+            pass
+        return self
+
+    @property
+    def repeated_bytes(self) -> int:
+        return sum(channel.repeated_bytes for channel in self.total.channels.values())
+
+    def breakdown(self) -> dict[str, int]:
+        """Adds up to the file or, for one thread, to that thread."""
+        parts = parts_of(self.total)
+        if self.thread_id is None:
+            space, tables = self.space, sum(self.tables.values())
+            rest = space.page_bytes - space.free_bytes - self.total.bytes - tables
+            parts["other_tables"] = tables
+            parts["indexes_and_overhead"] = max(rest, 0) if self.is_complete else 0
+            parts["free_pages"] = space.free_bytes
+            # Pages that are only in the log are counted above, for what they hold.
+            parts["wal"] = max(space.file_bytes - space.page_bytes, 0)
+        return parts
+
+    def threads_holding(self, channel: str) -> list[ThreadSize]:
+        assert self._by_channel is not None
+        numbers = self._by_channel.get(channel, array("q"))[:]
+        sums: dict[int, tuple[int, int]] = {}
+        for place, size, repeated in zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True):
+            before = sums.get(place, (0, 0))
+            sums[place] = (before[0] + size, before[1] + repeated)
+        return [ThreadSize(self.threads[place].thread_id, *sizes) for place, sizes in sums.items()]
+
+    def _add(self, piece: Usage) -> None:
+        self.total.add(piece)
+        size, repeated = piece.bytes, sum([channel.repeated_bytes for channel in piece.channels.values()])
+        threads = self.threads
+        if threads and threads[-1].thread_id == piece.thread_id:
+            threads[-1] = ThreadSize(piece.thread_id, threads[-1].bytes + size, threads[-1].repeated_bytes + repeated)
+        else:
+            threads.append(ThreadSize(piece.thread_id, size, repeated))
+        if self.thread_id is not None:
+            name = without_ids(piece.ns)
+            self.namespaces.setdefault(name, Usage(piece.thread_id, name, {})).add(piece)
+        if self._by_channel is not None:
+            for name, channel in piece.channels.items():
+                numbers = self._by_channel.setdefault(name, array("q"))
+                numbers.extend((len(threads) - 1, channel.bytes, channel.repeated_bytes))
+
+
+def parts_of(usage: Usage) -> dict[str, int]:
+    values = sum(channel.checkpoint_bytes for channel in usage.channels.values())
+    return {
+        "channel_values": values,
+        "writes": usage.write_bytes,
+        "checkpoint_bookkeeping": usage.blob_bytes - values - usage.unreadable_bytes,
+        "unreadable": usage.unreadable_bytes,
+        "metadata": usage.metadata_bytes,
+    }

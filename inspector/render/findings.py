@@ -1,0 +1,29 @@
+"""Findings as lines."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from inspector.analysis.finding import Finding
+from inspector.analysis.paths import format_path
+from inspector.render.text import line, wrap
+from inspector.support.units import format_size
+
+SEVERITY_MARKS = {"error": ("✗", "bad"), "warning": ("▲", "warning"), "info": ("•", "number")}
+ESTIMATES_NOTE = "Savings are estimates. Two findings about one channel may count the same bytes."
+
+
+def finding_title(finding: Finding, with_saving: bool = True) -> Text:
+    saving = f"≈{format_size(finding.saving)}" if finding.saving else ""
+    step = None if finding.step is None else f"step {finding.step}"
+    where = " · ".join(filter(None, [finding.thread_id, step, format_path(finding.path)]))
+    mark, role = SEVERITY_MARKS[finding.severity]
+    return line(
+        (mark, role), f" {saving:>8}  " if with_saving else " ", (finding.rule, role), "  ", (where[:400], "key")
+    )
+
+
+def finding_body(finding: Finding, width: int) -> Iterator[Text]:
+    yield from map(line, wrap(finding.message, width))
+    for number, part in enumerate(wrap(finding.fix, width - 5)):
+        yield line(("     " if number else "Fix: ", "good"), part)

@@ -1,0 +1,68 @@
+"""Channel sizes over the steps."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from inspector.analysis.parts import Series
+from inspector.history.channels import is_bookkeeping
+from inspector.render.text import between, fit, line, width_of
+from inspector.support.units import format_size
+
+_LEVELS = " ▁▂▃▄▅▆▇█"
+_AXIS = 9
+_WIDEST_STEP = 4
+
+
+def _columns(sizes: Sequence[int], width: int) -> list[int]:
+    """Several steps in one column show as their largest, so that a spike is never lost."""
+    if len(sizes) > width:
+        return [max(sizes[n * len(sizes) // width : (n + 1) * len(sizes) // width]) for n in range(width)]
+    return [size for size in sizes for _ in range(min(width // len(sizes), _WIDEST_STEP))]
+
+
+def _rows(columns: list[int], height: int) -> Iterator[str]:
+    peak = max(max(columns), 1)
+    eighths = [max(round(size / peak * height * 8), size > 0) for size in columns]
+    for row in reversed(range(height)):
+        yield "".join(_LEVELS[max(min(level - 8 * row, 8), 0)] for level in eighths)
+
+
+def _steps(series: Series, width: int) -> Text:
+    first, last = ("?" if step is None else step for step in (series.steps[0], series.steps[-1]))
+    ends = line((f"step {first}", "dim")), line((str(last) if len(series.steps) == series.expected else "…", "dim"))
+    return between(*ends, max(width, 14))
+
+
+def channel_plot(series: Series, channel: str, width: int, height: int) -> list[Text]:
+    sizes = series.sizes.get(channel)
+    if not sizes:
+        return [
+            line(
+                (
+                    "No checkpoint of this graph stores that channel. Its bytes are in write rows, or in a subgraph.",
+                    "dim",
+                )
+            )
+        ]
+    columns = _columns(sizes, max(width - _AXIS, 1))
+    rows = list(_rows(columns, max(height - 1, 1)))
+    labels = {len(rows) - 1: "0", 0: format_size(max(sizes))}
+    plot = [line((f"{labels.get(n, ''):>7} │", "dim"), (row, "bar")) for n, row in enumerate(rows)]
+    return [*plot, line(" " * _AXIS, _steps(series, len(columns)))]
+
+
+def sparklines(series: Series, width: int, height: int) -> list[Text]:
+    """The costliest channels, each on its own scale."""
+    names = sorted(series.sizes, key=lambda name: (is_bookkeeping(name), -sum(series.sizes[name])))
+    names = [name for name in names if not is_bookkeeping(name) or max(series.sizes[name]) > 1000][: max(height - 1, 1)]
+    if not names:
+        return [line(("These checkpoints store no channel that can be read.", "dim"))]
+    name_width = min(max(width_of(line(name).plain) for name in names), width // 4)
+    plot, drawn = [], 0
+    for name in names:
+        columns = _columns(series.sizes[name], max(width - name_width - 16, 1))
+        drawn = len(columns)
+        peak = f" up to {format_size(max(columns))}"
+        plot.append(line(fit((name, "key"), name_width), " ", (next(_rows(columns, 1)), "bar"), (peak, "dim")))
+    return [*plot, line(" " * (name_width + 1), _steps(series, drawn))]

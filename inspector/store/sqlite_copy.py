@@ -1,0 +1,135 @@
+"""Copying chosen rows, byte for byte, into a new SQLite file of the same schema."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from inspector.store.protocol import Key
+from inspector.store.sqlite_file import primary_code
+from inspector.store.sqlite_reader import DamagedPages, Reader
+from inspector.store.sqlite_schema import Table, quoted, table_names
+from inspector.support.errors import InspectorError
+
+_SETTINGS = ("encoding", "page_size", "auto_vacuum", "user_version", "application_id")
+_CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class SqliteCopy:
+    """SQLite moves the rows itself, from the source's read-only connection to the new file attached to it."""
+
+    def __init__(self, reader: Reader, path: str, other_tables: bool) -> None:
+        self._reader = reader
+        self._path = os.path.abspath(path)
+        ours = ["checkpoints", *(["writes"] if reader.schema.writes else [])]
+        self._others = [name for name in reader.read(table_names) if name not in ours] if other_tables else []
+        definitions = reader.rows("SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master WHERE sql NOT NULL")
+        self._definitions = [
+            row
+            for row in definitions
+            if not row[1].startswith("sqlite_") and (other_tables or (row[2] in ours and row[3]))
+        ]
+        self._columns = {name: self._column_list(name) for name in (*ours, *self._others)}
+        with self._direct() as new:
+            for setting in _SETTINGS:
+                value = reader.rows(f"PRAGMA {setting}")[0][0]
+                new.execute(f"PRAGMA {setting} = {value!r}")
+            for kind, _, _, root_page, sql in self._definitions:
+                if kind == "table" and root_page:
+                    new.execute(sql)
+
+    def add(self, keys: Sequence[Key]) -> list[Key]:
+        try:
+            self._attached(lambda connection: self._copy_keys(connection, keys))
+        except DamagedPages:
+            return list(keys) if len(keys) == 1 else [lost for key in keys for lost in self.add([key])]
+        return []
+
+    def finish(self) -> None:
+        for name in self._others:
+            self._copy_table(name)
+        if self._others and self._reader.rows("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"):
+            self._columns["sqlite_sequence"] = "name, seq"
+            self._copy_table("sqlite_sequence")
+        with self._direct() as new:
+            for kind, _, _, _, sql in self._definitions:
+                if kind == "index":
+                    new.execute(sql)
+            # Triggers, views and virtual tables are carried over as text: creating them could run or need their code.
+            new.execute("PRAGMA writable_schema = ON")
+            new.executemany(
+                "INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", [row for row in self._definitions if not row[3]]
+            )
+        if os.path.isfile(source := getattr(self._reader.source, "path", "")):
+            os.chmod(self._path, os.stat(source).st_mode & 0o666 | 0o600)  # no more readable than the original
+
+    def _copy_keys(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
+        tables: dict[str, Table | None] = {
+            "checkpoints": self._reader.schema.checkpoints,
+            "writes": self._reader.schema.writes,
+        }
+        for name, table in tables.items():
+            if table is not None:
+                columns = self._columns[name]
+                # The order of a task's rows tells whether its error or its interrupt came last.
+                order = " ORDER BY rowid" if name == "writes" and table.serial == "rowid" else ""
+                connection.executemany(
+                    f"DELETE FROM new.{name} WHERE {table.where_key}", keys
+                )  # a read may be repeated
+                connection.executemany(
+                    f"INSERT INTO new.{name} ({columns}) SELECT {columns} FROM main.{name} WHERE "
+                    f"{table.where_key}{order}",
+                    keys,
+                )
+
+    def _copy_table(self, name: str) -> None:
+        def copy(connection: sqlite3.Connection) -> None:
+            table, columns = quoted(name), self._columns[name]
+            try:
+                connection.execute(f"SELECT _rowid_ FROM main.{table} LIMIT 0")
+                columns = f"_rowid_, {columns}"  # a full-text index refers to rows by it
+            except sqlite3.OperationalError:
+                pass
+            connection.execute(f"DELETE FROM new.{table}")
+            connection.execute(f"INSERT INTO new.{table} ({columns}) SELECT {columns} FROM main.{table}")
+
+        self._attached(copy)
+
+    def _column_list(self, table: str) -> str:
+        return ", ".join(quoted(row[1]) for row in self._reader.rows(f"PRAGMA table_info({quoted(table)})"))
+
+    def _attached(self, job: Callable[[sqlite3.Connection], None]) -> None:
+        def attached(connection: sqlite3.Connection) -> None:
+            connection.execute("ATTACH ? AS new", (f"{Path(self._path).as_uri()}?mode=rw",))
+            try:
+                for setting in ("new.journal_mode = MEMORY", "new.synchronous = OFF", "ignore_check_constraints = ON"):
+                    connection.execute(f"PRAGMA {setting}").fetchall()
+                with connection:
+                    job(connection)
+            except sqlite3.Error as error:
+                if primary_code(error) in _CANNOT_WRITE:
+                    raise _cannot_write(error) from None
+                raise
+            finally:
+                connection.execute("DETACH new")
+
+        self._reader.read(attached)
+
+    @contextmanager
+    def _direct(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path)) as new, new:
+                new.execute("PRAGMA trusted_schema = OFF")
+                yield new
+        except sqlite3.Error as error:
+            if primary_code(error) in _CANNOT_WRITE:
+                raise _cannot_write(error) from None
+            raise InspectorError(
+                f"The schema of {self._reader.source.name} cannot be copied: {error}. "
+                "It needs something that only its own application provides, so prune it from there."
+            ) from None
+
+
+def _cannot_write(error: sqlite3.Error) -> InspectorError:
+    return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")

@@ -1,0 +1,218 @@
+"""Measuring a SQLite file. The inner loop runs once for every channel of every checkpoint, so it stays on raw bytes."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Raw
+
+from inspector.codec.checkpoint import raw_channels
+from inspector.codec.repeats import SMALLEST_OPENED, kept_by_appending, repeated_bytes
+from inspector.codec.value import Encoded, Items
+from inspector.store.sqlite_reader import BATCH_BYTES, DamagedPages, Reader
+from inspector.store.sqlite_schema import quoted, table_names
+from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
+
+_MOST_ROWS = 2000
+_THREADS_A_READ = 500
+_Channels = tuple[type[Encoded], dict[str, Raw]]
+
+
+def space(reader: Reader) -> Space:
+    def pages(connection: sqlite3.Connection) -> list[int]:
+        return [
+            connection.execute(f"PRAGMA {name}").fetchall()[0][0]
+            for name in ("page_size", "page_count", "freelist_count")
+        ]
+
+    page_size, page_count, free_count = reader.read(pages)
+    return Space(reader.source.size(), reader.source.log_size(), page_size * page_count, page_size * free_count)
+
+
+def other_tables(reader: Reader) -> dict[str, int]:
+    """The bytes of each table's text and blobs. Numbers count with the page overhead."""
+    ours = {"checkpoints", "writes"} if reader.schema.writes else {"checkpoints"}
+    sizes = {}
+    for table in reader.read(table_names):
+        if table not in ours:
+            columns = [quoted(row[1]) for row in reader.rows(f"PRAGMA table_info({quoted(table)})")]
+            totals = ", ".join(f"sum({_stored_length(column)})" for column in columns)
+            sizes[table] = sum(total or 0 for total in reader.sound_row(f"SELECT {totals} FROM {quoted(table)}") or ())
+    return sizes
+
+
+def _stored_length(column: str) -> str:
+    """`length` of a blob reads only the row's header, but of a text it counts characters."""
+    as_text = f"length(CAST({column} AS BLOB))"
+    return f"CASE typeof({column}) WHEN 'blob' THEN length({column}) WHEN 'text' THEN {as_text} ELSE 0 END"
+
+
+def orphans(reader: Reader) -> Iterator[Orphans]:
+    writes, checkpoints = reader.schema.writes, reader.schema.checkpoints
+    if writes is None:
+        return
+    same_ns = "" if checkpoints.ns == "''" else f"AND c.{checkpoints.ns} = w.ns"
+    for low, high in _thread_ranges(reader):
+        missing = reader.rows(
+            f"SELECT * FROM (SELECT DISTINCT thread_id, {writes.ns} AS ns, {writes.checkpoint_id} AS id FROM writes"
+            f" WHERE thread_id BETWEEN ? AND ?) AS w WHERE NOT EXISTS (SELECT 1 FROM checkpoints AS c"
+            f" WHERE c.thread_id = w.thread_id {same_ns} AND c.{checkpoints.checkpoint_id} = w.id)",
+            (low, high),
+        )
+        for key in missing:
+            query = f"SELECT count(*), ifnull(sum({_stored_length('value')}), 0) FROM writes WHERE {writes.where_key}"
+            yield Orphans(str(key[0]), str(key[1]), str(key[2]), *(reader.sound_row(query, key) or (0, 0)))
+
+
+def _thread_ranges(reader: Reader) -> Iterator[tuple[str, str]]:
+    """The threads that have writes, a few hundred at a time, so that no read is long."""
+    query = (
+        "SELECT DISTINCT thread_id FROM writes WHERE thread_id {} ? AND typeof(thread_id) = 'text' ORDER BY 1 LIMIT ?"
+    )
+    ids = reader.rows(query.format(">="), ("", _THREADS_A_READ))
+    while ids:
+        yield ids[0][0], ids[-1][0]
+        last, ids = ids[-1], reader.rows(query.format(">"), (ids[-1][0], _THREADS_A_READ))
+        if ids and ids[-1] == last:  # an id that is not UTF-8 does not compare as it was read
+            return
+
+
+def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
+    """In batches. All the pieces of one thread come before the next thread's."""
+    current: Usage | None = None
+    previous_id, previous = None, None
+    written_up_to: str | None = None
+    for rows in _checkpoint_rows(reader, thread_id):
+        batch: list[Usage] = []
+        if current is not None:
+            current = Usage(current.thread_id, current.ns, {})
+            batch.append(current)
+        for thread, ns, checkpoint_id, parent_id, tag, blob, metadata_bytes in rows:
+            if current is None or thread != current.thread_id or ns != current.ns:
+                current = Usage(thread, ns, {})
+                batch.append(current)
+                previous_id = previous = None
+            current.checkpoints += 1
+            current.blob_bytes += len(blob)
+            current.metadata_bytes += metadata_bytes
+            stored = raw_channels(tag, blob, reader.decrypt)
+            if stored is None:
+                current.unreadable_bytes += len(blob)
+            else:
+                if parent_id != previous_id:  # a fork, or the row after a pruned one
+                    previous = _channels_at(reader, (thread, ns, parent_id)) if parent_id else None
+                _count(current.channels, stored, previous)
+            previous_id, previous = checkpoint_id, stored
+        if thread_id is None and current is not None and current.thread_id != written_up_to:
+            bounds = ("thread_id > ? AND " if written_up_to is not None else "") + "thread_id <= ?"
+            batch = _with_writes(
+                reader, batch, bounds, [t for t in (written_up_to, current.thread_id) if t is not None]
+            )
+            written_up_to = current.thread_id
+        yield batch
+    if thread_id is not None:
+        yield _with_writes(reader, [], "thread_id = ?", [thread_id])
+    else:
+        yield _with_writes(
+            reader, [], "thread_id >= ?" if written_up_to is None else "thread_id > ?", [written_up_to or ""]
+        )
+
+
+def _count(totals: dict[str, ChannelUsage], stored: _Channels, parent: _Channels | None) -> None:
+    kind, channels = stored
+    before = parent[1] if parent is not None and parent[0] is kind else {}
+    for name, raw in channels.items():
+        total = totals.get(name)
+        if total is None:
+            total = totals[name] = ChannelUsage()
+        size = len(raw)
+        total.checkpoint_bytes += size
+        old = before.get(name)
+        if old is None:
+            continue
+        if old == raw:
+            total.unchanged_bytes += size
+        elif size >= SMALLEST_OPENED:
+            if (kept := kept_by_appending(kind, old, raw)) is not None:
+                total.kept_item_bytes += kept
+            elif kept := repeated_bytes(kind(old), value := kind(raw)):
+                if isinstance(value.open(), Items):
+                    total.kept_item_bytes += kept
+                else:
+                    total.kept_field_bytes += kept
+
+
+def _channels_at(reader: Reader, key: tuple[str, str, str]) -> _Channels | None:
+    table = reader.schema.checkpoints
+    row = reader.sound_row(
+        f"SELECT {table.type}, CAST(checkpoint AS BLOB) FROM checkpoints WHERE {table.where_key}", key
+    )
+    return None if row is None else raw_channels(row[0], row[1] or b"", reader.decrypt)
+
+
+def _with_writes(reader: Reader, batch: list[Usage], where: str, parameters: list[str]) -> list[Usage]:
+    table = reader.schema.writes
+    if table is None:
+        return batch
+    select = f"SELECT thread_id, {table.ns} AS ns, ifnull(channel, '?') AS name, {{}} FROM writes WHERE "
+    try:
+        rows = reader.rows(select.format(f"sum({_stored_length('value')})") + f"{where} GROUP BY 1, 2, 3", parameters)
+    except DamagedPages:
+        one = select.format(_stored_length("value")) + f"{table.serial} = ?"
+        serials = reader.rows(f"SELECT {table.serial} FROM writes WHERE {where}", parameters)
+        rows = [row for serial in serials if (row := reader.sound_row(one, serial))]
+    by_place = {(piece.thread_id, piece.ns): piece for piece in batch}
+    for thread, ns, name, size in rows:
+        piece = by_place.get((thread, ns))
+        if piece is None:
+            piece = by_place[thread, ns] = Usage(str(thread), str(ns), {})
+        piece.write_bytes += size
+        channel = piece.channels.get(name)
+        if channel is None:
+            piece.channels[str(name)] = ChannelUsage(0, size)
+        else:
+            channel.write_bytes += size
+    return batch if len(by_place) == len(batch) else sorted(by_place.values(), key=lambda piece: piece.thread_id)
+
+
+def _checkpoint_rows(reader: Reader, thread_id: str | None) -> Iterator[list[Any]]:
+    """In key order, in reads of a few megabytes."""
+    table = reader.schema.checkpoints
+    key = ["thread_id", *([] if table.ns == "''" else [table.ns]), table.checkpoint_id]
+    order = ", ".join(key)
+    indexed = f"thread_id, {table.ns}, {table.checkpoint_id}"
+    stored = f"{table.parent_id}, {table.type}, ifnull(CAST(checkpoint AS BLOB), x''), {_stored_length(table.metadata)}"
+    # Within one thread the comparison leaves out thread_id, or SQLite would start each read at the thread's first row.
+    moving = key if thread_id is None else key[1:]
+    scope = "typeof(thread_id) = 'text'" if thread_id is None else "thread_id = ?"
+    after = f"({', '.join(moving)}) > ({', '.join('?' * len(moving))})"
+    last: list[str] = []
+    limit = 1
+
+    def read_rows(connection: sqlite3.Connection) -> list[Any]:
+        cursor = connection.execute(f"SELECT {indexed}, {stored} {source}", parameters)
+        rows, weight = [], 0
+        for row in cursor:
+            rows.append(row)
+            weight += len(row[5])
+            if weight > 4 * BATCH_BYTES and len(rows) < limit:
+                break
+        cursor.close()
+        return rows
+
+    while True:
+        source = f"FROM checkpoints WHERE {scope}{f' AND {after}' if last else ''} ORDER BY {order} LIMIT {limit}"
+        parameters = [*([] if thread_id is None else [thread_id]), *last]
+        try:
+            rows = reader.read(read_rows)
+        except DamagedPages:
+            one = f"SELECT {stored} FROM checkpoints WHERE {table.where_key}"
+            keys = reader.rows(f"SELECT {indexed} {source}", parameters)
+            rows = [(*row, *(reader.sound_row(one, row) or (None, None, b"", 0))) for row in keys]
+        ends = rows and [*([rows[-1][0]] if thread_id is None else []), *rows[-1][4 - len(key) : 3]]
+        if not rows or ends == last:
+            return
+        yield rows
+        # SQLite reads one row ahead of a cursor, so a read is sized to end by its LIMIT.
+        average = sum(len(row[5]) for row in rows[-20:]) // len(rows[-20:])
+        last, limit = ends, max(min(4 * limit, BATCH_BYTES // (average + 1), _MOST_ROWS), 1)

@@ -1,0 +1,126 @@
+"""A ranked list of findings, with the evidence and the fix of the selected one."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import ClassVar, Protocol
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from inspector.analysis.finding import Finding
+from inspector.history.database import Database
+from inspector.render.findings import finding_body, finding_title
+from inspector.render.text import fit, line
+from inspector.support.errors import InspectorError
+from inspector.support.pacing import Pace
+from inspector.support.units import count
+from inspector.tui.messages import GoTo
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.widgets.bar import Bar
+from inspector.tui.widgets.line_list import LineList
+from inspector.tui.widgets.panel import Panel
+
+
+class Check(Protocol):
+    @property
+    def findings(self) -> list[Finding]: ...
+
+    def scan(self) -> Iterator[float]: ...
+
+
+class FindingList(LineList[Finding]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,o", "open", "Go to the step and the field", id="open-finding")
+    ]
+    HINTS: ClassVar = [("j/k", "move"), ("enter", "go to step"), ("y", "copy"), ("r", "again"), ("/", "search")]
+    has_savings = False
+
+    def draw(self, item: Finding, part: int, width: int) -> Text:
+        return fit(finding_title(item, self.has_savings), width)
+
+    def searchable(self) -> Callable[[Finding], str]:
+        return lambda finding: f"{finding_title(finding).plain} {finding.message}"
+
+    def action_open(self) -> None:
+        if self.current and self.current.thread_id is not None:
+            self.post_message(GoTo(self.current.thread_id, self.current.key, self.current.path))
+        elif self.current:
+            self.notify("This finding is not about any one step.", severity="warning", timeout=2)
+
+
+class FindingsScreen(BaseScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "rescan", "Check again", id="check-again"),
+        Binding("y", "copy", "Copy the finding", id="copy-finding"),
+    ]
+    ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
+
+    def __init__(self, title: str, database: Database, note: str, if_none: str, start: Callable[[], Check]) -> None:
+        """`start` runs in a job."""
+        super().__init__(after_job=database.store.rest)
+        self._if_none = if_none
+        self._start = start
+        self._chosen: Finding | None = None
+        self.header = Bar("header")
+        self.header.show(line(("lgi  ", "strong"), title), (database.short_name, "dim"))
+        self.findings = FindingList(self.jobs, "findings")
+        self.findings.border_title = note
+        self.evidence = Panel("evidence")
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.findings
+        yield self.evidence
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self.action_rescan()
+
+    def go_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_rescan(self) -> None:
+        def check() -> list[Finding]:
+            running, pace = self._start(), Pace()
+            for share in running.scan():
+                if pace.is_due():
+                    self.jobs.report(f"checking, {share:.0%}")
+                    self.jobs.send(partial(self._show, running.findings, "Checking…", " so far"))
+            return running.findings
+
+        def stopped(why: str | InspectorError) -> None:
+            self._show(
+                [] if isinstance(why, InspectorError) else list(self.findings.items), str(why), ", stopped early"
+            )
+
+        self._show([], "Checking…", " so far")
+        self.jobs.run(
+            "check",
+            check,
+            lambda findings: self._show(findings, self._if_none, ""),
+            label="checking",
+            failed=stopped,
+            on_cancel=partial(stopped, "Cancelled. Press r to check again."),
+        )
+
+    def action_copy(self) -> None:
+        if finding := self.findings.current:
+            self.copy("the finding", lambda: f"{finding.rule}: {finding.message}\nFix: {finding.fix}")
+
+    def _show(self, findings: list[Finding], notice: str, state: str) -> None:
+        self.findings.empty_notice = notice
+        self.findings.has_savings = any(finding.saving for finding in findings)
+        self.findings.set_items(findings, findings.index(self._chosen) if self._chosen in findings else 0)
+        self.findings.border_subtitle = count(len(findings), "finding") + state
+        self._explain()
+
+    @on(LineList.Moved)
+    def _moved(self) -> None:
+        self._chosen = self.findings.current
+        self._explain()
+
+    def _explain(self) -> None:
+        finding = self.findings.current
+        self.evidence.show(lambda width, _: finding_body(finding, width) if finding else ())
