@@ -12,7 +12,7 @@ from scripts.svg_to_png import to_png
 from tests.tui.driver import opened
 
 DOCS = Path(__file__).parent.parent / "docs"
-SHOTS = {"screenshot": ("support-chat", ["k"])}
+SHOTS = {"screenshot": ("support-chat", ["k"]), "sizes": ("support-chat", ["S", "j", "j", "enter", "enter"])}
 
 
 async def take(database, name, thread, keys):

@@ -123,6 +123,7 @@ class Compaction:
             self._fingerprints[thread_id] = _fingerprint(thread)
         self._doubts += filter(None, [kept.doubt])
         planned = [(key, sizes[key]) for key in sorted([*kept.chosen, *kept.needed, *orphans])]
+        self._database.forget()
         report = self.report
         report.threads += thread is not None
         report.threads_kept += bool(kept.chosen)
@@ -146,6 +147,7 @@ class Compaction:
                 self._progress("verifying", done, len(self._fingerprints))
                 thread = copy.thread_if_present(thread_id)
                 is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in busy)
+                copy.forget()
                 if not is_sound and thread_id not in excused:
                     raise InspectorError(
                         f"In the copy, the last step of the thread '{thread_id}' would not read the same, so nothing "

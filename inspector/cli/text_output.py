@@ -4,13 +4,16 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rich.color import ColorSystem
 from rich.style import Style
 from rich.text import Text
 
-from inspector.render.entries import CUT_NOTICE, Entry, flatten
-from inspector.render.text import ROLES, Part, between, fit, line, segments, width_of, wrap
+from inspector.render.text import ROLES, Part, between, fit, line, plain, segments, width_of, wrap
+
+if TYPE_CHECKING:
+    from inspector.render.entries import Entry
 
 _PIPE_WIDTH = 120
 
@@ -26,8 +29,11 @@ class Printer:
             sys.stdout.reconfigure(errors="replace")
 
     def print(self, *parts: Part, cut: bool = True) -> None:
+        if not self.is_terminal:  # nothing to colour or cut, and a long list is much quicker without Text
+            sys.stdout.write("".join(map(plain, parts)).rstrip(" ") + "\n")
+            return
         text = parts[0] if len(parts) == 1 and isinstance(parts[0], Text) else line(*parts)
-        if cut and self.is_terminal and width_of(text.plain) > self.width:
+        if cut and width_of(text.plain) > self.width:
             text = fit(text, self.width)
         if self._palette is None:
             shown = text.plain
@@ -43,10 +49,12 @@ class Printer:
         for part in wrap(text, self.width - indent) if self.is_terminal else [text]:
             self.print(" " * indent, (part, role))
 
-    def entries(self, entries: Iterable[Entry]) -> None:
+    def entries(self, entries: "Iterable[Entry]") -> None:
+        from inspector.render.entries import flatten
+
         for row in flatten(entries, {}):
             text = between(row.label, row.entry.note, self.width)
-            self.has_cut |= "…" in text.plain or CUT_NOTICE in text.plain or (row.entry.can_open and not row.is_open)
+            self.has_cut |= "…" in text.plain or (row.entry.can_open and not row.is_open)
             self.print(text)
 
     @property

@@ -2,35 +2,46 @@ import re
 from collections import Counter
 
 import click
+from msgspec.structs import replace
 
 from inspector.api.records import thread_record
-from inspector.cli.json_output import print_json_list
+from inspector.cli.json_output import print_json
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.progress import warn, with_progress
 from inspector.history.snapshot import STATUSES
-from inspector.history.summary import Summary, summarise
+from inspector.history.summary import Summary, previews_of, summarise
 from inspector.support.times import parse_time
 from inspector.support.units import count
+
+_MOST_PREVIEWED = 500
 
 
 @click.command("threads", cls=Command)
 @db_argument
 @click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only threads with this status.")
+@click.option("--preview/--no-preview", default=None, help="Show each first input. On for lists of up to 500 threads.")
 @json_option
-def command(db: str, status: str | None, as_json: bool) -> None:
+def command(db: str, status: str | None, preview: bool | None, as_json: bool) -> None:
     """List the threads, newest first."""
-    list_threads(db, status, as_json)
+    list_threads(db, status, as_json, preview)
 
 
-def list_threads(db: str, status: str | None, as_json: bool) -> None:
+def list_threads(db: str, status: str | None, as_json: bool, preview: bool | None = None) -> None:
     with opened(db) as database:
         rows = database.threads()
-        summaries = list(with_progress(summarise(database.store, rows, previews=not as_json), len(rows), "threads"))
-    shown = [summary for summary in summaries if status in (None, summary.status)]
+        summaries = list(with_progress(summarise(database.store, rows, previews=False), len(rows), "threads"))
+        shown = [summary for summary in summaries if status in (None, summary.status)]
+        # A preview costs a second read of each thread, which is wasted on a list too long to look through.
+        has_previews = not as_json and (len(shown) <= _MOST_PREVIEWED if preview is None else preview)
+        if has_previews:
+            texts = with_progress(previews_of(database.store, [summary.row for summary in shown]), len(shown), "inputs")
+            shown = [replace(summary, preview=text) for summary, text in zip(shown, texts, strict=True)]
     if as_json:
-        print_json_list(map(thread_record, shown))
+        print_json(list(map(thread_record, shown)))
     elif shown:
-        _print_table(shown)
+        _print_table(shown, has_previews)
+        if not has_previews and preview is None:
+            warn("Add --preview to see each thread's first input.")
     else:
         warn(f"No thread is {status}." if rows else f"{db} has no threads yet. Run a graph that saves to it.")
     reasons = Counter(
@@ -40,17 +51,18 @@ def list_threads(db: str, status: str | None, as_json: bool) -> None:
         warn(f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}.")
 
 
-def _print_table(summaries: list[Summary]) -> None:
+def _print_table(summaries: list[Summary], has_previews: bool) -> None:
     from inspector.cli.text_output import Printer
     from inspector.render.safe import safe
-    from inspector.render.tasks import STATUS_MARKS
     from inspector.render.text import width_of
-    from inspector.render.threads import INFERRED_DONE, age, thread_preview
+    from inspector.render.threads import INFERRED_DONE, STATUS_MARKS, age, thread_preview
 
     printer = Printer()
     ids = [safe(summary.row.thread_id) for summary in summaries]
     id_width = min(max(len("thread"), *map(width_of, ids)), 40)
-    printer.print((f"{'thread':<{id_width}}  {'status':<13} {'steps':>6} {'updated':>8}  first input", "dim"))
+    printer.print(
+        (f"{'thread':<{id_width}}  {'status':<13} {'steps':>6} {'updated':>8}  {'first input' * has_previews}", "dim")
+    )
     for thread_id, summary in zip(ids, summaries, strict=True):
         mark, role = STATUS_MARKS[summary.status]
         status = f"{mark} {summary.status}{'?' if summary.status_inferred else ''}"

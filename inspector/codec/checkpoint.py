@@ -43,6 +43,16 @@ class _StoredBody(Struct, gc=False):
     pending_sends: Raw = Raw()
 
 
+class Glance(Struct, gc=False):
+    """Only the names in a checkpoint, which is enough to tell that most threads have ended."""
+
+    v: int
+    ts: str
+    channel_values: dict[str, Raw] = {}
+    versions_seen: dict[str, dict[str, Raw]] = {}
+    pending_sends: list[Raw] = []
+
+
 class _StoredChannels(Struct, gc=False):
     v: int
     channel_values: dict[str, Raw] = {}
@@ -58,6 +68,7 @@ _BODY_DECODERS = {
     MsgpackValue: msgspec.msgpack.Decoder(_StoredBody).decode,
     JsonValue: msgspec.json.Decoder(_StoredBody).decode,
 }
+_GLANCE_DECODERS = {"msgpack": msgspec.msgpack.Decoder(Glance).decode, "json": msgspec.json.Decoder(Glance).decode}
 _decode_channels = msgspec.msgpack.Decoder(_StoredChannels).decode
 _decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
 
@@ -74,6 +85,14 @@ def read_body(value: Value) -> Body:
         sends = kind(stored.pending_sends) if len(stored.pending_sends) > 2 else None
         return Body(stored.v, stored.ts, channels, stored.channel_versions, stored.versions_seen, sends)
     return _read_unusual_body(value)
+
+
+def glance_at(tag: str, blob: bytes) -> Glance | None:
+    """None for anything unusual, which takes a full read."""
+    try:
+        return _GLANCE_DECODERS[tag](blob)
+    except (*DAMAGE, RecursionError):
+        return None
 
 
 def raw_channels(tag: str | None, blob: bytes, decrypt: Decrypt) -> tuple[type[Encoded], dict[str, Raw]] | None:

@@ -1,5 +1,7 @@
 """The names LangGraph reserves."""
 
+from functools import lru_cache
+
 START = "__start__"
 END = "__end__"
 SENDS = "__pregel_tasks"
@@ -21,11 +23,13 @@ ROUTING_PREFIXES = ("branch:", "start:", "join:")
 _RESERVED = CONTROL_WRITES | {START, SENDS, NO_WRITES, "__pregel_push"}
 
 
+@lru_cache(maxsize=4096)
 def is_bookkeeping(channel: str) -> bool:
     """Judged by name alone. `Outline.state_channels` also knows the channels named after nodes."""
     return channel in _RESERVED or channel.startswith(ROUTING_PREFIXES) or channel.endswith(":inbox")
 
 
+@lru_cache(maxsize=4096)
 def target_of(channel: str) -> str | None:
     """The node that a routing channel triggers, if its name says."""
     if channel.startswith("branch:to:"):

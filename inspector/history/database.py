@@ -64,5 +64,5 @@ class Database:
         return self.thread(self.find_thread_id(str(typed)))
 
     def forget(self) -> None:
-        """For when the file has been replaced."""
+        """Drop what was read: the file was replaced, or a pass over it will not come back."""
         self._cache.clear()

@@ -1,12 +1,15 @@
 """A thread at a glance, read from its first and last checkpoints alone."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from inspector.codec.checkpoint import Glance
 from inspector.codec.messages import content_text, pair_role, role_of
 from inspector.codec.value import Value
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, START, is_bookkeeping
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, is_bookkeeping
 from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
@@ -15,6 +18,7 @@ from inspector.store.protocol import Checkpoint, Key, Store, ThreadRow
 from inspector.support.cancel import stop_if_cancelled
 
 PREVIEW_LENGTH = 120
+_BATCH = 300  # three parameters each, within the 999 of older SQLite builds
 _NO_WIRING = Wiring()
 
 
@@ -28,20 +32,44 @@ class Summary(Struct, frozen=True):
 
 
 def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) -> Iterator[Summary]:
-    heads = store.checkpoints([Key(row.thread_id, row.ns, row.head_id) for row in rows])
-    firsts = store.checkpoints([Key(row.thread_id, row.ns, row.first_id) for row in rows] if previews else [])
-    for row, head in zip(rows, heads, strict=True):
+    for start in range(0, len(rows), _BATCH):
         stop_if_cancelled()
-        outline = outline_of(head)
-        is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
-        has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING)
-        snapshot = Snapshot(outline, tasks_of(outline, store.writes(head.key), _NO_WIRING, {}) if has_work else [])
-        updated_at = outline.created_at
-        if row.newest_id != row.head_id:
-            newest = next(store.checkpoints([Key(row.thread_id, row.newest_ns, row.newest_id)]))
-            updated_at = outline_of(newest).created_at or updated_at
-        preview = _preview(next(firsts)) if previews else ""
-        yield Summary(row, snapshot.status, snapshot.status_inferred, updated_at, outline.problem, preview)
+        batch = rows[start : start + _BATCH]
+        heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
+        ended = [_end_time(glance) if glance else None for glance in store.glances(heads)]
+        others = store.checkpoints([head for head, end in zip(heads, ended, strict=True) if not end])
+        texts = previews_of(store, batch) if previews else repeat("")
+        for row, end, preview in zip(batch, ended, texts, strict=False):
+            summary = (
+                Summary(row, "done", False, end, None, preview) if end else _summary(store, row, next(others), preview)
+            )
+            if row.newest_id != row.head_id:
+                newest = next(store.checkpoints([Key(row.thread_id, row.newest_ns, row.newest_id)]))
+                summary = replace(summary, updated_at=outline_of(newest).created_at or summary.updated_at)
+            yield summary
+
+
+def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
+    return map(_preview, store.checkpoints([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
+
+
+def _end_time(glance: Glance) -> str | None:
+    """When the run ended, if the checkpoint plainly holds nothing that could trigger a node."""
+    names = glance.channel_values.keys()
+    if glance.v < FORMAT_WITH_NAMED_EDGES or glance.pending_sends or any(map(is_bookkeeping, names)):
+        return None
+    for node, seen in glance.versions_seen.items():
+        if not names.isdisjoint(seen) and node not in NOT_NODES:
+            return None
+    return glance.ts
+
+
+def _summary(store: Store, row: ThreadRow, head: Checkpoint, preview: str) -> Summary:
+    outline = outline_of(head)
+    is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
+    has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING)
+    snapshot = Snapshot(outline, tasks_of(outline, store.writes(head.key), _NO_WIRING, {}) if has_work else [])
+    return Summary(row, snapshot.status, snapshot.status_inferred, outline.created_at, outline.problem, preview)
 
 
 def _preview(first: Checkpoint) -> str:

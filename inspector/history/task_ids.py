@@ -6,7 +6,6 @@ Each method yields the id that each family of releases would give. A match prove
 import json
 from collections.abc import Iterator, Sequence
 from copy import copy
-from hashlib import sha1
 from typing import TypeAlias
 
 from xxhash import xxh3_128_hexdigest
@@ -79,7 +78,7 @@ class TaskIds:
 
     def _python(self, name: str, *parts: str) -> str:
         data = self._seed + "".join((self._task_ns(name), str(self._step), name, *parts)).encode()
-        return _dashed(xxh3_128_hexdigest(data) if self._format > 1 else sha1(data, usedforsecurity=False).hexdigest())
+        return _dashed(xxh3_128_hexdigest(data) if self._format > 1 else _sha1(data).hex())
 
     def _js(self, name: str, *parts: object) -> str:
         fields = [self._task_ns(name), str(self._step), name, *parts]
@@ -97,10 +96,16 @@ class TaskIds:
             yield self._uuid5(json.dumps(fields))
 
     def _uuid5(self, name: str) -> str:
-        digest = bytearray(sha1(self._seed + name.encode(), usedforsecurity=False).digest()[:16])
+        digest = bytearray(_sha1(self._seed + name.encode())[:16])
         digest[6] = digest[6] & 0x0F | 0x50
         digest[8] = digest[8] & 0x3F | 0x80
         return _dashed(digest.hex())
+
+
+def _sha1(data: bytes) -> bytes:
+    import hashlib  # loads OpenSSL, which most runs never need
+
+    return hashlib.sha1(data, usedforsecurity=False).digest()
 
 
 def _dashed(digits: str) -> str:

@@ -23,7 +23,8 @@ def _columns(sizes: Sequence[int], width: int) -> list[int]:
 
 def _rows(columns: list[int], height: int) -> Iterator[str]:
     peak = max(max(columns), 1)
-    eighths = [max(round(size / peak * height * 8), size > 0) for size in columns]
+    full = 8 * height - 1  # a little short, so that one line's bars do not touch the next's
+    eighths = [max(round(size / peak * full), size > 0) for size in columns]
     for row in reversed(range(height)):
         yield "".join(_LEVELS[max(min(level - 8 * row, 8), 0)] for level in eighths)
 

@@ -29,11 +29,11 @@ def percent(part: int, whole: int) -> str:
 
 
 def bar_width(width: int) -> int:
-    return max(min(width // 6, 24), 13)
+    return max(min(width // 6, 24), 10)
 
 
 def share_heading(width: int) -> Text:
-    return line((f"{'size':>7} {'share':>5} {'█ new ░ again':<{bar_width(width)}} {'again':>5}", "dim"))
+    return line((f"{'size':>7} {'share':>5} {'░ stored again':>{bar_width(width) + 6}}", "dim"))
 
 
 def share_line(share: Share, largest: int, total: int, width: int) -> Text:

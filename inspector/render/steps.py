@@ -7,8 +7,9 @@ from rich.text import Text
 
 from inspector.history.channels import START
 from inspector.history.snapshot import Step
-from inspector.render.tasks import STATUS_MARKS, task_name, task_outcome
+from inspector.render.tasks import task_name, task_outcome
 from inspector.render.text import Part, fit, fit_both_ends, line, width_of
+from inspector.render.threads import STATUS_MARKS
 from inspector.render.timeline import TimelineRow
 from inspector.support.units import format_duration, format_growth, format_size
 

@@ -12,17 +12,10 @@ from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
 from inspector.render.previews import preview, readable_error
 from inspector.render.text import Part, line
+from inspector.render.threads import STATUS_MARKS
 from inspector.store.protocol import Key
 from inspector.support.units import format_size
 
-STATUS_MARKS = {
-    "done": ("✓", "good"),
-    "failed": ("✗", "bad"),
-    "interrupted": ("‖", "warning"),
-    "unfinished": ("◐", "number"),
-    "pending": ("○", "number"),
-    "unknown": ("?", "dim"),
-}
 _KIND_NAMES = {"call": "task", "handler": "error handler", "input": "Command", "edit": "update_state"}
 _MOST_OPEN = 12
 _ERROR_LINES = 12

@@ -30,20 +30,25 @@ Part = str | tuple[str, str] | Text
 
 def line(*parts: Part) -> Text:
     """Join texts, each with an optional role. Strings are made safe here, so callers pass them as stored."""
-    plain, spans, length = [], [], 0
+    pieces, spans, length = [], [], 0
     for part in parts:
         if isinstance(part, Text):
             piece = part.plain
-            spans += [span.move(length) for span in part.spans]
+            for start, end, role in part.spans:
+                spans.append(Span(start + length, end + length, role))
         elif isinstance(part, str):
             piece = safe(part)
         else:
             piece = safe(part[0])
             if piece and part[1]:
                 spans.append(Span(length, length + len(piece), part[1]))
-        plain.append(piece)
+        pieces.append(piece)
         length += len(piece)
-    return Text("".join(plain), spans=spans)
+    return Text("".join(pieces), spans=spans)
+
+
+def plain(part: Part) -> str:
+    return safe(part) if isinstance(part, str) else safe(part[0]) if isinstance(part, tuple) else part.plain
 
 
 def width_of(text: str) -> int:
@@ -52,12 +57,12 @@ def width_of(text: str) -> int:
 
 def fit(part: Part, width: int, right: bool = False) -> Text:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
+    spare = width - width_of(plain(part))
+    if spare >= 0:
+        return line(" " * spare, part) if right else line(part, " " * spare)
     text = line(part)
-    spare = width - width_of(text.plain)
-    if spare < 0:
-        text.truncate(max(width, 0), overflow="ellipsis" if width > 0 else "crop")
-        return text
-    return line(" " * spare, text) if right else line(text, " " * spare)
+    text.truncate(max(width, 0), overflow="ellipsis" if width > 0 else "crop")
+    return text
 
 
 def fit_both_ends(text: Text, width: int) -> Text:
@@ -119,8 +124,8 @@ def _breaks(text: str, width: int) -> Iterator[int]:
 
 def segments(text: Text, palette: Mapping[str, Style], base: Style | None = None) -> list[Segment]:
     """Where spans overlap, the later one is drawn over the earlier."""
-    plain = text.plain
-    edges = sorted({0, len(plain), *(edge for span in text.spans for edge in span[:2] if edge < len(plain))})
+    whole = text.plain
+    edges = sorted({0, len(whole), *(edge for span in text.spans for edge in span[:2] if edge < len(whole))})
     found = []
     for start, end in pairwise(edges):
         style = base
@@ -128,5 +133,5 @@ def segments(text: Text, palette: Mapping[str, Style], base: Style | None = None
             if span.start <= start < span.end:
                 role = palette[str(span.style)]
                 style = role if style is None else style + role
-        found.append(Segment(plain[start:end], style))
+        found.append(Segment(whole[start:end], style))
     return found

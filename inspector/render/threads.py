@@ -5,10 +5,17 @@ import time
 from rich.text import Text
 
 from inspector.history.summary import Summary
-from inspector.render.tasks import STATUS_MARKS
 from inspector.render.text import line
 from inspector.support.units import format_span
 
+STATUS_MARKS = {
+    "done": ("✓", "good"),
+    "failed": ("✗", "bad"),
+    "interrupted": ("‖", "warning"),
+    "unfinished": ("◐", "number"),
+    "pending": ("○", "number"),
+    "unknown": ("?", "dim"),
+}
 INFERRED_DONE = (
     "In checkpoint formats 1 and 2, a run that stopped just before a plain edge is stored like one that ended."
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from inspector.codec.checkpoint import Body, Metadata
+from inspector.codec.checkpoint import Body, Glance, Metadata
 from inspector.codec.value import Value
 from inspector.store.usage import Orphans, Space, Usage
 
@@ -99,6 +99,9 @@ class Store(Protocol):
 
     def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
         """One for each key. A row that is damaged or gone has a body with a `problem`."""
+
+    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+        """One for each of a few hundred keys, in one read. None where a row is large or unusual."""
 
     def writes(self, key: Key) -> list[Write]:
         """What the tasks that started from a checkpoint wrote, in the order LangGraph applies it."""

@@ -3,11 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from inspector.codec import limits
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
-from inspector.codec.checkpoint import Body, read_body, read_metadata
+from inspector.codec.checkpoint import Body, Glance, glance_at, read_body, read_metadata
 from inspector.store import sqlite_usage
 from inspector.store.protocol import ROOT, Checkpoint, Copy, Key, Link, Mark, ThreadRow, Write
 from inspector.store.sqlite_copy import SqliteCopy
@@ -18,6 +19,7 @@ from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 
 _BATCH_ROWS = 500
+_LARGEST_GLANCE = 64_000
 # A commit shows in the files' times just before it shows in the rows. After this long, the times alone are enough.
 _SETTLED_SECONDS = 3
 DAMAGED_PAGE = "the file is damaged where this row is stored"
@@ -129,6 +131,20 @@ class SqliteStore:
                     parent_id, tag, blob, metadata = row
                     body = read_body(read_blob(tag, blob, self._reader.decrypt))
                     yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
+
+    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+        table = self.schema.checkpoints
+        query = (
+            f"SELECT {table.type}, CASE WHEN length(checkpoint) < {_LARGEST_GLANCE} THEN checkpoint END"
+            f" FROM (VALUES {', '.join(['(?, ?, ?)'] * len(keys))}) LEFT JOIN checkpoints"
+            f" ON thread_id = column1 AND {table.ns} = column2 AND {table.checkpoint_id} = column3"
+        )
+        try:
+            rows = self._reader.rows(query, list(chain.from_iterable(keys)))
+        except DamagedPages:
+            rows = []
+        # A left join keeps the order of its left side. A table without its primary key may match a key twice.
+        return [glance_at(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
 
     def writes(self, key: Key) -> list[Write]:
         table = self.schema.writes

@@ -24,7 +24,7 @@ from inspector.support.units import format_size
 T = TypeVar("T")
 SIDE_FILES = ("-wal", "-journal")
 _LOCK_WAIT_SECONDS = 1.0
-_ATTEMPTS = 6
+_ATTEMPTS = 8
 _SLOW_TO_REOPEN_BYTES = 16_000_000
 _ABANDONED_SECONDS = 600
 _NEEDS_A_COPY = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
@@ -79,15 +79,21 @@ class SqliteFile:
         self._lock = threading.Lock()
         self._copy: tuple[Hashable, str] | None = None
         self._copies: list[str] = []
+        self._quiet: _Access | None = None
         self._lenient_text = False
         self._finalizer = weakref.finalize(self, _release, self.path, self._idle, self._copies)
 
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
             stop_if_cancelled()
-            access = self._access()
+            # An immutable read is checked afterwards, so one that follows another needs no check before.
+            access = self._quiet if self._quiet and not attempt else self._access()
+            self._quiet = access if "immutable" in access.uri else None
             try:
                 result = self._run(job, access)
+            except InspectorError:
+                if self._access() == access:
+                    raise
             except sqlite3.Error as error:
                 code = primary_code(error)
                 if code == sqlite3.SQLITE_INTERRUPT:

@@ -1,7 +1,7 @@
 import pytest
 
 from inspector import InspectorError
-from inspector.support.units import format_growth, format_size, parse_size
+from inspector.support.units import format_growth, format_size, parse_duration, parse_size
 
 
 @pytest.mark.parametrize(
@@ -40,3 +40,17 @@ def test_sizes_read_as_people_type_them(typed, size):
 def test_what_is_not_clearly_a_size_is_refused(typed):
     with pytest.raises(InspectorError, match="Write"):
         parse_size(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "seconds"),
+    [("30d", 2_592_000), ("2 Weeks", 1_209_600), ("1d 6h", 108_000), ("1.5h", 5400), ("90 mins ago", 5400)],
+)
+def test_lengths_of_time(typed, seconds):
+    assert parse_duration(typed) == seconds
+
+
+@pytest.mark.parametrize("typed", ["", "30", "-1d", "5ms", "1,5d", "soon"])
+def test_what_is_not_a_length_of_time_is_refused(typed):
+    with pytest.raises(InspectorError, match="Write"):
+        parse_duration(typed)

@@ -57,3 +57,27 @@ async def test_a_deleted_thread_and_a_replaced_file(db, tmp_path):
         os.rename(write_values(tmp_path / "next", "replaced", thread="stays"), db)
         await ui.until(lambda: '"replaced"' in ui.text("#details"))
         assert "read-only" in ui.text("#header")
+
+
+async def test_a_writer_that_closes_while_watched_leaves_one_whole_file(db):
+    with saver_at(db) as saver:
+        run_values(saver, "a")
+        async with opened(db) as ui:
+            await ui.until(lambda: '"a"' in ui.text("#details") and not ui.screen.jobs.lanes)
+            saver.conn.close()
+            assert os.listdir(db.parent) == [db.name]
+
+
+@pytest.mark.parametrize("follows", [True, False])
+async def test_the_cursor_in_a_running_subgraph(db, follows):
+    nodes = {name: make_corpus.note(name) for name in ("one", "two", "three")}
+    inner = make_corpus.chain(make_corpus.Log, **nodes).compile(interrupt_before=["two", "three"])
+    with saver_at(db) as saver:
+        graph = make_corpus.chain(make_corpus.Log, inner=inner).compile(checkpointer=saver)
+        graph.invoke({"log": []}, on("t"))
+        async with opened(db) as ui:
+            await ui.press("G", "l", "G", "k", *([] if follows else ["k"]))
+            for steps, followed in (("6 steps", "┆ ● 2 two"), ("8 steps", "● 1 ▸ inner")):
+                graph.invoke(None, on("t"))
+                await ui.until(lambda steps=steps: steps in ui.text("#timeline"))
+                assert ui.cursor("#timeline").startswith(followed if follows else "┆ ● 0 __start__")

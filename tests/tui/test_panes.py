@@ -4,6 +4,7 @@ import threading
 import more_scenarios
 import pytest
 from make_corpus import chain
+from textual import events
 
 from inspector.store.sqlite_file import SqliteFile
 from inspector.support.cancel import stop_if_cancelled
@@ -259,3 +260,30 @@ async def test_slow_work_shows_progress_and_is_cancelled(demo, monkeypatch):
         assert "Cancelled" in ui.text("#details")
         await ui.press("right_square_bracket")
         assert "messages" in ui.text("#details")
+
+
+async def test_keys_that_arrive_together_go_where_they_were_meant(demo):
+    async with opened(demo) as ui:
+        for character in "1/trip/2":
+            ui.app.post_message(events.Key({"/": "slash"}.get(character, character), character))
+        await ui.until(lambda: ui.screen.threads.text_filter == "trip/2")
+
+
+async def test_search_finds_what_is_folded(demo):
+    async with opened(demo) as ui:
+        await ui.press("4", "right_square_bracket", "G", "slash")
+        await ui.type("leeds")
+        await ui.press("enter", "l", "n")
+        assert ui.cursor("#details").startswith("▸ [4] tool")
+
+
+async def test_an_earlier_answer_is_not_shown_as_answering_the_waiting_question(db):
+    async with opened(write_scenario(db, more_scenarios.asks_twice)) as ui:
+        assert 'answer to an earlier question  "a"' in ui.text("#details")
+
+
+async def test_a_tiny_terminal_shows_one_pane(demo):
+    async with opened(demo, size=(40, 12)) as ui:
+        assert ui.screen.timeline.region.width == 40
+        await ui.press("4")
+        assert "messages" in ui.cursor("#details")

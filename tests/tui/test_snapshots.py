@@ -13,6 +13,7 @@ SCREENS = {
     "subgraph-tasks": ("nested_subgraphs", ["G", "l", "left_square_bracket", "left_square_bracket"]),
     "state": ("typed_state", ["4", "right_square_bracket", "G", "l"]),
     "messages": ("deep_agent", ["right_square_bracket", "right_square_bracket"]),
+    "sizes": ("chat", ["S", "j", "enter"]),
     "help": ("chat", ["question_mark"]),
 }
 

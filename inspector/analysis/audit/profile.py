@@ -19,7 +19,6 @@ from inspector.support.cancel import stop_if_cancelled
 # Content is followed in pieces: a text, or a structure small enough to take whole. Smaller pieces match by chance.
 _SMALLEST_PIECE = 100
 _LARGEST_WHOLE_STRUCTURE = 4000
-SMALLEST_MEDIA = 4000
 _MOST_PIECES_REMEMBERED = 300_000
 _BASE64 = re.compile(r"(?:data:[\w/.+=;-]*base64,)?(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9+/_=\r\n-]{900,}", re.DOTALL)
 
@@ -74,10 +73,11 @@ class ThreadProfile:
         self.channels: dict[tuple[str, str], ChannelProfile] = {}
         self.checkpoints: Counter[str] = Counter()
         self.piece_sizes: dict[bytes, int] = {}
-        self.media: dict[bytes, Media] = {}
+        # Where each piece of media first appears in each channel.
+        self.media: dict[tuple[str | int, bytes], Media] = {}
         # The state channel that each piece was first stored in.
         self.homes: dict[bytes, ChannelProfile] = {}
-        self._pieces: Cache[bytes, list[bytes]] = Cache(_MOST_PIECES_REMEMBERED)
+        self._pieces: Cache[tuple[bytes, object], list[bytes]] = Cache(_MOST_PIECES_REMEMBERED)
         # Outer graphs first, so that what a subgraph hands up has its home there and counts as copied into it.
         for ns in sorted(thread.trees, key=lambda ns: (ns != thread.top, ns.count("|"))):
             for checkpoint_id in thread.trees[ns].ids:
@@ -127,7 +127,7 @@ class ThreadProfile:
         if size < _SMALLEST_PIECE:
             return []
         digest = value.digest
-        if size > _LARGEST_WHOLE_STRUCTURE and (known := self._pieces.get(digest + bytes([at is None]))) is not None:
+        if size > _LARGEST_WHOLE_STRUCTURE and (known := self._pieces.get((digest, at and at.path[0]))) is not None:
             return known
         pieces: list[bytes] = []
         shape = value.open() if size > _LARGEST_WHOLE_STRUCTURE and not value.is_text else None
@@ -146,9 +146,9 @@ class ThreadProfile:
                 self.piece_sizes[part.digest] = part.size
         if not pieces:
             pieces, self.piece_sizes[digest] = [digest], size
-            if at and size > SMALLEST_MEDIA and digest not in self.media and _is_media(value):
-                self.media[digest] = at
-        return self._pieces.put(digest + bytes([at is None]), pieces, len(pieces) + 5)
+            if at and size > _LARGEST_WHOLE_STRUCTURE and (at.path[0], digest) not in self.media and _is_media(value):
+                self.media[at.path[0], digest] = at
+        return self._pieces.put((digest, at and at.path[0]), pieces, len(pieces) + 5)
 
 
 def _note_change(channel: ChannelProfile, old: Value | None, value: Value) -> None:

@@ -47,6 +47,7 @@ class Audit:
                 usage.add(piece)
                 yield (done + usage.bytes / 2) / max(space.page_bytes, 1)
             self._study(usage)
+            self._database.forget()
             done += usage.bytes
         if self._advice:
             self._general += file_findings(store)

@@ -132,15 +132,18 @@ def _carried_value(profile: ThreadProfile, channel: ChannelProfile) -> Finding |
 
 
 def _media(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
-    stored = Counter({digest: channel.pieces[digest] for digest in profile.media if channel.pieces[digest] > 1})
+    stored = Counter(
+        {
+            digest: channel.pieces[digest]
+            for name, digest in profile.media
+            if name == channel.name and channel.pieces[digest] > 1
+        }
+    )
     if not stored:
         return None
     written = Counter({digest: channel.written_pieces[digest] for digest in stored})
     worst = max(stored, key=lambda digest: profile.piece_sizes[digest] * stored[digest])
-    first = profile.media[worst]
-    if first.path[0] != channel.name:  # first seen in the input
-        point = next(point for point in channel.points if point.size >= profile.piece_sizes[worst])
-        first = first._replace(key=point.key, step=point.step, path=(channel.name,))
+    first = profile.media[channel.name, worst]
     return _finding(
         "inline-media",
         Point(first.key, first.step, 0, True),

@@ -10,9 +10,8 @@ from textual.dom import DOMNode
 from textual.keys import format_key
 from textual.screen import Screen
 
-from inspector.render.tasks import STATUS_MARKS
 from inspector.render.text import line, wrap
-from inspector.render.threads import INFERRED_DONE
+from inspector.render.threads import INFERRED_DONE, STATUS_MARKS
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.text_view import TextView

@@ -1,0 +1,186 @@
+import base64
+import operator
+import random
+from functools import reduce
+from typing import Annotated, Any, TypedDict
+
+import pytest
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.channels.delta import DeltaChannel
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.graph.message import add_messages
+from langgraph.types import Send
+from make_corpus import chain
+
+from inspector import Inspector
+from inspector.analysis.audit import file_rules
+from sample_graphs import document_job
+from tests.helpers import CORPUS, Box, on, run_values, saver_at, sql, write_values
+
+
+def prose(length, seed=0):
+    words = random.Random(seed).choices(["the", "pump", "Valve", "wear", "line", "day", "filter"], k=length)
+    return " ".join(words)[:length]
+
+
+def audit(path):
+    return {finding.rule: finding for finding in reversed(Inspector(path).audit())}
+
+
+def run(path, builder, given, thread="t"):
+    with saver_at(path) as saver:
+        builder.compile(checkpointer=saver).invoke(given, on(thread))
+    return path
+
+
+def stored_bytes(path):
+    return sum(thread.bytes for thread in Inspector(path).sizes().threads)
+
+
+class DeltaChat(TypedDict):
+    messages: Annotated[list, DeltaChannel(lambda messages, writes: reduce(add_messages, writes, messages))]
+
+
+def chat(schema, steps, length=500):
+    builder = StateGraph(schema)
+    builder.add_node("model", lambda state: {"messages": [AIMessage(prose(length, len(state["messages"])))]})
+    builder.add_edge(START, "model")
+    return builder.add_conditional_edges("model", lambda state: "model" if len(state["messages"]) <= steps else END)
+
+
+def test_the_document_in_the_state_is_flagged_and_its_twin_is_not(demo):
+    findings = Inspector(demo).audit()
+    assert {(f.thread_id, f.rule, f.path, f.step) for f in findings} == {
+        ("document-in-state", "carried-value", "document", 1),
+        ("document-in-state", "idle-field", "document", 1),
+    }
+    assert findings[0].saving_bytes > findings[1].saving_bytes
+    assert "written by load" in findings[1].message
+    assert "Reads are not recorded" in findings[1].message
+
+
+def test_the_saving_predicted_for_the_document_is_real(tmp_path):
+    for name, carried in (("before", True), ("after", False)):
+        with saver_at(tmp_path / name) as saver:
+            document_job.build(saver, carried).invoke({"document_id": "maintenance-log"}, on("t"))
+    predicted = audit(tmp_path / "before")["carried-value"].saving_bytes
+    assert predicted == pytest.approx(stored_bytes(tmp_path / "before") - stored_bytes(tmp_path / "after"), rel=0.02)
+    assert predicted == pytest.approx(
+        (tmp_path / "before").stat().st_size - (tmp_path / "after").stat().st_size, rel=0.15
+    )
+
+
+@pytest.mark.parametrize(("steps", "length"), [(12, 2000), (40, 100), (230, 500)])
+def test_the_saving_predicted_for_a_delta_channel_is_real(tmp_path, steps, length):
+    before = run(tmp_path / "before", chat(MessagesState, steps, length), {"messages": [HumanMessage("Hi")]})
+    after = run(tmp_path / "after", chat(DeltaChat, steps, length), {"messages": [HumanMessage("Hi")]})
+    finding = audit(before)["growing-list"]
+    assert finding.saving_bytes == pytest.approx(stored_bytes(before) - stored_bytes(after), rel=0.02)
+    assert finding.saving_bytes == pytest.approx(before.stat().st_size - after.stat().st_size, rel=0.15)
+    assert (audit(before).keys(), audit(after)) == ({"growing-list"}, {})
+
+
+def test_a_list_that_is_replaced_each_time_is_not_a_growing_one(db):
+    assert audit(write_values(db, *([prose(9000, n), prose(9000, -n)] for n in range(1, 9)))) == {}
+
+
+def test_a_node_that_returns_the_whole_list_is_told_so(db):
+    items = [prose(2000, n) for n in range(12)]
+    assert "only the new items" in audit(write_values(db, *(items[:n] for n in range(1, 13))))["growing-list"].fix
+
+
+def test_base64_media_is_found_inside_a_message(db):
+    image = "data:image/png;base64," + base64.b64encode(random.Random(1).randbytes(60_000)).decode()
+    question = HumanMessage(
+        [{"type": "text", "text": "What is this?"}, {"type": "image_url", "image_url": {"url": image}}]
+    )
+    finding = audit(run(db, chat(MessagesState, 3), {"messages": [question]}))["inline-media"]
+    assert (finding.path, finding.step) == ("messages[0].content[1].image_url.url", 0)
+    assert finding.saving_bytes == pytest.approx(5 * len(image), rel=0.01)
+
+
+def test_long_prose_is_not_media(db):
+    assert "inline-media" not in audit(run(db, chat(MessagesState, 3), {"messages": [HumanMessage(prose(80_000))]}))
+
+
+def test_an_object_rewritten_for_a_small_change(db):
+    findings = audit(write_values(db, *({"catalogue": prose(30_000), "cursor": n} for n in range(6))))
+    assert findings.keys() == {"rewritten-object"}
+    assert "'catalogue'" in findings["rewritten-object"].message
+    assert findings["rewritten-object"].saving_bytes == pytest.approx(10 * 30_000, rel=0.01)
+
+
+def test_the_same_content_in_two_channels(db):
+    text = prose(40_000)
+    builder = chain(Box, fetch=lambda _: {"value": {"page": text}}, quote=lambda _: {"other": [text]})
+    finding = audit(run(db, builder, {}))["duplicate-content"]
+    assert (finding.path, "from 'value'" in finding.message) == ("other", True)
+
+
+def test_content_copied_into_a_subgraph(db):
+    inner = chain(Box, one=lambda _: {"other": 1}, two=lambda _: {"other": 2}).compile()
+    findings = audit(run(db, chain(Box, inner=inner), {"value": prose(40_000)}))
+    assert "subgraph 'inner'" in findings["copied-into-subgraph"].message
+    assert all(not finding.ns for rule, finding in findings.items() if rule != "copied-into-subgraph")
+
+
+@pytest.mark.parametrize("sends_the_state", [True, False])
+def test_content_copied_into_sends(db, sends_the_state):
+    class State(TypedDict):
+        value: Any
+        log: Annotated[list, operator.add]
+
+    builder = StateGraph(State).add_node("worker", lambda _: {"log": [1]})
+    builder.add_conditional_edges(
+        START, lambda state: [Send("worker", state if sends_the_state else n) for n in range(4)]
+    )
+    assert ("copied-into-sends" in audit(run(db, builder, {"value": prose(40_000)}))) == sends_the_state
+
+
+def test_one_cause_in_many_threads_is_not_listed_for_each(db):
+    with saver_at(db) as saver:
+        for number in range(14):
+            chat(MessagesState, 8, 1000).compile(checkpointer=saver).invoke({"messages": ["Hi"]}, on(f"t{number}"))
+    findings = Inspector(db).audit()
+    assert len(findings) == 11
+    assert (findings[0].thread_id, "4 smaller threads" in findings[0].message) == (None, True)
+
+
+def test_small_threads_add_up(db):
+    with saver_at(db) as saver:
+        for number in range(10):
+            chat(MessagesState, 4).compile(checkpointer=saver).invoke({"messages": ["Hi"]}, on(f"t{number}"))
+    assert "10 small threads" in audit(db)["growing-list"].message
+
+
+def test_free_pages_and_orphaned_writes(db):
+    write_values(write_values(db, prose(300_000), thread="pruned"), "kept")
+    sql(db, "DELETE FROM checkpoints WHERE thread_id = 'pruned'")
+    findings = audit(db)
+    assert findings["free-pages"].saving_bytes == 4096 * sql(db, "PRAGMA freelist_count")[0][0]
+    assert (
+        findings["orphaned-writes"].saving_bytes
+        == sql(db, "SELECT sum(length(value)) FROM writes WHERE thread_id = 'pruned'")[0][0]
+    )
+
+
+def test_writes_whose_checkpoint_may_be_on_its_way_are_not_orphans(db, monkeypatch):
+    write_values(db, "a")
+    sql(db, "DELETE FROM checkpoints WHERE checkpoint_id >= (SELECT max(checkpoint_id) FROM writes)")
+    assert audit(db) == {}
+    monkeypatch.setattr(file_rules, "_IN_FLIGHT_SECONDS", 0)
+    assert audit(db).keys() == {"orphaned-writes"}
+
+
+def test_an_oversized_wal(db):
+    with saver_at(db) as saver:
+        saver.conn.execute("PRAGMA wal_autocheckpoint = 0")
+        run_values(saver, "small")
+        assert audit(db) == {}
+        run_values(saver, prose(1000) * 6000, thread="large")
+        assert "Never delete" in audit(db)["oversized-wal"].fix
+
+
+@pytest.mark.parametrize("path", sorted((CORPUS / "data").glob("*.sqlite")), ids=lambda path: path.stem)
+def test_small_sound_files_get_no_advice(path, lgi):
+    assert lgi("audit", path, "--json")[:2] == (0, "[]\n")
