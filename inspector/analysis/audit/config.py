@@ -1,5 +1,6 @@
 """Budgets as users write them: flags, keyword arguments, or `[tool.lgi]` in pyproject.toml."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -64,9 +65,12 @@ def _table_in(path: Path, text: str) -> Any:
     try:
         tools = tomllib.loads(text).get("tool")
     except (ValueError, RecursionError) as error:
-        raise InspectorError(
-            f'{path} is not valid TOML: {error}. A size with a unit needs quotes, as in "2MB".'
-        ) from None
+        advice = "Correct that line."
+        if "\u00a0" in text:
+            advice = "It holds a no-break space, as text pasted from a page often does: retype the spaces."
+        elif re.search(r"=\s*[\d.]+ ?[kmgt]", text, re.IGNORECASE):
+            advice = 'A size with a unit needs quotes, as in "2MB".'
+        raise InspectorError(f"{path} is not valid TOML: {error}. {advice}") from None
     return (
         next((table for name, table in tools.items() if name.lower() == "lgi"), None)
         if isinstance(tools, dict)
