@@ -106,7 +106,7 @@ class Compaction:
     def _plan(self, thread_id: str, fingerprint: bool) -> list[tuple[Key, int]]:
         thread, sizes = self._database.thread_if_present(thread_id), self._store.write_sizes(thread_id)
         orphans = [key for key in sizes if thread is None or key not in thread]
-        keys = [key for ns in thread.trees for key in thread.newest_first(ns)] if thread else []
+        keys = thread.oldest_first() if thread else []
         for link in map(thread.link, keys) if thread else ():
             key = Key(thread_id, link.ns, link.checkpoint_id)
             sizes[key] = sizes.get(key, 0) + link.size + link.metadata_size

@@ -61,7 +61,7 @@ class Comparison:
         names: dict[str, None] = {}
         for step in self._steps:
             if len(self._steps) == 1 or channel in step.changed:
-                names.update(dict.fromkeys(self._writers_in(step, channel)))
+                names.update(dict.fromkeys(writers_of(self.thread, step, channel)))
         return list(names)
 
     @cached_property
@@ -81,26 +81,10 @@ class Comparison:
                     break
         return []
 
-    def _writers_in(self, step: Step, channel: str) -> list[str]:
-        names = [task.name for task in _writing_tasks(step) if any(row.channel == channel for row in task.rows)]
-        if names or step.spans_steps:
-            return names
-        if step.outline.source == "update":
-            return step.ran
-        if any(task.rows for task in step.tasks):
-            return []  # no task wrote it: the channel cleared itself, or took its starting value
-        # The oldest files have no write rows, but list each node's output in the metadata.
-        recorded = self.thread.checkpoint(step.outline.key).metadata.value.fields.get("writes")
-        outputs = recorded.fields if recorded and step.outline.source == "loop" else {}
-        names = [
-            node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))
-        ]
-        return names or (step.ran if len(step.ran) == 1 and step.tasks else [])
-
     def _written(self, channel: str) -> list[tuple[str, set[object]]]:
         if channel not in self._fingerprints:
             written = []
-            for task in _writing_tasks(self._steps[0]):
+            for task in writing_tasks(self._steps[0]):
                 for value in (overwritten_with(row.value) or row.value for row in task.rows if row.channel == channel):
                     marks = {mark for item in (value, *value.items) for mark in _marks(item)}
                     written.append((task.name, marks | {("key", name) for name in value.fields}))
@@ -108,7 +92,25 @@ class Comparison:
         return self._fingerprints[channel]
 
 
-def _writing_tasks(step: Step) -> list[Task]:
+def writers_of(thread: Thread, step: Step, channel: str) -> list[str]:
+    """The nodes that wrote a channel in one step."""
+    names = [task.name for task in writing_tasks(step) if any(row.channel == channel for row in task.rows)]
+    if names or step.spans_steps:
+        return names
+    if step.outline.source == "update":
+        return step.ran
+    if any(task.rows for task in step.tasks):
+        return []  # no task wrote it: the channel cleared itself, or took its starting value
+    # The oldest files have no write rows, but list each node's output in the metadata.
+    recorded = thread.metadata(step.outline.key).fields.get("writes")
+    outputs = recorded.fields if recorded and step.outline.source == "loop" else {}
+    names = [
+        node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))
+    ]
+    return names or (step.ran if len(step.ran) == 1 and step.tasks else [])
+
+
+def writing_tasks(step: Step) -> list[Task]:
     """A Command's update shows at the checkpoint it was given at, a step before the nodes' writes would."""
     commands = [task for task in step.snapshot.tasks if task.kind == "input"]
     return [*(task for task in step.tasks if task.kind != "input"), *commands]

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from inspector.analysis.align import align, gaps
 from inspector.analysis.paths import Path
+from inspector.codec.appending import appended_items
 from inspector.codec.messages import role_of
 from inspector.codec.plain import TYPE_KEY
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Shape, Value, built
@@ -43,6 +44,9 @@ def diff_values(before: Value, after: Value, path: Path) -> Iterator[Change]:
     if before.same_bytes(after):
         return
     stop_if_cancelled()
+    if grown := appended_items(before, after):
+        yield from (Change((*path, index), "added", None, item) for index, item in enumerate(grown[1], grown[0]))
+        return
     old, new = before.open(), after.open()
     if isinstance(old, Items) and isinstance(new, Items) and old.type_name == new.type_name:
         yield from _diff_items(old.items, new.items, path, is_set=_is_set(new))

@@ -21,3 +21,6 @@ class Finding(Struct, frozen=True):
     path: Path = ()
     # An estimate of the stored bytes that the fix would have saved.
     saving: int = 0
+    # Findings of one rule with the same cause are shown as one, which then names the other threads.
+    cause: str | None = None
+    other_threads: list[str] = []

@@ -46,8 +46,7 @@ class Parts(Struct):
 
 def keys_in(thread: Thread, group: str) -> list[Key]:
     """Oldest first, for every run of the subgraph that `group` names without ids."""
-    keys = [thread.key(ns, id_) for ns, tree in thread.trees.items() if without_ids(ns) == group for id_ in tree.ids]
-    return sorted(keys, key=lambda key: key.checkpoint_id)
+    return [key for key in thread.oldest_first() if without_ids(key.ns) == group]
 
 
 def stored_at(thread: Thread, key: Key, path: Path) -> Value | None:
@@ -120,8 +119,8 @@ def written(threads: Iterable[Thread], group: str | None = None) -> Iterator[tup
                         yield thread, key, task, row
 
 
-def node_name(key: Key, task: Task) -> str:
-    return f"{without_ids(key.ns)}|{task.name}" if key.ns else task.name
+def node_name(key: Key, name: str) -> str:
+    return f"{without_ids(key.ns)}|{name}" if key.ns else name
 
 
 def scan_nodes(threads: Iterable[Thread]) -> Iterator[dict[str, Counter[str]]]:
@@ -129,7 +128,7 @@ def scan_nodes(threads: Iterable[Thread]) -> Iterator[dict[str, Counter[str]]]:
     nodes: dict[str, Counter[str]] = {}
     pace = Pace()
     for _, key, task, row in written(threads):
-        nodes.setdefault(node_name(key, task), Counter())[row.channel] += row.size
+        nodes.setdefault(node_name(key, task.name), Counter())[row.channel] += row.size
         if pace.is_due():
             yield nodes
     yield nodes
@@ -150,7 +149,7 @@ def scan_writes(
     largest: list[tuple[int, int, OneWrite]] = []
     order, pace = count(), Pace()
     for thread, key, task, row in written(threads, group):
-        is_wanted = row.channel == channel and node in (None, node_name(key, task))
+        is_wanted = row.channel == channel and node in (None, node_name(key, task.name))
         if is_wanted and (len(largest) < MOST_WRITES_LISTED or row.size > largest[0][0]):
             write = OneWrite(next(iter(thread.children(key)), key), task.name, row.size, describe(row.value))
             heapq.heappush(largest, (row.size, -next(order), write))

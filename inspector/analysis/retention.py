@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from inspector.analysis.audit.file_rules import is_in_flight
+from inspector.analysis.orphans import is_in_flight
 from inspector.history.channels import SENDS
 from inspector.history.namespaces import caller_of
 from inspector.history.thread import Thread
@@ -45,7 +45,7 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
         stop_if_cancelled()
         outline, parent = thread.outline(key), thread.parent(key)
         if outline.problem and (outline.delta_channels or outline.step is None):
-            everything = {key for ns in thread.trees for key in thread.newest_first(ns)}
+            everything = set(thread.oldest_first())
             return Kept(chosen, everything - chosen, outline.problem)
         is_old = outline.format_version < _FORMAT_WITH_OWN_SENDS
         if parent and is_old and not outline.sends and any(write.channel == SENDS for write in thread.writes(parent)):

@@ -36,9 +36,9 @@ class JsonValue(Encoded):
     def _split(self) -> Shape:
         first, below = memoryview(self.raw)[0], self.depth + 1
         if first == ord("["):
-            return Items([JsonValue(raw, below) for raw in _within_limit(_list_parts(self.raw))])
+            return Items([JsonValue(raw, below) for raw in _within_limit(list_parts(self.raw))])
         if first == ord("{"):
-            parts = _map_parts(self.raw)
+            parts = map_parts(self.raw)
             _within_limit(list(parts.values()))
             if "lc" in parts and "type" in parts and (unwrapped := self._unwrap(parts)) is not None:
                 return unwrapped
@@ -63,7 +63,7 @@ class JsonValue(Encoded):
         args = JsonValue(parts["args"], below).items if "args" in parts else []
         if args:
             return called_object(type_name, args)
-        named = _map_parts(parts["kwargs"]) if bytes(memoryview(parts.get("kwargs", b""))[:1]) == b"{" else {}
+        named = map_parts(parts["kwargs"]) if bytes(memoryview(parts.get("kwargs", b""))[:1]) == b"{" else {}
         fields: dict[str, Value] = {key: JsonValue(raw, below) for key, raw in named.items()}
         return named_object(type_name, fields)
 
@@ -74,14 +74,14 @@ def _within_limit(parts: list[Raw]) -> list[Raw]:
     return parts
 
 
-def _list_parts(raw: Raw) -> list[Raw]:
+def list_parts(raw: Raw) -> list[Raw]:
     try:
         return _split_list(raw)
     except msgspec.DecodeError:
         return _lenient_parts(raw, "]")
 
 
-def _map_parts(raw: Raw) -> dict[str, Raw]:
+def map_parts(raw: Raw) -> dict[str, Raw]:
     try:
         return _split_map(raw)
     except msgspec.DecodeError:

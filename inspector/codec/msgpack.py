@@ -14,9 +14,9 @@ _decode_primitive = msgspec.msgpack.Decoder(Primitive).decode
 # First byte to the length of the header, for the types whose header has a varying length.
 _TEXT_HEADERS = {**dict.fromkeys(range(0xA0, 0xC0), 1), 0xD9: 2, 0xDA: 3, 0xDB: 5}
 LIST_HEADERS = {**dict.fromkeys(range(0x90, 0xA0), 1), 0xDC: 3, 0xDD: 5}
-_MAP_HEADERS = {**dict.fromkeys(range(0x80, 0x90), 1), 0xDE: 3, 0xDF: 5}
-_BINARY_HEADERS = {0xC4: 2, 0xC5: 3, 0xC6: 5}
-_EXTENSION_HEADERS = {**dict.fromkeys(range(0xD4, 0xD9), 2), 0xC7: 3, 0xC8: 4, 0xC9: 6}
+MAP_HEADERS = {**dict.fromkeys(range(0x80, 0x90), 1), 0xDE: 3, 0xDF: 5}
+BINARY_HEADERS = {0xC4: 2, 0xC5: 3, 0xC6: 5}
+EXTENSION_HEADERS = {**dict.fromkeys(range(0xD4, 0xD9), 2), 0xC7: 3, 0xC8: 4, 0xC9: 6}
 
 _ONE_ARGUMENT, _ARGUMENTS, _NAMED, _METHOD, _PYDANTIC_1, _PYDANTIC_2, _NUMPY, _DELTA_SNAPSHOT, _TRANSCRIPT = range(9)
 
@@ -37,7 +37,7 @@ class MsgpackValue(Encoded):
         if header := LIST_HEADERS.get(first):
             _length(view, header)
             return Items([MsgpackValue(raw, below) for raw in _split_list(view)])
-        if header := _MAP_HEADERS.get(first):
+        if header := MAP_HEADERS.get(first):
             length = _length(view, header)
             try:
                 return Fields({key: MsgpackValue(raw, below) for key, raw in _split_map(view).items()})
@@ -46,9 +46,9 @@ class MsgpackValue(Encoded):
                 flat = _split_list(b"\xdd" + (2 * length).to_bytes(4) + view[header:])
                 parts: list[Value] = [MsgpackValue(raw, below) for raw in flat]
                 return Fields(text_keys(list(zip(parts[::2], parts[1::2], strict=True))))
-        if header := _EXTENSION_HEADERS.get(first):
+        if header := EXTENSION_HEADERS.get(first):
             return self._extension(view[header - 1], view[header:])
-        if header := _BINARY_HEADERS.get(first):
+        if header := BINARY_HEADERS.get(first):
             return Opaque("bytes", Raw(view[header:]))
         return Scalar(_decode_primitive(view))
 
@@ -65,13 +65,13 @@ class MsgpackValue(Encoded):
             dtype, dimensions = _decode_primitive(parts[0]), msgspec.msgpack.decode(parts[1], type=list[int])
             data = memoryview(parts[3])
             details = {"dtype": dtype, "shape": dimensions}
-            return Opaque("numpy.ndarray", Raw(data[_BINARY_HEADERS[data[0]] :]), details=details)
+            return Opaque("numpy.ndarray", Raw(data[BINARY_HEADERS[data[0]] :]), details=details)
 
         type_name = f"{_decode_primitive(parts[0])}.{_decode_primitive(parts[1])}"
         if code in (_ONE_ARGUMENT, _METHOD):
             return called_object(type_name, [MsgpackValue(parts[2], self.depth + 1)])
         # An object's fields are one level below it, however they are wrapped.
-        body = MsgpackValue(parts[2], self.depth + (memoryview(parts[2])[0] in _EXTENSION_HEADERS))
+        body = MsgpackValue(parts[2], self.depth + (memoryview(parts[2])[0] in EXTENSION_HEADERS))
         shape = body.open()
         if isinstance(shape, Opaque):
             return shape

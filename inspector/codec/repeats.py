@@ -1,9 +1,6 @@
 """How much of a value its parent checkpoint had already stored."""
 
-from msgspec import Raw
-
-from inspector.codec.json import JsonValue
-from inspector.codec.msgpack import LIST_HEADERS, MsgpackValue
+from inspector.codec.appending import kept_by_appending
 from inspector.codec.value import Encoded, Fields, Items, Value
 
 # Below this, a changed value counts as new without being opened.
@@ -31,19 +28,3 @@ def repeated_bytes(old: Value, new: Value) -> int:
             repeated_bytes(before.fields[name], field) for name, field in after.fields.items() if name in before.fields
         )
     return 0
-
-
-def kept_by_appending(kind: type[Encoded], old: Raw, new: Raw) -> int | None:
-    """The bytes of `old`'s items if `new` is that list with more on the end, found without splitting either."""
-    before, after = memoryview(old), memoryview(new)
-    if kind is MsgpackValue:
-        old_header, new_header = LIST_HEADERS.get(before[0]), LIST_HEADERS.get(after[0])
-        if old_header and new_header:
-            kept = len(before) - old_header
-            if Raw(after[new_header : new_header + kept]) == Raw(before[old_header:]):
-                return kept
-    elif kind is JsonValue and before[0] == ord("[") and len(after) > len(before):
-        end = len(before) - 1
-        if after[end] == ord(",") and Raw(after[:end]) == Raw(before[:end]):
-            return end - 1
-    return None

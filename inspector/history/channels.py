@@ -29,6 +29,11 @@ def is_bookkeeping(channel: str) -> bool:
     return channel in _RESERVED or channel.startswith(ROUTING_PREFIXES) or channel.endswith(":inbox")
 
 
+def is_routing(channel: str) -> bool:
+    """Bookkeeping that holds no data of the user's."""
+    return channel.startswith(ROUTING_PREFIXES) or channel in (NO_WRITES, ERROR_SOURCE)
+
+
 @lru_cache(maxsize=4096)
 def target_of(channel: str) -> str | None:
     """The node that a routing channel triggers, if its name says."""

@@ -79,7 +79,7 @@ def _starts_or_ends(checkpoint_id: str, text: str) -> bool:
 
 def _at_step(thread: Thread, ns: str, step: int) -> Key | None:
     """Steps rise along a branch, so a few reads find one. Metadata may lack them, and then all are read."""
-    branch = [thread.key(ns, checkpoint_id) for checkpoint_id in thread.trees[ns].branch_to_head()]
+    branch = [thread.key(ns, checkpoint_id) for checkpoint_id in thread.trees[ns].branch_to(thread.trees[ns].head)]
     last = thread.outline(branch[-1]).step
     if last is not None:
         if 0 <= last - step < len(branch) and thread.outline(branch[step - last - 1]).step == step:
@@ -94,7 +94,7 @@ def _at_step(thread: Thread, ns: str, step: int) -> Key | None:
 
 def _not_found(thread: Thread, ns: str, text: str, is_number: bool) -> str:
     tree = thread.trees[ns]
-    branch = tree.branch_to_head()
+    branch = tree.branch_to(tree.head)
     first, last = (thread.outline(thread.key(ns, end)).step for end in (branch[0], branch[-1]))
     span = "" if first is None or last is None else f" Its steps run from {first} to {last}."
     if not is_number:

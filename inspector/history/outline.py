@@ -8,6 +8,8 @@ from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES
 from inspector.store.protocol import Checkpoint, Key
 from inspector.support.times import iso_time, parse_time, time_of_id
 
+_LARGEST_METADATA_KEPT = 1000
+
 
 class Outline(Struct, frozen=True):
     key: Key
@@ -27,6 +29,8 @@ class Outline(Struct, frozen=True):
     ready: frozenset[str]
     sends: tuple[str, ...]
     delta_channels: tuple[str, ...]
+    # None if it is large, as in the releases that copy each step's writes into it.
+    metadata: Value | None
 
     @property
     def time(self) -> float | None:
@@ -63,6 +67,7 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
         frozenset(ready),
         tuple(send.text_field("node") or "?" for send in sends_of(checkpoint)),
         metadata.delta_channels,
+        metadata.value if metadata.value.size < _LARGEST_METADATA_KEPT else None,
     )
 
 

@@ -30,6 +30,8 @@ class Inference(Struct, frozen=True):
     basis: str
     assumption: str
     check: Check
+    # True if a later snapshot holds the incomplete value, so that the loss is LangGraph's too.
+    loss_is_stored: bool = False
 
     def __str__(self) -> str:
         return f"inferred from {self.basis}, assuming {self.assumption}; {_CHECKS[self.check]}"
@@ -68,7 +70,9 @@ class DeltaChannels:
         if value is None:
             value, whole = unreadable("the writes that this DeltaChannel is made of are not in the file"), False
         assumption = (reducer or REPLACE).description
-        return value, Inference("a DeltaChannel's writes", assumption, check if whole else "incomplete")
+        return value, Inference(
+            "a DeltaChannel's writes", assumption, check if whole else "incomplete", not whole and check == "confirmed"
+        )
 
     def _ancestors(self, key: Key) -> Iterator[Key]:
         tree = self._rows.trees[key.ns]

@@ -1,5 +1,8 @@
 """One task of a superstep, and what its write rows say happened to it."""
 
+import ast
+import re
+import warnings
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -9,6 +12,7 @@ from inspector.history.channels import CONTROL_WRITES, ERROR, INTERRUPT, RESUME,
 from inspector.store.protocol import Write
 
 UNKNOWN_NAME = "?"
+_ERROR_REPR = re.compile(r"""([\w.]+)\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)""")
 # A node and a send are scheduled by the checkpoint, and are what `get_state_history` calls its tasks. A call is a
 # functional-API task; a handler is a node's error handler; an input is a Command; an edit is an update_state.
 Kind: TypeAlias = Literal["node", "send", "call", "handler", "input", "edit", "other"]
@@ -69,6 +73,16 @@ class Task(Struct, frozen=True):
 
     def _announces_itself(self, row: Write) -> bool:
         return row.channel == self.name and names_its_channel(row)
+
+
+def readable_error(error: str) -> str:
+    """`ValueError('no')`, as Python stores it, reads as `ValueError: no`."""
+    match = _ERROR_REPR.fullmatch(error) if len(error) < 100_000 else None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return f"{match[1]}: {ast.literal_eval(match[2])}" if match else error
+    except (SyntaxError, ValueError):
+        return error
 
 
 def names_its_channel(row: Write) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from inspector.codec.checkpoint import Version
 from inspector.codec.value import Value
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, is_bookkeeping
+from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES, is_bookkeeping
 from inspector.history.checkpoint_cache import CheckpointCache
 from inspector.history.namespaces import Run, caller_of, outermost, place_runs
 from inspector.history.outline import Outline
@@ -56,6 +56,10 @@ class Thread:
     def newest_first(self, ns: str) -> list[Key]:
         return [self.key(ns, checkpoint_id) for checkpoint_id in reversed(self.trees[ns].ids)]
 
+    def oldest_first(self) -> list[Key]:
+        """Of every namespace."""
+        return sorted((key for ns in self.trees for key in self.newest_first(ns)), key=lambda key: key.checkpoint_id)
+
     def __contains__(self, key: Key) -> bool:
         return key.thread_id == self.id and key.ns in self.trees and key.checkpoint_id in self.trees[key.ns].links
 
@@ -79,6 +83,21 @@ class Thread:
 
     def outline(self, key: Key) -> Outline:
         return self._cache.outline(key, self.link(key))
+
+    def metadata(self, key: Key) -> Value:
+        return self.outline(key).metadata or self.checkpoint(key).metadata.value
+
+    def orphaned_writes(self) -> Iterator[tuple[Key, Write]]:
+        for orphans in self._store.orphans(self.id):
+            key = self.key(orphans.ns, orphans.checkpoint_id)
+            yield from ((key, write) for write in self._store.writes(key))
+
+    def was_resumed(self, key: Key) -> bool:
+        """Whether the step that made this checkpoint began a new call, after a pause of any length."""
+        parent = self.parent(key)
+        return parent is not None and self.outline(parent).versions_seen.get(INTERRUPT) != self.outline(
+            key
+        ).versions_seen.get(INTERRUPT)
 
     def writes(self, key: Key) -> list[Write]:
         writes = self._writes.get(key)

@@ -1,5 +1,6 @@
 """The checkpoints of one namespace, as a tree."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from inspector.store.protocol import Link
@@ -33,15 +34,14 @@ class Tree:
             yield checkpoint_id
             checkpoint_id = self.parents.get(checkpoint_id)
 
-    def branch_to_head(self) -> list[str]:
+    def branch_to(self, last: str) -> list[str]:
         """Oldest first. Across a pruned gap, it goes on from the newest checkpoint before the gap."""
-        places = {checkpoint_id: place for place, checkpoint_id in enumerate(self.ids)}
         branch: dict[str, None] = {}
-        place = len(self.ids) - 1
+        place = bisect_left(self.ids, last)
         while place >= 0 and self.ids[place] not in branch:
             lineage = list(self.lineage(self.ids[place]))
             branch.update(dict.fromkeys(lineage))
-            place = places[lineage[-1]] - 1 if self.links[lineage[-1]].parent_id else -1
+            place = bisect_left(self.ids, lineage[-1]) - 1 if self.links[lineage[-1]].parent_id else -1
         return list(reversed(branch))
 
     def main_children(self) -> dict[str, str]:

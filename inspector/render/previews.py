@@ -1,9 +1,5 @@
 """Any value on one line."""
 
-import ast
-import re
-import warnings
-
 from rich.text import Text
 
 from inspector.analysis.diff import type_label
@@ -14,7 +10,6 @@ from inspector.support.units import count, format_size
 
 ROOM = 200
 ROLE_STYLES = {"human": "good", "ai": "node", "tool": "key", "system": "warning", "remove": "bad"}
-_ERROR_REPR = re.compile(r"""([\w.]+)\(('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\)""")
 
 
 def preview(value: Value, room: int = ROOM) -> Text:
@@ -39,16 +34,6 @@ def call_preview(call: ToolCall, room: int = ROOM) -> Text:
     else:
         inside = [args.text_start(room) or ""]
     return line((call.name[:room], "strong"), "(", *inside, ")")
-
-
-def readable_error(error: str) -> str:
-    """`ValueError('no')`, as Python stores it, reads as `ValueError: no`."""
-    match = _ERROR_REPR.fullmatch(error) if len(error) < 100_000 else None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return f"{match[1]}: {ast.literal_eval(match[2])}" if match else error
-    except (SyntaxError, ValueError):
-        return error
 
 
 def _parts(value: Value, room: int, nested: bool) -> list[Part]:

@@ -7,10 +7,10 @@ from rich.text import Text
 from inspector.codec.value import Value, built
 from inspector.history.channels import END, RETURN, SENDS, target_of
 from inspector.history.outline import sends_of
-from inspector.history.task import UNKNOWN_NAME, Task
+from inspector.history.task import UNKNOWN_NAME, Task, readable_error
 from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
-from inspector.render.previews import preview, readable_error
+from inspector.render.previews import preview
 from inspector.render.text import Part, line
 from inspector.render.threads import STATUS_MARKS
 from inspector.store.protocol import Key

@@ -78,6 +78,9 @@ class _Borrowed:
     def is_stored_at(self, path: str) -> bool:
         return False
 
+    def is_in_use(self) -> bool:
+        return True
+
     def rest(self) -> None:
         """The connection is the saver's."""
 

@@ -1,6 +1,6 @@
 """What the layers above may ask of a database, whatever its kind."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
@@ -58,6 +58,25 @@ class Write(Struct, frozen=True):
     value: Value
     size: int
     serial: int
+
+
+class ScannedCheckpoint(Struct, gc=False):
+    """A checkpoint as a pass over a whole database sees it."""
+
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    parent_id: str | None
+    size: int
+    metadata: bytes
+    # None if the row cannot be read.
+    channels: Mapping[str, Value] | None
+
+
+# A thread's id, and the stored bytes of one of its writes.
+ScannedWrite = tuple[str, bytes]
+# Takes a blob's column (`checkpoint`, `metadata`, or `value:` and a write's channel), its type and its bytes.
+Rewrite = Callable[[str, str | None, bytes], bytes]
 
 
 class Mark(NamedTuple):
@@ -120,9 +139,18 @@ class Store(Protocol):
     def other_tables(self) -> dict[str, int]:
         """The bytes in each table that is not LangGraph's checkpointer's."""
 
-    def orphans(self) -> Iterator[Orphans]: ...
+    def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]: ...
 
-    def copy_to(self, path: str, other_tables: bool) -> Copy: ...
+    def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
+        """Every checkpoint, by thread, namespace and id."""
+
+    def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
+        """Every write, by thread."""
+
+    def is_in_use(self) -> bool:
+        """Whether an application may have it open."""
+
+    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy: ...
 
     def is_stored_at(self, path: str) -> bool:
         """Whether writing to `path` would touch the database."""

@@ -9,8 +9,20 @@ from typing import Any
 from inspector.codec import limits
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
 from inspector.codec.checkpoint import Body, Glance, glance_at, read_body, read_metadata
-from inspector.store import sqlite_usage
-from inspector.store.protocol import ROOT, Checkpoint, Copy, Key, Link, Mark, ThreadRow, Write
+from inspector.store import sqlite_scan, sqlite_usage
+from inspector.store.protocol import (
+    ROOT,
+    Checkpoint,
+    Copy,
+    Key,
+    Link,
+    Mark,
+    Rewrite,
+    ScannedCheckpoint,
+    ScannedWrite,
+    ThreadRow,
+    Write,
+)
 from inspector.store.sqlite_copy import SqliteCopy
 from inspector.store.sqlite_file import Source, primary_code
 from inspector.store.sqlite_reader import BATCH_BYTES, DamagedPages, Reader
@@ -233,11 +245,20 @@ class SqliteStore:
     def other_tables(self) -> dict[str, int]:
         return sqlite_usage.other_tables(self._reader)
 
-    def orphans(self) -> Iterator[Orphans]:
-        return sqlite_usage.orphans(self._reader)
+    def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
+        return sqlite_usage.orphans(self._reader, thread_id)
 
-    def copy_to(self, path: str, other_tables: bool) -> Copy:
-        return SqliteCopy(self._reader, path, other_tables)
+    def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
+        return sqlite_scan.scan_checkpoints(self._reader, thread_id)
+
+    def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
+        return sqlite_scan.scan_writes(self._reader, thread_id)
+
+    def is_in_use(self) -> bool:
+        return self._reader.source.is_in_use()
+
+    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
+        return SqliteCopy(self._reader, path, other_tables, rewrite)
 
     def is_stored_at(self, path: str) -> bool:
         return self._reader.source.is_stored_at(path)

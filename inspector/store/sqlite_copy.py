@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from inspector.store.protocol import Key
+from inspector.store.protocol import Key, Rewrite
 from inspector.store.sqlite_file import primary_code
 from inspector.store.sqlite_reader import DamagedPages, Reader
 from inspector.store.sqlite_schema import Table, quoted, table_names
@@ -19,7 +19,8 @@ _CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 class SqliteCopy:
     """SQLite moves the rows itself, from the source's read-only connection to the new file attached to it."""
 
-    def __init__(self, reader: Reader, path: str, other_tables: bool) -> None:
+    def __init__(self, reader: Reader, path: str, other_tables: bool, rewrite: Rewrite | None) -> None:
+        self._rewrite = rewrite
         self._reader = reader
         self._path = os.path.abspath(path)
         ours = ["checkpoints", *(["writes"] if reader.schema.writes else [])]
@@ -41,7 +42,7 @@ class SqliteCopy:
 
     def add(self, keys: Sequence[Key]) -> list[Key]:
         try:
-            self._attached(lambda connection: self._copy_keys(connection, keys))
+            self._attached(lambda connection: self._copy_rewriting(connection, keys))
         except DamagedPages:
             return list(keys) if len(keys) == 1 else [lost for key in keys for lost in self.add([key])]
         return []
@@ -64,6 +65,36 @@ class SqliteCopy:
         if os.path.isfile(source := getattr(self._reader.source, "path", "")):
             os.chmod(self._path, os.stat(source).st_mode & 0o666 | 0o600)  # no more readable than the original
 
+    def _copy_rewriting(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
+        """Blobs are rewritten on their way, so that their old bytes never touch the new file."""
+        refusals: list[Exception] = []
+
+        def rewrite(column: str, tag: str | None, blob: bytes | None) -> bytes | None:
+            try:
+                return self._rewrite(column, tag, blob) if self._rewrite and blob else blob
+            except Exception as error:  # SQLite would keep only the fact that it failed
+                refusals.append(error)
+                raise
+
+        connection.create_function("rewritten", 3, rewrite)
+        try:
+            self._copy_keys(connection, keys)
+        except sqlite3.OperationalError:
+            if refusals:
+                raise refusals[0] from None
+            raise
+
+    def _selected(self, name: str, table: Table) -> str:
+        columns = self._columns[name]
+        blobs = {
+            "checkpoint": ("'checkpoint'", table.type),
+            "metadata": ("'metadata'", "NULL"),
+            "value": ("'value:' || channel", table.type),
+        }
+        for column, (label, tag) in blobs.items() if self._rewrite else ():
+            columns = columns.replace(quoted(column), f"rewritten({label}, {tag}, CAST({column} AS BLOB))")
+        return columns
+
     def _copy_keys(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
         tables: dict[str, Table | None] = {
             "checkpoints": self._reader.schema.checkpoints,
@@ -78,7 +109,7 @@ class SqliteCopy:
                     f"DELETE FROM new.{name} WHERE {table.where_key}", keys
                 )  # a read may be repeated
                 connection.executemany(
-                    f"INSERT INTO new.{name} ({columns}) SELECT {columns} FROM main.{name} WHERE "
+                    f"INSERT INTO new.{name} ({columns}) SELECT {self._selected(name, table)} FROM main.{name} WHERE "
                     f"{table.where_key}{order}",
                     keys,
                 )

@@ -52,6 +52,8 @@ class Source(Protocol):
 
     def is_stored_at(self, path: str) -> bool: ...
 
+    def is_in_use(self) -> bool: ...
+
     def rest(self) -> None: ...
 
     def close(self) -> None: ...
@@ -129,6 +131,9 @@ class SqliteFile:
         path = os.path.realpath(os.path.expanduser(path))
         is_side_file = path in (self.path + suffix for suffix in (*SIDE_FILES, "-shm"))
         return is_side_file or (os.path.exists(path) and os.path.samefile(path, self.path))
+
+    def is_in_use(self) -> bool:
+        return _in_use(self.path)
 
     def rest(self) -> None:
         """A writer that closes folds its -wal into the file only if no other connection is open."""

@@ -2,18 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Raw
 
+from inspector.codec.appending import kept_by_appending
 from inspector.codec.checkpoint import raw_channels
-from inspector.codec.repeats import SMALLEST_OPENED, kept_by_appending, repeated_bytes
+from inspector.codec.repeats import SMALLEST_OPENED, repeated_bytes
 from inspector.codec.value import Encoded, Items
-from inspector.store.sqlite_reader import BATCH_BYTES, DamagedPages, Reader
+from inspector.store.sqlite_reader import DamagedPages, Reader
+from inspector.store.sqlite_scan import checkpoint_rows
 from inspector.store.sqlite_schema import quoted, table_names
 from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
 
-_MOST_ROWS = 2000
 _THREADS_A_READ = 500
 _Channels = tuple[type[Encoded], dict[str, Raw]]
 
@@ -47,12 +47,12 @@ def _stored_length(column: str) -> str:
     return f"CASE typeof({column}) WHEN 'blob' THEN length({column}) WHEN 'text' THEN {as_text} ELSE 0 END"
 
 
-def orphans(reader: Reader) -> Iterator[Orphans]:
+def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
     writes, checkpoints = reader.schema.writes, reader.schema.checkpoints
     if writes is None:
         return
     same_ns = "" if checkpoints.ns == "''" else f"AND c.{checkpoints.ns} = w.ns"
-    for low, high in _thread_ranges(reader):
+    for low, high in _thread_ranges(reader) if thread_id is None else [(thread_id, thread_id)]:
         missing = reader.rows(
             f"SELECT * FROM (SELECT DISTINCT thread_id, {writes.ns} AS ns, {writes.checkpoint_id} AS id FROM writes"
             f" WHERE thread_id BETWEEN ? AND ?) AS w WHERE NOT EXISTS (SELECT 1 FROM checkpoints AS c"
@@ -82,12 +82,12 @@ def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
     current: Usage | None = None
     previous_id, previous = None, None
     written_up_to: str | None = None
-    for rows in _checkpoint_rows(reader, thread_id):
+    for rows in checkpoint_rows(reader, thread_id, _stored_length(reader.schema.checkpoints.metadata)):
         batch: list[Usage] = []
         if current is not None:
             current = Usage(current.thread_id, current.ns, {})
             batch.append(current)
-        for thread, ns, checkpoint_id, parent_id, tag, blob, metadata_bytes in rows:
+        for thread, ns, checkpoint_id, parent_id, tag, metadata_bytes, blob in rows:
             if current is None or thread != current.thread_id or ns != current.ns:
                 current = Usage(thread, ns, {})
                 batch.append(current)
@@ -173,46 +173,3 @@ def _with_writes(reader: Reader, batch: list[Usage], where: str, parameters: lis
         else:
             channel.write_bytes += size
     return batch if len(by_place) == len(batch) else sorted(by_place.values(), key=lambda piece: piece.thread_id)
-
-
-def _checkpoint_rows(reader: Reader, thread_id: str | None) -> Iterator[list[Any]]:
-    """In key order, in reads of a few megabytes."""
-    table = reader.schema.checkpoints
-    key = ["thread_id", *([] if table.ns == "''" else [table.ns]), table.checkpoint_id]
-    order = ", ".join(key)
-    indexed = f"thread_id, {table.ns}, {table.checkpoint_id}"
-    stored = f"{table.parent_id}, {table.type}, ifnull(CAST(checkpoint AS BLOB), x''), {_stored_length(table.metadata)}"
-    # Within one thread the comparison leaves out thread_id, or SQLite would start each read at the thread's first row.
-    moving = key if thread_id is None else key[1:]
-    scope = "typeof(thread_id) = 'text'" if thread_id is None else "thread_id = ?"
-    after = f"({', '.join(moving)}) > ({', '.join('?' * len(moving))})"
-    last: list[str] = []
-    limit = 1
-
-    def read_rows(connection: sqlite3.Connection) -> list[Any]:
-        cursor = connection.execute(f"SELECT {indexed}, {stored} {source}", parameters)
-        rows, weight = [], 0
-        for row in cursor:
-            rows.append(row)
-            weight += len(row[5])
-            if weight > 4 * BATCH_BYTES and len(rows) < limit:
-                break
-        cursor.close()
-        return rows
-
-    while True:
-        source = f"FROM checkpoints WHERE {scope}{f' AND {after}' if last else ''} ORDER BY {order} LIMIT {limit}"
-        parameters = [*([] if thread_id is None else [thread_id]), *last]
-        try:
-            rows = reader.read(read_rows)
-        except DamagedPages:
-            one = f"SELECT {stored} FROM checkpoints WHERE {table.where_key}"
-            keys = reader.rows(f"SELECT {indexed} {source}", parameters)
-            rows = [(*row, *(reader.sound_row(one, row) or (None, None, b"", 0))) for row in keys]
-        ends = rows and [*([rows[-1][0]] if thread_id is None else []), *rows[-1][4 - len(key) : 3]]
-        if not rows or ends == last:
-            return
-        yield rows
-        # SQLite reads one row ahead of a cursor, so a read is sized to end by its LIMIT.
-        average = sum(len(row[5]) for row in rows[-20:]) // len(rows[-20:])
-        last, limit = ends, max(min(4 * limit, BATCH_BYTES // (average + 1), _MOST_ROWS), 1)

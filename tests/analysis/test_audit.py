@@ -13,7 +13,6 @@ from langgraph.types import Send
 from make_corpus import chain
 
 from inspector import Inspector
-from inspector.analysis.audit import file_rules
 from sample_graphs import document_job
 from tests.helpers import CORPUS, Box, on, run_values, saver_at, sql, write_values
 
@@ -164,11 +163,11 @@ def test_free_pages_and_orphaned_writes(db):
     )
 
 
-def test_writes_whose_checkpoint_may_be_on_its_way_are_not_orphans(db, monkeypatch):
-    write_values(db, "a")
-    sql(db, "DELETE FROM checkpoints WHERE checkpoint_id >= (SELECT max(checkpoint_id) FROM writes)")
-    assert audit(db) == {}
-    monkeypatch.setattr(file_rules, "_IN_FLIGHT_SECONDS", 0)
+def test_writes_whose_checkpoint_may_be_on_its_way_are_not_orphans(db):
+    with saver_at(db) as saver:
+        run_values(saver, "a")
+        sql(db, "DELETE FROM checkpoints WHERE checkpoint_id >= (SELECT max(checkpoint_id) FROM writes)")
+        assert audit(db) == {}
     assert audit(db).keys() == {"orphaned-writes"}
 
 

@@ -11,7 +11,7 @@ from inspector import Inspector
 from inspector.analysis.drill import Drill
 from inspector.history.database import Database
 from inspector.render.shares import describe
-from inspector.store import sqlite_usage
+from inspector.store import sqlite_scan
 from inspector.store.opening import open_store
 from tests.helpers import CORPUS, id_of_step, run_values, saver_at, sql, stored, write_scenario, write_values
 
@@ -25,7 +25,7 @@ def channel(sizes, name):
 @pytest.mark.parametrize("source", RECORDED, ids=lambda path: path.stem)
 @pytest.mark.parametrize("rows_a_read", [3, 2000])
 def test_figures_are_the_stored_bytes_and_add_up_to_the_file(db, source, rows_a_read, monkeypatch):
-    monkeypatch.setattr(sqlite_usage, "_MOST_ROWS", rows_a_read)
+    monkeypatch.setattr(sqlite_scan, "_MOST_ROWS", rows_a_read)
     shutil.copyfile(source, db)
     inspector = Inspector(db)
     sizes = inspector.sizes()

@@ -76,7 +76,7 @@ def test_any_parents_make_a_forest():
         ids = [str(n) for n in range(rng.randint(1, 8))]
         tree = Tree([Link("", id_, rng.choice([*ids, None, "gone"]), 0, 0, 0) for id_ in ids])
         assert {list(tree.lineage(id_))[-1] for id_ in ids} == set(tree.roots)
-        assert tree.branch_to_head()[-1] == tree.head
+        assert tree.branch_to(tree.head)[-1] == tree.head
 
 
 def test_a_thread_with_no_root_namespace_opens_on_its_subgraph(demo_copy):

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from inspector.render.previews import readable_error
+from inspector.history.task import readable_error
 from inspector.render.safe import safe
 from inspector.render.text import fit, wrap
 from tests.helpers import has_controls

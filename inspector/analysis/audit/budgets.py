@@ -43,7 +43,7 @@ class _Excess(NamedTuple):
 
 
 def budget_findings(thread: Thread, budgets: Budgets, write_sizes: dict[Key, int]) -> Iterator[Finding]:
-    keys = sorted((key for ns in thread.trees for key in thread.newest_first(ns)), key=lambda key: key.checkpoint_id)
+    keys = thread.oldest_first()
     if budgets.max_checkpoint is not None:
         over = [(key, size) for key in keys if (size := thread.link(key).size) > budgets.max_checkpoint]
         if over:

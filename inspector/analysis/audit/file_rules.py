@@ -1,25 +1,18 @@
 """What the file itself could save."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.finding import Finding
+from inspector.analysis.orphans import settled_orphans
 from inspector.store.protocol import Key, Store
 from inspector.store.usage import Orphans
-from inspector.support.times import time_of_id
 from inspector.support.units import count, format_size
 
 _FREE_BYTES = 1_000_000
 _FREE_SHARE, _FREE_SHARE_BYTES = 0.2, 50_000
 # SQLite trims its log at 1,000 pages, about 4 MB, unless a reader holds it open.
 _LARGE_LOG = 10_000_000
-# A task's writes may reach the file before the checkpoint it started from does.
-_IN_FLIGHT_SECONDS = 60
-
-
-def is_in_flight(checkpoint_id: str) -> bool:
-    return abs(time.time() - (time_of_id(checkpoint_id) or 0)) < _IN_FLIGHT_SECONDS
 
 
 def file_findings(store: Store) -> Iterator[Finding]:
@@ -52,9 +45,7 @@ def _orphaned_writes(store: Store) -> Iterator[Finding]:
     sizes: Counter[str] = Counter()
     rows = checkpoints = 0
     worst: Orphans | None = None
-    for orphans in store.orphans():
-        if is_in_flight(orphans.checkpoint_id) and _is_past_the_head(store, orphans):
-            continue
+    for orphans in settled_orphans(store):
         sizes[orphans.thread_id] += orphans.bytes
         rows, checkpoints = rows + orphans.rows, checkpoints + 1
         worst = orphans if worst is None or orphans.bytes > worst.bytes else worst
@@ -69,8 +60,3 @@ def _orphaned_writes(store: Store) -> Iterator[Finding]:
             Key(worst.thread_id, worst.ns, worst.checkpoint_id),
             saving=sizes.total(),
         )
-
-
-def _is_past_the_head(store: Store, orphans: Orphans) -> bool:
-    links = store.links(orphans.thread_id)
-    return bool(links) and all(link.checkpoint_id < orphans.checkpoint_id for link in links if link.ns == orphans.ns)

@@ -1,0 +1,85 @@
+"""Where each value first appears in a thread. Only what a step adds is opened, never its thousand copies."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from inspector.analysis.diff import diff_fields
+from inspector.analysis.paths import Path
+from inspector.codec.messages import role_of
+from inspector.codec.value import Encoded, Fields, Items, Value
+from inspector.history.channels import SENDS, START, is_routing
+from inspector.history.outline import sends_of
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key
+from inspector.support.cancel import stop_if_cancelled
+
+# Given a value's stored bytes, False only if nothing inside can be of interest.
+Screen = Callable[[bytes], bool]
+
+
+class Leaf(NamedTuple):
+    key: Key
+    # `state`, `input`, `send`, `write` or `metadata`.
+    where: str
+    path: Path
+    value: Value
+    # What a changed value was before.
+    before: Value | None = None
+    # For a write, the node.
+    node: str | None = None
+    is_in_message: bool = False
+
+
+def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
+    """The state comes first, oldest step first, and then the rows in which most values merely stand again."""
+    keys = thread.oldest_first()
+    for key in keys:
+        stop_if_cancelled()
+        parent = thread.parent(key)
+        before = thread.state(parent).values if parent else {}
+        for change in diff_fields(before, thread.state(key).values):
+            if change.after is not None and change.op != "moved":
+                yield from _leaves(Leaf(key, "state", change.path, change.after, change.before), screen)
+    for key in keys:
+        stop_if_cancelled()
+        outline = thread.outline(key)
+        if START in outline.sizes:
+            yield from _leaves(Leaf(key, "input", (START,), thread.checkpoint(key).body.channels[START]), screen)
+        for index, send in enumerate(sends_of(thread.checkpoint(key)) if outline.sends else ()):
+            yield from _leaves(Leaf(key, "send", (SENDS, index), send), screen)
+        for write in thread.writes(key):
+            for leaf in (
+                () if is_routing(write.channel) else _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+            ):
+                yield leaf._replace(
+                    node=next(task.name for task in thread.snapshot(key).tasks if task.id == write.task_id)
+                )
+        yield from _leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
+    for key, write in thread.orphaned_writes():
+        yield from _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+
+
+def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
+    value = at.value
+    # A field's name may be what matters, and it is not among the field's own bytes.
+    if (
+        isinstance(value, Encoded)
+        and not screen(bytes(value.raw))
+        and not (at.path and screen(str(at.path[-1]).encode()))
+    ):
+        return
+    shape = None if value.is_text else value.open()
+    parts = (
+        list(enumerate(shape.items))
+        if isinstance(shape, Items)
+        else list(shape.fields.items())
+        if isinstance(shape, Fields)
+        else []
+    )
+    if not parts:
+        yield at
+        return
+    stop_if_cancelled()
+    is_in_message = at.is_in_message or role_of(value) is not None
+    for name, part in parts:
+        yield from _leaves(Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message), screen)

@@ -1,0 +1,172 @@
+"""The doctor's round: a quick pass over every row, then a close look at the threads that gave it cause."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import groupby, islice
+from operator import attrgetter, itemgetter
+
+from msgspec.structs import replace
+
+from inspector.analysis.doctor.history_rules import broken_delta_chains, ignored_resumes, missing_checkpoints
+from inspector.analysis.doctor.patient import Patient
+from inspector.analysis.doctor.stops import stop_findings
+from inspector.analysis.doctor.value_rules import secret_findings, value_findings
+from inspector.analysis.doctor.watch import Watch
+from inspector.analysis.finding import Finding
+from inspector.analysis.orphans import settled_orphans
+from inspector.analysis.secrets import may_hold_a_secret, secrets_in
+from inspector.codec.value import Value
+from inspector.history.database import Database
+from inspector.history.summary import summarise
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key, ScannedCheckpoint
+from inspector.store.usage import Orphans
+from inspector.support.errors import listing
+from inspector.support.units import count
+
+_SEVERITIES = ("error", "warning", "info")
+_THREADS_COMPARED = 20
+_SCREENED_AT_ONCE = 200_000
+_HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
+
+
+class Doctor:
+    """Findings that fill in as `scan` is consumed."""
+
+    def __init__(self, database: Database, thread_id: str | None = None) -> None:
+        self._database = database
+        self._store = database.store
+        self._thread_id = thread_id
+        # One for each thread and fault, before those with one cause are put together.
+        self.each: list[Finding] = []
+        self._bytes_read = 0
+
+    def scan(self) -> Iterator[float]:
+        """Yields the share done."""
+        store, only = self._store, self._thread_id
+        rows = self._database.threads() if only is None else []
+        stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
+        orphans: dict[str, list[Orphans]] = {}
+        for entry in settled_orphans(store, only):
+            orphans.setdefault(entry.thread_id, []).append(entry)
+        with_secrets: set[str] = set()
+        for thread_id, may_hold in self._screened_writes():
+            with_secrets.update([thread_id] * may_hold)
+            yield 0
+        total = max(store.space().page_bytes, 1)
+        for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
+            visit = _Visit(self._database, thread_id)
+            for checkpoint in checkpoints:
+                visit.see(checkpoint)
+                self._bytes_read += checkpoint.size
+                yield self._bytes_read / total
+            visit.watch.finish()
+            has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
+            if (
+                only
+                or has_secrets
+                or visit.watch.signs
+                or visit.is_unusual
+                or thread_id in stopped
+                or thread_id in orphans
+            ):
+                self._examine(visit, has_secrets, orphans.pop(thread_id, []))
+        for thread_id, entries in orphans.items():
+            self.each += missing_checkpoints(thread_id, None, entries)
+        yield 1
+
+    def run(self) -> "Doctor":
+        for _ in self.scan():
+            pass
+        return self
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The gravest first, and then the newest. Threads with the same cause share a finding."""
+        newest_first = sorted(
+            self.each, key=lambda finding: finding.key.checkpoint_id if finding.key else "", reverse=True
+        )
+        groups: dict[object, list[Finding]] = {}
+        for place, finding in enumerate(newest_first):
+            groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
+        return sorted(map(_merged, groups.values()), key=lambda finding: _SEVERITIES.index(finding.severity))
+
+    def _screened_writes(self) -> Iterator[tuple[str, bool]]:
+        for thread_id, writes in groupby(self._store.scan_writes(self._thread_id), itemgetter(0)):
+            blobs: list[bytes] = []
+            size = 0
+            for _, blob in writes:
+                blobs.append(blob)
+                size += len(blob)
+                if size > _SCREENED_AT_ONCE:
+                    yield thread_id, may_hold_a_secret(b"\0".join(blobs))
+                    blobs, size = [], 0
+            yield thread_id, may_hold_a_secret(b"\0".join(blobs))
+
+    def _examine(self, visit: "_Visit", has_secrets: bool, orphans: list[Orphans]) -> None:
+        thread = visit.thread
+        if thread is None:
+            return
+        patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [])
+        self.each += stop_findings(patient, self._some_threads)
+        self.each += value_findings(patient, visit.watch.signs.values())
+        self.each += secret_findings(patient)
+        self.each += ignored_resumes(patient)
+        self.each += broken_delta_chains(patient) if visit.has_delta_channels else ()
+        self.each += missing_checkpoints(thread.id, thread, orphans) if orphans else ()
+        if self._thread_id is None:
+            self._database.forget()
+
+    def _some_threads(self) -> Iterable[Thread]:
+        return islice(self._database.each_thread(), _THREADS_COMPARED)
+
+
+class _Visit:
+    """Feeds one thread's rows to a Watch. The thread itself is opened only when a row needs more than the last."""
+
+    def __init__(self, database: Database, thread_id: str) -> None:
+        self._open = partial(database.thread_if_present, thread_id)
+        self._thread: Thread | None = None
+        self.watch = Watch()
+        # Whether it has a fork, a gap or a DeltaChannel, any of which the rules about history must look at.
+        self.is_unusual = self.has_delta_channels = False
+        self._last: tuple[str, str | None] | None = None
+        self._values: Mapping[str, Value] = {}
+
+    @property
+    def thread(self) -> Thread | None:
+        self._thread = self._thread or self._open()
+        return self._thread
+
+    def see(self, row: ScannedCheckpoint) -> None:
+        if self._last != (row.ns, row.parent_id):
+            self.is_unusual |= bool(row.parent_id)
+            self._values = self._state_at(row, row.parent_id) if row.parent_id else {}
+            self.watch.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
+        self._last = (row.ns, row.checkpoint_id)
+        values: Mapping[str, Value] = self._values if row.channels is None else row.channels
+        if _HAS_DELTA_CHANNELS in row.metadata:
+            self.is_unusual = self.has_delta_channels = True
+            values = {**self._state_at(row, row.checkpoint_id), **values}
+        self.watch.may_hold_a_secret |= row.channels is None
+        self.watch.see(row.checkpoint_id, row.metadata, self._values, values)
+        self._values = values
+
+    def _state_at(self, row: ScannedCheckpoint, checkpoint_id: str) -> Mapping[str, Value]:
+        key = Key(row.thread_id, row.ns, checkpoint_id)
+        if self.thread is None or key not in self.thread:
+            return {}
+        state = self.thread.state(key)
+        # A rebuilt value that is known to be wrong would raise false alarms.
+        doubtful = {
+            name for name, inference in state.inferred.items() if inference.check in ("contradicted", "incomplete")
+        }
+        return {name: value for name, value in state.values.items() if name not in doubtful}
+
+
+def _merged(group: list[Finding]) -> Finding:
+    ids = list(dict.fromkeys(finding.thread_id or "" for finding in group))
+    if len(ids) == 1:
+        return group[0]
+    message = f"{group[0].message} The same is true of {count(len(ids) - 1, 'other thread')}: {listing(ids[1:])}."
+    return replace(group[0], message=message, other_threads=ids[1:])

@@ -1,0 +1,185 @@
+"""Why a thread's last run stopped: failed, interrupted, write-conflict and unfinished."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from inspector.analysis.doctor.patient import Patient
+from inspector.analysis.finding import Finding
+from inspector.codec.value import Value
+from inspector.history.namespaces import without_ids
+from inspector.history.snapshot import Snapshot
+from inspector.history.task import Task, readable_error
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import listing
+from inspector.support.units import format_span
+
+_VARYING = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\b(?=\w*\d)\w{12,}|\d+\.\d+|\d{4,}|\d+(?= ?m?s\b)", re.IGNORECASE)
+_MAY_BE_RUNNING_SECONDS = 120
+
+
+def stop_findings(patient: Patient, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
+    return _at_head(patient, patient.thread.head(), other_threads)
+
+
+def _at_head(patient: Patient, key: Key, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
+    thread = patient.thread
+    snapshot = thread.snapshot(key)
+    if snapshot.status == "unknown":
+        message = f"The last checkpoint cannot be read, so how the run ended is not known: {snapshot.outline.problem}."
+        yield patient.finding(
+            "unreadable", "info", key, message, "The steps before it may still open.", cause=snapshot.outline.problem
+        )
+        return
+    failures = [task for task in snapshot.scheduled if task.outcome == "failed"]
+    # When one task fails, LangGraph cancels those beside it and records that as their error.
+    causes = [
+        task for task in failures if not (task.error or "").startswith(("CancelledError", "AbortError"))
+    ] or failures
+    is_explained = False
+    for task in snapshot.scheduled:
+        if task.finished or (task in failures and task not in causes):
+            continue
+        inner = [
+            finding
+            for head in _subgraph_heads(thread, snapshot, task)
+            for finding in _at_head(patient, head, other_threads)
+        ]
+        # An error may be the node's own, raised after its subgraph had paused or ended.
+        inner = [
+            finding for finding in inner if task.outcome != "failed" or finding.rule in ("failed", "write-conflict")
+        ]
+        own = None if inner or task.outcome == "pending" else _failed if task.outcome == "failed" else _interrupted
+        is_explained = is_explained or bool(inner or own)
+        yield from [own(patient, snapshot, task)] if own else inner
+    if snapshot.scheduled and not is_explained:
+        yield from list(_conflicts(patient, snapshot, other_threads)) or [_unfinished(patient, snapshot)]
+
+
+def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
+    key = snapshot.outline.key
+    callers = {task.id, *(call.id for call in snapshot.tasks if call.kind == "call" and not call.finished)}
+    runs = thread.runs.get((key.ns, key.checkpoint_id), ())
+    own = [run for run in runs if (run.task_id in callers if run.task_id else run.node == task.name)]
+    return [thread.key(run.ns, run.checkpoint_ids[-1]) for run in own]
+
+
+def _label(task: Task) -> str:
+    return f"{task.name}[{task.index}]" if task.kind == "send" else task.name
+
+
+def _subject(task: Task) -> str:
+    return "A node whose name is not in the file" if task.name == "?" else f"The node '{_label(task)}'"
+
+
+def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
+    key = snapshot.outline.key
+    error = patient.say(readable_error(task.error or ""), 1000)
+    message = f"{_subject(task)} failed after {patient.at(key)}: {error}"
+    message += "" if message.endswith((".", "!", "?")) else "."
+    if calls := [
+        call.name for call in snapshot.tasks if call.kind == "call" and call.error == task.error and call.name != "?"
+    ]:
+        message += f" It was raised in the task {listing(calls)}."
+    others = [other for other in snapshot.tasks if other is not task and other.kind in ("node", "send", "call")]
+    finished = [_label(other) for other in others if other.finished]
+    if finished:
+        message += f" Beside it, {listing(finished)} had finished."
+    if unfinished := [_label(other) for other in others if other.is_scheduled and not other.finished]:
+        message += f" {listing(unfinished)} had not finished."
+    fix = "Fix the cause, then call invoke(None, config) to run the step again"
+    fix += ", without the tasks that finished." if finished else "."
+    cause = f"{without_ids(key.ns)}|{task.name} {_VARYING.sub('#', error)}"
+    return patient.finding(
+        "failed",
+        "error",
+        key,
+        message,
+        f"{fix} If the error passes by itself, give the node a RetryPolicy.",
+        cause=cause,
+    )
+
+
+def _interrupted(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
+    key, since = snapshot.outline.key, snapshot.outline.time
+    # No row has a time, so a question that follows an answer was asked at some point after the checkpoint.
+    waited = "" if since is None else f" for {'up to ' if task.answers else ''}{format_span(time.time() - since)}"
+    message = f"{_subject(task)} has waited{waited}, after {patient.at(key)}, for an answer to: {patient.quote(task.questions[-1])}"
+    return patient.finding("interrupted", "info", key, message, "Answer with invoke(Command(resume=...), config).")
+
+
+def _unfinished(patient: Patient, snapshot: Snapshot) -> Finding:
+    key, since = snapshot.outline.key, snapshot.outline.time
+    due = [_label(task) for task in snapshot.scheduled if not task.finished]
+    state = f"{listing(due)} still to run" if due else "its tasks finished but the next checkpoint not saved"
+    message = (
+        f"The run stopped after {patient.at(key)} with {state}, and recorded no error. These leave no trace: the "
+        "recursion limit, a cancellation or a killed process, interrupt_before or interrupt_after, a "
+        "pydantic validation "
+        "failure, an InvalidUpdateError, and a value that cannot be serialized."
+    )
+    if since is not None and time.time() - since < _MAY_BE_RUNNING_SECONDS:
+        message += f" That step is only {format_span(time.time() - since)} old, so the run may still be going."
+    return patient.finding(
+        "unfinished",
+        "warning",
+        key,
+        message,
+        "See the application's log for that time. invoke(None, config) carries on.",
+    )
+
+
+def _conflicts(
+    patient: Patient, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]
+) -> Iterator[Finding]:
+    if not all(task.finished for task in snapshot.scheduled):
+        return
+    writers: dict[str, list[str]] = {}
+    for task in snapshot.scheduled:
+        for row in task.updates:
+            writers.setdefault(row.channel, []).append(_label(task))
+    key, nodes = snapshot.outline.key, set(snapshot.next)
+    for channel, names in writers.items():
+        if (
+            len(names) < 2
+            or channel in snapshot.outline.delta_channels
+            or _seen_merging(patient.thread, channel, set())
+        ):
+            continue
+        if any(_seen_merging(other, channel, nodes) for other in other_threads() if other.id != key.thread_id):
+            continue
+        yield patient.finding(
+            "write-conflict",
+            "error",
+            key,
+            f"{listing(names)} each wrote '{channel}' after {patient.at(key)}, and no checkpoint follows. "
+            "That channel is "
+            "never seen to merge writes, so LangGraph most likely raised InvalidUpdateError.",
+            f"Give it a reducer, as in {channel}: Annotated[list, operator.add], or let only one parallel "
+            "node write it.",
+            (channel,),
+        )
+
+
+def _seen_merging(thread: Thread, channel: str, nodes: set[str]) -> bool:
+    """Whether a finished step took two writes to it, or made of one write something else. `nodes` tell "
+    "the same graph."""
+    if nodes and not any(nodes <= thread.outline(thread.head(ns)).versions_seen.keys() for ns in thread.trees):
+        return False
+    for key in thread.oldest_first():
+        stop_if_cancelled()
+        writes = [row.value for task in thread.step(key).tasks for row in task.rows if row.channel == channel]
+        stored = thread.checkpoint(key).body.channels.get(channel) if writes else None
+        if len(writes) > 1 or (stored and _is_more_than(stored, writes[0])):
+            return True
+    return False
+
+
+def _is_more_than(stored: Value, written: Value) -> bool:
+    if stored.items or stored.fields:
+        return len(stored.items) > len(written.items) or bool(
+            written.fields and stored.fields.keys() > written.fields.keys()
+        )
+    return type(stored.primitive) is type(written.primitive) and stored.primitive != written.primitive

@@ -1,0 +1,164 @@
+"""Findings about a thread's values: the signs that the quick pass noted, and secrets."""
+
+from collections.abc import Iterable, Iterator
+
+from inspector.analysis.comparison import writers_of
+from inspector.analysis.doctor.patient import Patient
+from inspector.analysis.doctor.watch import Sign
+from inspector.analysis.finding import Finding
+from inspector.analysis.paths import format_path
+from inspector.history.channels import START
+from inspector.store.protocol import Key
+from inspector.support.errors import listing
+from inspector.support.units import count
+
+_MOST_OF_A_KIND = 10
+
+
+def value_findings(patient: Patient, signs: Iterable[Sign]) -> Iterator[Finding]:
+    """A fault that recurs in one channel is reported where it starts, and a kind at most ten times a thread."""
+    reported: dict[str, set[object]] = {}
+    for sign in signs:
+        key = Key(patient.thread.id, sign.ns, sign.checkpoint_id)
+        known = reported.setdefault(sign.kind, set())
+        mark = sign.path[0] if sign.kind in ("doubled", "resent") else (key, sign.path, len(known))
+        if key in patient.thread and mark not in known and len(known) < _MOST_OF_A_KIND:
+            finding = _EXPLAINERS[sign.kind](patient, key, sign)
+            if finding:
+                known.add(mark)
+                yield finding
+
+
+def _by(patient: Patient, key: Key, sign: Sign) -> str:
+    names = list(dict.fromkeys(writers_of(patient.thread, patient.thread.step(key), str(sign.path[0]))))
+    return "the input" if names == [START] else listing(names) or "a node"
+
+
+def _unanswered(patient: Patient, key: Key, sign: Sign) -> Finding:
+    call = sign.evidence.call
+    return patient.finding(
+        "unanswered-tool-call", "error", key,
+        f"The call to '{call.name}' ({call.id}) at {patient.at(key)} has no result before the conversation goes on. "
+        "Most model providers refuse such a history.",
+        "Add a ToolMessage for every call before the next turn, also when a run is cancelled or a call is rejected.",
+        sign.path,
+    )  # fmt: skip
+
+
+def _uncalled(patient: Patient, key: Key, sign: Sign) -> Finding:
+    return patient.finding(
+        "unanswered-tool-call", "error", key,
+        f"The tool result added at {patient.at(key)} answers the call {sign.evidence.call.id}, which no message before "
+        "it makes. Most model providers refuse such a history.",
+        "Remove a call and its results together when trimming, and give each result the id of its call.",
+        sign.path,
+    )  # fmt: skip
+
+
+def _loop(patient: Patient, key: Key, sign: Sign) -> Finding:
+    call = sign.evidence.call
+    return patient.finding(
+        "tool-loop", "warning", key,
+        f"'{call.name}' was called {sign.evidence.times} times in a row within one run, with the same arguments: "
+        f"{patient.quote(call.args)}. The third call is at {patient.at(key)}.",
+        "Read its results: the model is probably not getting what it needs. Make the tool say what to "
+        "try instead, or cap the calls.",
+        sign.path,
+    )  # fmt: skip
+
+
+def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
+    thread, channel, parent = patient.thread, str(sign.path[0]), patient.thread.parent(key)
+    old = [item.digest for item in thread.state(parent).values[channel].items] if parent else []
+    subgraphs = {run.node for run in thread.runs.get((key.ns, parent.checkpoint_id), ())} if parent else set()
+    for task in thread.step(key).tasks:
+        for row in (row for row in task.rows if row.channel == channel and task.name != START and task.kind != "input"):
+            written = [item.digest for item in row.value.items]
+            # One item returned again, or many of the same, is as likely a count or a log as a mistake.
+            is_telling = len(set(written)) > 1 or task.name in subgraphs
+            if (
+                written[: len(old)] != old
+                or not is_telling
+                or _wrote_it_before(patient, key, task.name, channel, row.value.digest)
+            ):
+                continue
+            what = "subgraph" if task.name in subgraphs else "node"
+            fix = "Return only the new items."
+            if what == "subgraph":
+                fix = "A subgraph returns its whole state. Give it an output key of its own, or use a reducer that merges by id."
+            message = (
+                f"At {patient.at(key)}, the {what} '{task.name}' returned all of '{channel}' "
+                f"({count(len(old), 'item')}) "
+                "to a reducer that appends, so those items are in the list twice."
+            )
+            return patient.finding("doubled-list", "warning", key, message, fix, (channel, len(old)))
+    return None
+
+
+def _wrote_it_before(patient: Patient, key: Key, node: str, channel: str, digest: bytes) -> bool:
+    """A node that appends the same items each time it runs doubles nothing."""
+    thread = patient.thread
+    earlier = (
+        thread.key(key.ns, id_) for id_ in thread.trees[key.ns].lineage(key.checkpoint_id) if id_ != key.checkpoint_id
+    )
+    rows = (row for at in earlier for task in thread.step(at).tasks if task.name == node for row in task.rows)
+    return any(row.channel == channel and row.value.digest == digest for row in rows)
+
+
+def _resent(patient: Patient, key: Key, sign: Sign) -> Finding | None:
+    if _by(patient, key, sign) not in ("the input", "'input'") or key.ns:
+        return None
+    return patient.finding(
+        "resent-history", "warning", key,
+        f"The input applied at {patient.at(key)} repeats {count(sign.evidence, 'earlier message')} under new ids, so "
+        f"'{sign.path[0]}' holds them twice and the model is sent both.",
+        "The checkpointer already has the history: send only the new message, or send the old ones with their ids.",
+        sign.path,
+    )  # fmt: skip
+
+
+def _drift(patient: Patient, key: Key, sign: Sign) -> Finding:
+    old, new, before, after = sign.evidence
+    return patient.finding(
+        "type-drift", "warning", key,
+        f"At {patient.at(key)}, {_by(patient, key, sign)} changed {patient.say(format_path(sign.path))} from {old} "
+        f"{patient.quote(before)} to {new} {patient.quote(after)}.",
+        "Convert the value before returning it. LangGraph checks no types in a TypedDict, nor in a node's output.",
+        sign.path,
+    )  # fmt: skip
+
+
+_EXPLAINERS = {
+    "unanswered": _unanswered,
+    "uncalled": _uncalled,
+    "loop": _loop,
+    "doubled": _doubled,
+    "resent": _resent,
+    "drift": _drift,
+}
+
+
+def secret_findings(patient: Patient) -> Iterator[Finding]:
+    places: set[str] = set()
+    for kind, _, leaf in patient.secrets:
+        field = patient.say(format_path(tuple(part for part in leaf.path if isinstance(part, str))))
+        cause = f"{kind} {leaf.where} {field}"
+        if cause in places or len(places) >= _MOST_OF_A_KIND:
+            continue
+        places.add(cause)
+        when = f"at {patient.at(leaf.key)}" if leaf.key in patient.thread else "whose checkpoint is missing"
+        place = {
+            "state": "The state",
+            "input": "The input",
+            "send": "A Send",
+            "write": "A write row",
+            "metadata": "The metadata",
+        }
+        message = f"{place[leaf.where]} {when} holds what looks like {patient.say(kind)}, in {patient.say(format_path(leaf.path))}."
+        fix = "Revoke it if the file was shared. Pass credentials in the runtime context, which is not stored."
+        if leaf.where == "metadata":
+            message += " Metadata is in clear even in an encrypted file."
+            fix += " LangGraph copies a config's plain values into the metadata, unless the key starts with __."
+        yield patient.finding(
+            "secret", "error", leaf.key, message, fix, leaf.path if leaf.where == "state" else (), cause
+        )

@@ -1,0 +1,136 @@
+"""Recognising credentials, by the name of their field or by their own shape."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from inspector.analysis.appearances import Leaf, first_appearances
+from inspector.codec.value import Opaque, Scalar
+from inspector.history.thread import Thread
+
+MASK = "[REDACTED]"
+_EDGE = r"(?<![A-Za-z0-9])"
+_MIXED = r"(?=[\w.~+/=-]*\d)"
+# Each shape: what to call it, the bytes it cannot be without, and its pattern. A group named `secret` is the part to hide.
+_SHAPES = (
+    (
+        "an API key",
+        (b"sk-",),
+        rf"{_EDGE}sk-(?=[\w-]*[0-9A-Z])(?![a-z0-9]{{0,12}}(?:-[a-z0-9]{{0,12}}){{4,}}(?![\w-]))[\w-]{{20,}}",
+    ),
+    ("a Stripe key", (b"k_live_", b"k_test_"), rf"{_EDGE}[sr]k_(?:live|test)_[A-Za-z0-9]{{16,}}"),
+    ("an AWS access key", (b"AKIA", b"ASIA"), r"(?<![A-Za-z0-9+/])A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
+    (
+        "a GitHub token",
+        (b"ghp_", b"gho_", b"ghs_", b"ghu_", b"_pat_"),
+        rf"{_EDGE}(?:gh[posu]_[A-Za-z0-9]{{30,}}|github_pat_\w{{40,}})",
+    ),
+    ("a GitLab token", (b"glpat-",), rf"{_EDGE}glpat-[\w-]{{20,}}"),
+    ("a Slack token", (b"xox",), rf"{_EDGE}xox[abeprs]-[A-Za-z0-9-]{{16,}}"),
+    ("a Google API key", (b"AIza",), r"(?<![\w+/-])AIza[\w-]{35}(?![\w+/-])"),
+    (
+        "an API key",
+        (b"hf_", b"gsk_", b"lsv2_", b"tvly-"),
+        rf"{_EDGE}(?:hf_[A-Za-z0-9]{{30,}}|gsk_[A-Za-z0-9]{{30,}}|lsv2_\w{{30,}}|tvly-[\w-]{{24,}})",
+    ),
+    ("a JSON web token", (b"eyJ",), rf"{_EDGE}eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]{{8,}}"),
+    (
+        "a private key",
+        (b"PRIVATE KEY",),
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>(?:[A-Za-z0-9+/=\s:,\\]|-(?!-)){32,})",
+    ),
+    ("a bearer token", (b"earer ",), rf"\b[Bb]earer (?P<secret>{_MIXED}[\w.~+/-]{{16,}}=*)"),
+    ("a password in a URL", (b"://",), r"(?<=[a-z0-9])://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,200})@"),
+)
+_WORDS = r"api[_ -]?key|(?:access|secret|private|signing|encryption|license|subscription)[_-]?key|secret|password|passwd|passphrase|credentials?|authorization|token"
+_SECRET_NAME = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
+# These end like a credential's name, and are a cursor, a piece of text or a flag.
+_INNOCENT_NAME = re.compile(
+    r"(?:page|next|continuation|cursor|sync|resume|idempotency|cancel\w*|eos|bos|pad|unk|stop|last|first|per|max|min)[_-]?token$|^(?:is|has|use|needs?)[_A-Z]",
+    re.IGNORECASE,
+)
+_ASSIGNED = re.compile(
+    rf"""(?P<name>{_WORDS})\\?["']?\s?[=:]\s?\\?["']?(?P<secret>{_MIXED}[\w.~+/=-][^\s"'&,;\\<>(){{}}]{{7,}})""",
+    re.IGNORECASE,
+)
+_PLACEHOLDER = re.compile(
+    r"[*x•.]+|.*(?:\*\*\*|\.\.\.|redacted|your[_ -]).*|[<\[{$].*|none|null|true|false|required|unknown|password",
+    re.IGNORECASE | re.DOTALL,
+)
+_COMPILED = [
+    (kind, [needle.decode() for needle in needles], re.compile(pattern, re.ASCII)) for kind, needles, pattern in _SHAPES
+]
+_NEEDLES = [needle for _, needles, _ in _SHAPES for needle in needles if needle != b"://"]
+_LOWER_NEEDLES = (b"key", b"secret", b"passw", b"passphrase", b"credential", b"authorization")
+_LOWER_PATTERNS = (re.compile(rb"token(?![s_])"), re.compile(rb"://[^\s/@]{3,300}@"))
+
+
+class Secret(NamedTuple):
+    kind: str
+    text: str
+    leaf: Leaf
+
+
+def may_hold_a_secret(stored: bytes) -> bool:
+    """Quick, and never wrong in saying no."""
+    lowered = stored.lower()
+    return (
+        any(needle in stored for needle in _NEEDLES)
+        or any(needle in lowered for needle in _LOWER_NEEDLES)
+        or any(pattern.search(lowered) for pattern in _LOWER_PATTERNS)
+    )
+
+
+def secrets_in_text(text: str) -> Iterator[tuple[str, str]]:
+    """Each as its kind and its text."""
+    for kind, needles, pattern in _COMPILED:
+        for match in pattern.finditer(text) if any(needle in text for needle in needles) else ():
+            if not _PLACEHOLDER.fullmatch(secret := (match.groupdict().get("secret") or match[0]).strip()):
+                yield kind, secret
+    for match in _ASSIGNED.finditer(text) if "=" in text or ":" in text else ():
+        name = re.split(r"[^\w-]", text[max(match.start() - 20, 0) : match.end("name")])[-1]
+        if not _INNOCENT_NAME.search(name) and not _PLACEHOLDER.fullmatch(match["secret"]):
+            yield f"a value given as '{match['name']}'", match["secret"]
+
+
+def secrets_in(thread: Thread) -> Iterator[Secret]:
+    """Each distinct secret where it first appears, and again if it is also in the metadata."""
+    seen: set[tuple[str, bool]] = set()
+    for leaf in first_appearances(thread, may_hold_a_secret):
+        for kind, text in _secrets_at(leaf):
+            if (text, leaf.where == "metadata") not in seen:
+                seen.add((text, leaf.where == "metadata"))
+                yield Secret(kind, text, leaf)
+
+
+def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
+    shape, name = leaf.value.open(), str(leaf.path[-1]) if leaf.path else ""
+    yield from secrets_in_text(name)
+    if isinstance(shape, Opaque) and shape.type_name in ("bytes", "pickle"):
+        yield from secrets_in_text(str(shape.data, "latin-1"))
+    if not isinstance(shape, Scalar) or not isinstance(text := shape.value, str):
+        return
+    found = list(secrets_in_text(text))
+    yield from found
+    if found or not text or _PLACEHOLDER.fullmatch(text[:200]):
+        return
+    if (shape.type_name or "").endswith(".SecretStr"):
+        yield "a SecretStr, which is stored in clear", text
+    elif _SECRET_NAME.search(name) and not _INNOCENT_NAME.search(name) and _could_be_one(name.lower(), text):
+        yield f"a value named '{name}'", text
+
+
+def _could_be_one(name: str, text: str) -> bool:
+    if "pass" in name:
+        return 4 <= len(text) <= 200
+    # A bare `token` is often a word of a text, and `authorization` or `secret` a verdict or a sentence.
+    is_vague = name in ("token", "secret", "authorization", "credential", "credentials")
+    body = re.sub(r"^(?:basic|bearer|token) ", "", text, flags=re.IGNORECASE)
+    return len(body) >= 8 and not re.search(r"\s", body) and not (is_vague and re.fullmatch(r"[A-Z]?[a-z_]+", body))
+
+
+def masked(text: str, known: Iterable[str] = ()) -> str:
+    """With the `known` secrets hidden, and any others that it can be seen to hold."""
+    for secret in sorted({*known, *(found for _, found in secrets_in_text(text))}, key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    return text
