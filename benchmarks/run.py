@@ -96,6 +96,15 @@ class Bench:
         for name, times in (("long", 3), ("fat", 3), ("wide", 6)):
             self.within(f"`sizes` of `{name}`", both("sizes", self.db(name)), name, times)
 
+    def postmortem(self):
+        long = self.db("long")
+        self.within("`doctor` of `long`", both("doctor", long), "long", 5, 200)
+        searches = [*both("search", long, "tokyo"), *both("search", long, r"price \w+ price", "--regex")]
+        self.within("`search` of `long`", searches, "long", 5, 200)
+        blames = [*both("blame", long, "long", "messages"), *both("blame", long, "long", "messages[500].content")]
+        self.within("`blame` of `long`", blames, "long", 5, 200)
+        self.within("`doctor` of `wide`", both("doctor", self.db("wide")), "wide", 15)
+
     def launch(self):
         for name, checkpoints in FIRST_THREAD_STEPS.items():
             pairs = [
@@ -150,7 +159,7 @@ class Bench:
             )
 
 
-GROUPS = ("history", "threads", "diff", "sizes", "launch", "steps", "scale")
+GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale")
 
 
 def both(*arguments):

@@ -11,6 +11,7 @@ import pytest
 import inspector
 from inspector.cli import main
 from inspector.tui.app import InspectorApp
+from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
 
 ROOT = Path(__file__).parent.parent
@@ -36,10 +37,15 @@ def test_every_key_is_in_the_manual():
         "right_square_bracket": "]",
         "left_square_bracket": "[",
         "plus": "+",
+        "less_than_sign": "<",
+        "greater_than_sign": ">",
         "question_mark": "?",
         "shift+tab": "tab",
     }
-    keys = [binding.key.split(",")[0] for binding in (*MainScreen.BINDINGS, *InspectorApp.BINDINGS)]
+    keys = [
+        binding.key.split(",")[0]
+        for binding in (*MainScreen.BINDINGS, *InvestigatingScreen.BINDINGS, *InspectorApp.BINDINGS)
+    ]
     assert [key for key in keys if f"`{names.get(key, key)}`" not in manual] == []
 
 

@@ -57,8 +57,7 @@ def _along(thread: Thread, ns: str, ids: list[str], tracker: Tracker, given: Fou
             continue
         state = thread.state(key)
         channel = state.values.get(tracker.channel)
-        is_same = channel is not None and source is not None and channel.same_bytes(source)
-        after, source = before if is_same else tracker.find_in(channel), channel
+        after, source = tracker.find_again(source, before if has_begun else None, channel), channel
         has_begun = has_begun or after is not None
         if has_begun and differs(before, after):
             yield _revision(thread, key, tracker, before, after, state.inferred.get(tracker.channel))

@@ -20,7 +20,8 @@ from inspector.support.errors import InspectorError
 MOST_CHANGES = 50
 _UUID = r"[0-9a-f]{8}-?(?:[0-9a-f]{4}-?){3}[0-9a-f]{12}"
 _GENERATED = re.compile(
-    rf"(?P<id>\b{_UUID}\b|(?<=_){_UUID}\b)|(?P<time>\b\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)",
+    rf"(?P<id>\b{_UUID}\b|(?<=_){_UUID}\b)"
+    rf"|(?P<time>\b\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)",
     re.IGNORECASE,
 )
 _TIME_NAME = re.compile(r"(?:^|_)(?:ts|time|timestamp|created|at)$|[a-z](?:At|Time)$")

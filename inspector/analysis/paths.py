@@ -13,7 +13,8 @@ Path: TypeAlias = tuple[str | int, ...]
 
 _BARE_KEY = re.compile(r"[\w$][\w$:@/+-]*")
 _PART = re.compile(
-    r"""\.?\[\s*(?: (?P<index>-?[0-9]{1,18}) | (?P<double>"(?:[^"\\]|\\.)*") | '(?P<single>(?:[^'\\]|\\.)*)' )\s*\]
+    r"""\.?\[\s*(?: (?P<index>-?[0-9]{1,18}) | (?P<every>\*)
+                 | (?P<double>"(?:[^"\\]|\\.)*") | '(?P<single>(?:[^'\\]|\\.)*)' )\s*\]
         | (?:^\.?|\.) (?P<bare>[^.\[\]]+)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -46,7 +47,7 @@ def parse_path(typed: str) -> Path:
             elif match["double"]:
                 path.append(json.loads(match["double"], strict=False))
             else:
-                path.append(match["bare"] or re.sub(r"\\(.)", r"\1", match["single"]))
+                path.append(match["bare"] or match["every"] or re.sub(r"\\(.)", r"\1", match["single"]))
         except ValueError:
             raise InspectorError(
                 f"The path '{typed}' cannot be read from character {position + 1} on. "

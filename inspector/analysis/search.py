@@ -73,16 +73,23 @@ class Query:
 def search(threads: Iterable[Thread], query: Query) -> Iterator[Hit | None]:
     """One hit for each distinct matching value of a thread. None marks the end of a thread, for showing progress."""
     for thread in threads:
-        seen: set[int] = set()
+        # Each matching text, and the channels it was reported in.
+        seen: dict[int, set[object]] = {}
         for leaf in first_appearances(thread, query.may_be_in):
-            name = leaf.path[-1] if len(leaf.path) > 1 and leaf.where == "state" and not leaf.is_in_message else None
-            for text, before in ((_text_of(leaf.value), _text_of(leaf.before)), (name, name if leaf.before else None)):
-                if isinstance(text, str) and hash(text) not in seen and (excerpt := _new_match(query, text, before)):
-                    seen.add(hash(text))
+            is_state = leaf.where == "state"
+            texts = [(_text_of(leaf.value), _text_of(leaf.before))]
+            if is_state and len(leaf.path) > 1 and not leaf.is_in_message and leaf.before is None:
+                texts.append((leaf.path[-1] if isinstance(leaf.path[-1], str) else None, None))
+            for text, before in texts:
+                channels = seen.get(hash(text))
+                if text is None or (channels is not None and (not is_state or leaf.path[0] in channels)):
+                    continue
+                excerpt = _new_match(query, text, before)
+                if excerpt or (before and hash(before) in seen):  # an edit of a reported text is in a write row too
+                    seen.setdefault(hash(text), set()).update(leaf.path[:1])
+                if excerpt:
                     yield _hit(thread, leaf, excerpt)
                     break
-                if before and isinstance(text, str) and hash(before) in seen:
-                    seen.add(hash(text))  # an edit of a text already reported, which its write row holds again
         yield None
 
 

@@ -11,7 +11,7 @@ from inspector.history.thread import Thread
 MASK = "[REDACTED]"
 _EDGE = r"(?<![A-Za-z0-9])"
 _MIXED = r"(?=[\w.~+/=-]*\d)"
-# Each shape: what to call it, the bytes it cannot be without, and its pattern. A group named `secret` is the part to hide.
+# Each shape: its name, bytes that it cannot be without, and its pattern. A group `secret` is the part to hide.
 _SHAPES = (
     (
         "an API key",
@@ -39,14 +39,18 @@ _SHAPES = (
         (b"PRIVATE KEY",),
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>(?:[A-Za-z0-9+/=\s:,\\]|-(?!-)){32,})",
     ),
-    ("a bearer token", (b"earer ",), rf"\b[Bb]earer (?P<secret>{_MIXED}[\w.~+/-]{{16,}}=*)"),
+    ("a bearer token", (b"Bearer ", b"bearer "), rf"\b[Bb]earer (?P<secret>{_MIXED}[\w.~+/-]{{16,}}=*)"),
     ("a password in a URL", (b"://",), r"(?<=[a-z0-9])://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,200})@"),
 )
-_WORDS = r"api[_ -]?key|(?:access|secret|private|signing|encryption|license|subscription)[_-]?key|secret|password|passwd|passphrase|credentials?|authorization|token"
+_WORDS = (
+    r"api[_ -]?key|(?:access|secret|private|signing|encryption|license|subscription)[_-]?key"
+    r"|secret|password|passwd|passphrase|credentials?|authorization|token"
+)
 _SECRET_NAME = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
 # These end like a credential's name, and are a cursor, a piece of text or a flag.
 _INNOCENT_NAME = re.compile(
-    r"(?:page|next|continuation|cursor|sync|resume|idempotency|cancel\w*|eos|bos|pad|unk|stop|last|first|per|max|min)[_-]?token$|^(?:is|has|use|needs?)[_A-Z]",
+    r"(?:page|next|continuation|cursor|sync|resume|idempotency|cancel\w*|eos|bos|pad|unk|stop|last|first|per|max|min)"
+    r"[_-]?token$|^(?:is|has|use|needs?)[_A-Z]",
     re.IGNORECASE,
 )
 _ASSIGNED = re.compile(
@@ -60,9 +64,18 @@ _PLACEHOLDER = re.compile(
 _COMPILED = [
     (kind, [needle.decode() for needle in needles], re.compile(pattern, re.ASCII)) for kind, needles, pattern in _SHAPES
 ]
-_NEEDLES = [needle for _, needles, _ in _SHAPES for needle in needles if needle != b"://"]
-_LOWER_NEEDLES = (b"key", b"secret", b"passw", b"passphrase", b"credential", b"authorization")
-_LOWER_PATTERNS = (re.compile(rb"token(?![s_])"), re.compile(rb"://[^\s/@]{3,300}@"))
+_NEEDLES = [word for _, needles, _ in _SHAPES for word in needles]
+_RAREST_FIRST = b"JKzxSVBPREYTIAbyorae "
+# A pattern that starts with one uncommon byte is scanned for much faster than each of its words would be.
+_ANCHORED = [
+    re.compile(anchor + b"(?:" + b"|".join(b"(?<=%b)" % word for word in _NEEDLES if word.endswith(anchor)) + b")")
+    for anchor in (b"_", b"-")
+]
+# Each word behind its rarest byte, since looking for one byte is nearly free.
+_UNANCHORED = [(min(word, key=_RAREST_FIRST.find), word) for word in _NEEDLES if not word.endswith((b"_", b"-", b"/"))]
+_LOWER_NEEDLES = (b"secret", b"passw", b"passphrase", b"credential", b"authorization")
+_LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
+_URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 
 
 class Secret(NamedTuple):
@@ -74,10 +87,12 @@ class Secret(NamedTuple):
 def may_hold_a_secret(stored: bytes) -> bool:
     """Quick, and never wrong in saying no."""
     lowered = stored.lower()
-    return (
-        any(needle in stored for needle in _NEEDLES)
-        or any(needle in lowered for needle in _LOWER_NEEDLES)
-        or any(pattern.search(lowered) for pattern in _LOWER_PATTERNS)
+    return bool(
+        _LOWER_PATTERN.search(lowered)
+        or any(map(lowered.__contains__, _LOWER_NEEDLES))
+        or [word for rare, word in _UNANCHORED if rare in stored and word in stored]
+        or [pattern for pattern in _ANCHORED if pattern.search(stored)]
+        or (ord("@") in stored and _URL_PATTERN.search(stored))
     )
 
 

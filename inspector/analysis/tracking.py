@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.analysis.diff import diff_values
 from inspector.analysis.paths import Path, value_at
+from inspector.codec.appending import appended_items
 from inspector.codec.value import Fields, Value
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
@@ -53,6 +54,15 @@ class Tracker:
 
     def find(self, values: Mapping[str, Value]) -> Found | None:
         return self.find_in(values.get(self.channel))
+
+    def find_again(self, old: Value | None, found: Found | None, new: Value | None) -> Found | None:
+        """As `find_in(new)`, but without opening a list that has only grown. `found` is what `old` held."""
+        if old and new and old.same_bytes(new):
+            return found
+        grown = appended_items(old, new) if old and new and self.parts and isinstance(self.parts[0], ById) else None
+        if grown and all(self._id_of(item) != self.parts[0] for item in grown[1]):
+            return found
+        return self.find_in(new)
 
     def find_in(self, value: Value | None) -> Found | None:
         """In a value of the channel, or in a write to it."""

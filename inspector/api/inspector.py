@@ -114,6 +114,15 @@ class Inspector:
         return [finding_record(finding) for finding in Audit(self._database(), Budgets()).run().findings]
 
     @_then_rests
+    def doctor(self, thread: str | None = None) -> list[Finding]:
+        """What went wrong, in every thread or in one, gravest first."""
+        from inspector.analysis.doctor.run import Doctor
+
+        database = self._database()
+        thread_id = None if thread is None else database.find_thread_id(thread)
+        return [finding_record(finding) for finding in Doctor(database, thread_id).run().findings]
+
+    @_then_rests
     def assert_within_budget(
         self,
         *,

@@ -98,6 +98,7 @@ class Finding(Struct, frozen=True):
     step: int | None
     path: str | None
     saving_bytes: int
+    other_threads: list[str]
 
 
 def sizes_record(survey: Survey) -> Sizes:
@@ -123,6 +124,7 @@ def finding_record(found: finding.Finding) -> Finding:
         found.step,
         path,
         found.saving,
+        found.other_threads,
     )
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from inspector.analysis.finding import Finding
+from inspector.analysis.finding import Finding, Severity
 from inspector.api.records import finding_record
 from inspector.cli.json_output import print_json_list
 from inspector.cli.progress import warn
@@ -10,14 +10,16 @@ from inspector.cli.progress import warn
 FOUND_SOMETHING = 1
 
 
-def report_findings(findings: list[Finding], as_json: bool, if_none: str) -> None:
+def report_findings(
+    findings: list[Finding], as_json: bool, if_none: str, failing: tuple[Severity, ...] = ("error",)
+) -> None:
     if as_json:
         print_json_list(map(finding_record, findings))
     elif findings:
         _print(findings)
     else:
         click.echo(if_none)
-    if any(finding.severity == "error" for finding in findings):
+    if any(finding.severity in failing for finding in findings):
         raise click.exceptions.Exit(FOUND_SOMETHING)
 
 

@@ -9,7 +9,22 @@ import click
 
 from inspector.support.errors import InspectorError
 
-COMMANDS = ("demo", "threads", "history", "show", "diff", "sizes", "audit", "compact")
+COMMANDS = (
+    "demo",
+    "threads",
+    "history",
+    "show",
+    "diff",
+    "sizes",
+    "audit",
+    "compact",
+    "doctor",
+    "blame",
+    "search",
+    "compare",
+    "stats",
+    "export",
+)
 _DEFAULT = "open"
 BAD_INPUT = 2
 _INTERRUPTED = 130

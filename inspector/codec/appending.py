@@ -37,7 +37,7 @@ def appended_items(old: Value, new: Value) -> tuple[int, list[Value]] | None:
         return None
     tail = after[LIST_HEADERS[after[0]] + kept :]
     if more == 1:
-        return before, [MsgpackValue(Raw(tail), new.depth + 1)]
+        return before, [MsgpackValue(Raw(tail).copy(), new.depth + 1)]  # a copy, so that it keeps no blob alive
     items = MsgpackValue(Raw(b"\xdd" + more.to_bytes(4) + tail), new.depth).items
     return (before, items) if items else None
 

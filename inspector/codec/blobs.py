@@ -38,6 +38,14 @@ def decrypt_with_environment_key(cipher: str, data: bytes) -> bytes:
         raise CannotDecrypt(f"{KEY_VARIABLE} is not the key that wrote it, or the row is damaged") from None
 
 
+def encrypt_with_environment_key(data: bytes) -> bytes:
+    from Crypto.Cipher import AES
+
+    cipher = AES.new(os.fsencode(os.environ[KEY_VARIABLE]), AES.MODE_EAX)
+    ciphertext, tag = cipher.encrypt_and_digest(data)
+    return bytes(cipher.nonce) + tag + ciphertext
+
+
 def read_blob(tag: str | None, data: bytes | None, decrypt: Decrypt = decrypt_with_environment_key) -> Value:
     """`tag` is the row's `type`, which the oldest schema lacks."""
     if tag == "msgpack" and data:

@@ -17,12 +17,25 @@ LIST_HEADERS = {**dict.fromkeys(range(0x90, 0xA0), 1), 0xDC: 3, 0xDD: 5}
 MAP_HEADERS = {**dict.fromkeys(range(0x80, 0x90), 1), 0xDE: 3, 0xDF: 5}
 BINARY_HEADERS = {0xC4: 2, 0xC5: 3, 0xC6: 5}
 EXTENSION_HEADERS = {**dict.fromkeys(range(0xD4, 0xD9), 2), 0xC7: 3, 0xC8: 4, 0xC9: 6}
+_PRIMITIVE_TYPES = {
+    **dict.fromkeys((*range(0x80), *range(0xCA, 0xD4), *range(0xE0, 0x100)), "number"),
+    **dict.fromkeys(_TEXT_HEADERS, "text"),
+    **dict.fromkeys((0xC2, 0xC3), "bool"),
+}
 
 _ONE_ARGUMENT, _ARGUMENTS, _NAMED, _METHOD, _PYDANTIC_1, _PYDANTIC_2, _NUMPY, _DELTA_SNAPSHOT, _TRANSCRIPT = range(9)
 
 
 class MsgpackValue(Encoded):
     __slots__ = ()
+
+    @property
+    def is_text(self) -> bool:
+        return self.primitive_type == "text" and len(self.raw) <= limits.max_value_bytes()
+
+    @property
+    def primitive_type(self) -> str | None:
+        return _PRIMITIVE_TYPES.get(memoryview(self.raw)[0])
 
     def text_start(self, length: int) -> str | None:
         view = memoryview(self.raw)

@@ -101,6 +101,11 @@ class Value:
         return self.text_start(0) is not None
 
     @property
+    def primitive_type(self) -> str | None:
+        """`number`, `text` or `bool`, where the first byte tells."""
+        return None
+
+    @property
     def has_parts(self) -> bool:
         return not self.is_text and bool(self.items or self.fields)
 

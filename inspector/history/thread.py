@@ -56,6 +56,18 @@ class Thread:
     def newest_first(self, ns: str) -> list[Key]:
         return [self.key(ns, checkpoint_id) for checkpoint_id in reversed(self.trees[ns].ids)]
 
+    def branch_end(self, key: Key) -> Key:
+        """The newest checkpoint that descends from this one."""
+        onward, checkpoint_id = self.trees[key.ns].main_children(), key.checkpoint_id
+        while checkpoint_id in onward:
+            checkpoint_id = onward[checkpoint_id]
+        return self.key(key.ns, checkpoint_id)
+
+    @cached_property
+    def size(self) -> int:
+        """Of its checkpoints."""
+        return sum(link.size for tree in self.trees.values() for link in tree.links.values())
+
     def oldest_first(self) -> list[Key]:
         """Of every namespace."""
         return sorted((key for ns in self.trees for key in self.newest_first(ns)), key=lambda key: key.checkpoint_id)

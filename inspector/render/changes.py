@@ -38,7 +38,9 @@ def change_entries(comparison: Comparison, width: int, most: int | None = None) 
         if not changes:
             continue
         if len(changes) == 1 and _stands_alone(changes[0]):
-            entries.append(_change(comparison, changes[0], 0, width, starts_open=True))
+            entries.append(
+                change_entry(comparison.writers(changes[0]), changes[0], 0, width, starts_open=True, is_alone=True)
+            )
         else:
             entries.append(_channel(comparison, name, changes, width, most))
         inference = comparison.after.inferred.get(name) or comparison.before.inferred.get(name)
@@ -65,7 +67,7 @@ def _channel(comparison: Comparison, name: str, changes: list[Change], width: in
 
     def children() -> Iterator[Entry]:
         for change in changes[:most]:
-            yield _change(comparison, change, 1, width - INDENT, starts_open=len(changes) <= _FEW)
+            yield change_entry(comparison.writers(change), change, 1, width - INDENT, starts_open=len(changes) <= _FEW)
         if is_cut:
             yield from paragraph("cut", f"… more changes; `lgi diff --json` lists all of {name}", "dim", width - INDENT)
 
@@ -85,16 +87,18 @@ def _note(writers: list[str], before: Value | None, after: Value | None) -> Text
     return line((", ".join(writers), "node"), (f" {format_growth(growth):>6}", "dim"))
 
 
-def _change(comparison: Comparison, change: Change, skip: int, width: int, starts_open: bool) -> Entry:
+def change_entry(
+    writers: list[str], change: Change, skip: int, width: int, starts_open: bool, is_alone: bool = False
+) -> Entry:
     """`skip` is how much of the path the entry above already shows."""
     before, after = change.before, change.after
     value = after or before
     assert value is not None
     name = line(_SIGNS[change.op], (format_path(change.path[skip:])[:200], "key"), "  ")
-    note = _note(comparison.writers(change), before, after)
+    note = _note(writers, before, after)
     room = width - width_of(name.plain) - width_of(note.plain) - 1
     inner = width - INDENT
-    key = change.path[0] if skip == 0 else (change.op in ("removed", "moved") and change.op, change.path)
+    key = change.path[0] if is_alone else (change.op in ("removed", "moved") and change.op, change.path)
 
     def made(detail: Part, children: _Children | None = None, is_open: bool = starts_open) -> Entry:
         return _ChangeEntry(key, change, name, line(detail), note, children, is_open)

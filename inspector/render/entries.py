@@ -12,6 +12,7 @@ from inspector.history.rebuild import Inference
 from inspector.render.documents import document
 from inspector.render.previews import ROOM, heading, preview
 from inspector.render.text import Part, line, wrap
+from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.units import format_size
 
@@ -37,8 +38,11 @@ class Entry:
         children: Callable[[], Iterable["Entry"]] | None = None,
         starts_open: bool = False,
         in_full: Callable[[], Iterable[str | Text]] | None = None,
+        place: tuple[Key, Path] | None = None,
     ) -> None:
         self.key = key
+        # In a list of results, the step and the field that this one is about.
+        self.place = place
         self.value = value
         self.path = path
         self.starts_open = starts_open

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import format_path
+from inspector.history.namespaces import without_ids
 from inspector.render.text import line, wrap
 from inspector.support.units import format_size
 
@@ -16,7 +17,9 @@ ESTIMATES_NOTE = "Savings are estimates. Two findings about one channel may coun
 def finding_title(finding: Finding, with_saving: bool = True) -> Text:
     saving = f"≈{format_size(finding.saving)}" if finding.saving else ""
     step = None if finding.step is None else f"step {finding.step}"
-    where = " · ".join(filter(None, [finding.thread_id, step, format_path(finding.path)]))
+    threads = f"{finding.thread_id} +{len(finding.other_threads):,}" if finding.other_threads else finding.thread_id
+    subgraph = finding.key and without_ids(finding.key.ns)
+    where = " · ".join(filter(None, [threads, subgraph, step, format_path(finding.path)]))
     mark, role = SEVERITY_MARKS[finding.severity]
     return line(
         (mark, role), f" {saving:>8}  " if with_saving else " ", (finding.rule, role), "  ", (where[:400], "key")

@@ -10,22 +10,27 @@ from textual.keys import format_key
 from textual.screen import Screen
 
 from inspector.history.database import Database
-from inspector.tui.messages import GoTo
+from inspector.tui.messages import Examined, GoTo, Inquiry
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
+from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
 from inspector.tui.screens.picker import PickerScreen
 from inspector.tui.side_screens import side_screen
 from inspector.tui.tabs import TABS
 from inspector.tui.widgets.line_list import LineList
 
+_RESULTS = "results"
+
 
 class InspectorApp(App[None], inherit_bindings=False):
     TITLE = "lgi"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("D", "side_screen('doctor')", "Doctor: what went wrong", id="doctor"),
         Binding("S", "side_screen('sizes')", "Sizes: where the bytes are", id="sizes"),
         Binding("A", "side_screen('audit')", "Audit: what could be saved", id="audit"),
+        Binding("L", "last_results", "Back to the last blame, search or comparison", id="last-results"),
         Binding("t", "toggle_dark", "Switch between light and dark", id="theme"),
         Binding("ctrl+p", "command_palette", "Find a command or a theme", id="palette", priority=True),
         Binding("question_mark", "help", "Help", id="help"),
@@ -39,7 +44,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         self._thread_to_open = thread_id
 
     def get_default_screen(self) -> Screen[None]:
-        return PickerScreen() if self._database is None else MainScreen(self._database, self._thread_to_open)
+        return PickerScreen() if self._database is None else InvestigatingScreen(self._database, self._thread_to_open)
 
     @property
     def _main(self) -> MainScreen | None:
@@ -61,6 +66,23 @@ class InspectorApp(App[None], inherit_bindings=False):
         self._back_to(main)
         if not was_open:
             self.push_screen(name_for_file)
+
+    def on_inquiry(self, event: Inquiry) -> None:
+        if self.is_screen_installed(_RESULTS):
+            old = self.get_screen(_RESULTS)
+            self.uninstall_screen(_RESULTS)
+            old.remove()
+        self.install_screen(event.screen, _RESULTS)
+        self.push_screen(_RESULTS)
+
+    def action_last_results(self) -> None:
+        if (main := self._main) and self.is_screen_installed(_RESULTS):
+            self._back_to(main)
+            self.push_screen(_RESULTS)
+
+    def on_examined(self, event: Examined) -> None:
+        if isinstance(main := self._main, InvestigatingScreen):
+            main.flag(None, event.findings)
 
     def on_go_to(self, event: GoTo) -> None:
         if main := self._main:

@@ -1,7 +1,9 @@
 """What one screen asks of another."""
 
 from textual.message import Message
+from textual.screen import Screen
 
+from inspector.analysis.finding import Finding
 from inspector.analysis.paths import Path
 from inspector.store.protocol import Key
 
@@ -14,3 +16,19 @@ class GoTo(Message):
         self.thread_id = thread_id
         self.key = key
         self.path = path
+
+
+class Inquiry(Message):
+    """Show these results, and keep them for coming back to."""
+
+    def __init__(self, screen: Screen[None]) -> None:
+        super().__init__()
+        self.screen = screen
+
+
+class Examined(Message):
+    """All that a check of the whole file has found."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__()
+        self.findings = findings

@@ -11,9 +11,15 @@ def side_screen(name: str, database: Database) -> Screen[None]:
 
         return SizesScreen(database)
 
+    from inspector.tui.screens.findings import FindingsScreen
+
+    if name == "doctor":
+        from inspector.analysis.doctor.run import Doctor
+
+        return FindingsScreen("Doctor", database, "Gravest first", "Nothing wrong was found.", lambda: Doctor(database))
+
     from inspector.analysis.audit.config import load_budgets
     from inspector.analysis.audit.run import Audit
-    from inspector.tui.screens.findings import FindingsScreen
 
     return FindingsScreen(
         "Audit",

@@ -193,10 +193,6 @@ def nested_calls(saver, config):
 
 
 def delta_graph(frequency):
-    from functools import reduce
-
-    from langgraph.channels.delta import DeltaChannel
-    from langgraph.graph.message import add_messages
     from langgraph.types import Overwrite
 
     def folding(reducer, kind):
@@ -223,6 +219,16 @@ def delta_graph(frequency):
     for source, target in [(START, "work"), (START, "also"), (["work", "also"], "tidy")]:
         builder.add_edge(source, target)
     return builder
+
+
+if RELEASE >= (1, 3):
+    from functools import reduce
+
+    from langgraph.channels.delta import DeltaChannel
+    from langgraph.graph.message import add_messages
+
+    class DeltaMessages(TypedDict):
+        messages: Annotated[list, DeltaChannel(lambda messages, writes: reduce(add_messages, writes, messages))]
 
 
 def turns(count):

@@ -159,7 +159,7 @@ async def test_a_long_value_is_read_in_full_searched_and_copied(demo, monkeypatc
 
 async def test_search_finds_timeline_rows_that_are_out_of_view(demo):
     async with opened(demo, size=(80, 24)) as ui:
-        await ui.press("slash")
+        await ui.press("slash", "shift+tab")
         await ui.type("profile")
         await ui.press("enter")
         assert ui.cursor("#timeline").startswith("● 0 ")

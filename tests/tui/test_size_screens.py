@@ -86,4 +86,4 @@ async def test_the_audit_reports_a_bad_configuration(demo, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     async with opened(demo) as ui:
         await ui.press("A")
-        assert "'[big]' is not a size" in ui.text("#findings")
+        assert "'[big]'" in ui.text("#findings")

@@ -64,14 +64,15 @@ def missing_checkpoints(thread_id: str, thread: Thread | None, orphans: list[Orp
     lost = [entry for entry in orphans if entry not in pruned] if len(pruned) < len(orphans) else []
     first = min(lost or pruned, key=lambda entry: entry.checkpoint_id)
     key = Key(thread_id, first.ns, first.checkpoint_id)
-    what = f"{count(sum(entry.rows for entry in lost or pruned), 'write row')} started from {count(len(lost or pruned), 'checkpoint')}"
+    rows = count(sum(entry.rows for entry in lost or pruned), "write row")
+    what = f"{rows} started from {count(len(lost or pruned), 'checkpoint')}"
     if lost:
         message = (
             f"{what} that the file does not hold, the first being {first.checkpoint_id}. Tasks ran, but "
             "the checkpoint was "
             "never saved, or was deleted since. A value that cannot be serialized does this, and leaves no error."
         )
-        fix = "See the application's log for a serialization or database error. Keep clients and other live objects out of the state."
+        fix = "See the application's log for the error. Keep clients and other live objects out of the state."
         yield Finding("missing-checkpoint", "error", message, fix, thread_id, key)
     else:
         message = f"{what} older than any that the file holds, so pruning probably left them."
@@ -97,7 +98,7 @@ def ignored_resumes(patient: Patient) -> Iterator[Finding]:
             happened = "was run again. If that was to give a new answer, the file does not record it: LangGraph used"
         yield patient.finding(
             "ignored-resume", "error" if given else "warning", key,
-            f"The interrupt after {patient.at(key)} had been answered and {happened} the old answer, "
+            f"The interrupt after {patient.at(key)} had been answered, and {happened} the old answer, "
             f"{patient.quote(used[-1])}.",
             "Replay first with invoke(None, old_config), so that the node asks again, and then resume on "
             "the new branch.",

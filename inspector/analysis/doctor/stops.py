@@ -89,7 +89,7 @@ def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
         message += f" Beside it, {listing(finished)} had finished."
     if unfinished := [_label(other) for other in others if other.is_scheduled and not other.finished]:
         message += f" {listing(unfinished)} had not finished."
-    fix = "Fix the cause, then call invoke(None, config) to run the step again"
+    fix = "Remove the cause, then call invoke(None, config) to run the step again"
     fix += ", without the tasks that finished." if finished else "."
     cause = f"{without_ids(key.ns)}|{task.name} {_VARYING.sub('#', error)}"
     return patient.finding(
@@ -106,7 +106,8 @@ def _interrupted(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
     key, since = snapshot.outline.key, snapshot.outline.time
     # No row has a time, so a question that follows an answer was asked at some point after the checkpoint.
     waited = "" if since is None else f" for {'up to ' if task.answers else ''}{format_span(time.time() - since)}"
-    message = f"{_subject(task)} has waited{waited}, after {patient.at(key)}, for an answer to: {patient.quote(task.questions[-1])}"
+    question = patient.quote(task.questions[-1])
+    message = f"{_subject(task)} has waited{waited}, after {patient.at(key)}, for an answer to: {question}"
     return patient.finding("interrupted", "info", key, message, "Answer with invoke(Command(resume=...), config).")
 
 

@@ -85,7 +85,7 @@ def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
             what = "subgraph" if task.name in subgraphs else "node"
             fix = "Return only the new items."
             if what == "subgraph":
-                fix = "A subgraph returns its whole state. Give it an output key of its own, or use a reducer that merges by id."
+                fix = "A subgraph returns its whole state. Give it its own output key, or merge items by id."
             message = (
                 f"At {patient.at(key)}, the {what} '{task.name}' returned all of '{channel}' "
                 f"({count(len(old), 'item')}) "
@@ -154,7 +154,8 @@ def secret_findings(patient: Patient) -> Iterator[Finding]:
             "write": "A write row",
             "metadata": "The metadata",
         }
-        message = f"{place[leaf.where]} {when} holds what looks like {patient.say(kind)}, in {patient.say(format_path(leaf.path))}."
+        what = f"{patient.say(kind)}, in {patient.say(format_path(leaf.path))}"
+        message = f"{place[leaf.where]} {when} holds what looks like {what}."
         fix = "Revoke it if the file was shared. Pass credentials in the runtime context, which is not stored."
         if leaf.where == "metadata":
             message += " Metadata is in clear even in an encrypted file."

@@ -82,7 +82,11 @@ class Watch:
                 if value.size > 20 and not value.is_text:
                     self._list_replaced(name, value)
             elif not value.same_bytes(old):
-                self._changed(name, old, value)
+                kind = value.primitive_type
+                if kind is None or kind != old.primitive_type:
+                    self._changed(name, old, value)
+                elif kind == "text":
+                    self._note_bytes(name, value)
         if self._unscreened_bytes > _SCREENED_AT_ONCE:
             self._screen()
 

@@ -20,13 +20,15 @@ from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 
 TICK_SECONDS = 0.2
+_PANE_SCOPES = ("rows", "filter")
 _SPINNER = "⠋⠙⠸⠴⠦⠇"
 
 
 class BaseScreen(Screen[None], inherit_bindings=False):
     # A key that moves the focus has priority, so that it takes effect before the next key is handed to a widget.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search this pane, or filter the threads", id="search", priority=True),
+        Binding("slash", "search", "Search; Tab chooses rows, the thread or the file", id="search", priority=True),
+        Binding("ctrl+r", "toggle_regex", "", id="regex", priority=True),
         Binding("n", "find_again(1)", "Next match", id="next-match"),
         Binding("N", "find_again(-1)", "Previous match", id="previous-match"),
         Binding("escape", "escape", "Cancel, clear, or go back", id="back"),
@@ -38,8 +40,10 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.jobs = Jobs(self, after_job)
         self.footer = Bar("footer")
         # Mounted when first wanted, which keeps it out of the time to the first frame.
-        self._prompt = Horizontal(Label("/"), Input(compact=True), id="prompt")
+        self._prompt = Horizontal(Label(id="scope"), Input(compact=True), Label(id="prompt-keys"), id="prompt")
         self._searching: LineList[Any] | None = None
+        self._scopes: list[str] = []
+        self._is_regex = False
         self._ticks = 0
 
     def on_mount(self) -> None:
@@ -82,10 +86,42 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if not self._prompt.is_attached:
             await self.mount(self._prompt)
         self._prompt.display, self.footer.display = True, False
+        self._scopes, self._is_regex = self.search_scopes(self._searching), False
+        self._label_prompt()
         field = self._prompt.query_one(Input)
         with field.prevent(Input.Changed):
             field.value = ""
         self.set_focus(field)
+
+    def search_scopes(self, pane: "LineList[Any]") -> list[str]:
+        """Where a search from this pane may look, the default first."""
+        return [_PANE_SCOPES[0]]
+
+    def search_values(self, scope: str, text: str, is_regex: bool) -> None:
+        """For a scope beyond the pane's rows."""
+
+    def cycle_search_scope(self, direction: int) -> bool:
+        """False if the prompt is not open."""
+        if self._searching:
+            self._scopes = self._scopes[direction:] + self._scopes[:direction]
+            self._label_prompt()
+            self._show_typed(self._prompt.query_one(Input).value)
+        return self._searching is not None
+
+    def action_toggle_regex(self) -> None:
+        if self._searching:
+            self._is_regex = not self._is_regex
+            self._label_prompt()
+
+    def _label_prompt(self) -> None:
+        is_wide = self._scopes[0] not in _PANE_SCOPES
+        keys = [*(["tab scope"] if len(self._scopes) > 1 else []), *(["^r regex"] if is_wide else [])]
+        self._prompt.query_one("#scope", Label).update(f"{self._scopes[0]}{', regex' * (is_wide and self._is_regex)} /")
+        self._prompt.query_one("#prompt-keys", Label).update("  ".join(keys))
+
+    def _show_typed(self, text: str) -> None:
+        if self._searching:
+            self.search_typed(self._searching, text if self._scopes[0] in _PANE_SCOPES else "")
 
     def search_typed(self, pane: "LineList[Any]", text: str) -> None:
         pane.sought = text
@@ -96,15 +132,17 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     @on(Input.Changed)
     def _typed(self, event: Input.Changed) -> None:
-        if self._searching:
-            self.search_typed(self._searching, event.value)
+        self._show_typed(event.value)
 
     @on(Input.Submitted)
     def _entered(self, event: Input.Submitted) -> None:
         if pane := self._searching:
             self._close_prompt()
             self.set_focus(pane)
-            self.search_entered(pane, event.value)
+            if self._scopes[0] in _PANE_SCOPES:
+                self.search_entered(pane, event.value)
+            elif event.value:
+                self.search_values(self._scopes[0], event.value, self._is_regex)
 
     def _close_prompt(self) -> None:
         self._searching = None

@@ -16,7 +16,7 @@ from inspector.render.text import fit, line
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Pace
 from inspector.support.units import count
-from inspector.tui.messages import GoTo
+from inspector.tui.messages import Examined, GoTo
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
@@ -88,6 +88,8 @@ class FindingsScreen(BaseScreen):
                 if pace.is_due():
                     self.jobs.report(f"checking, {share:.0%}")
                     self.jobs.send(partial(self._show, running.findings, "Checking…", " so far"))
+            if (each := getattr(running, "each", None)) is not None:
+                self.post_message(Examined(each))
             return running.findings
 
         def stopped(why: str | InspectorError) -> None:

@@ -26,6 +26,7 @@ _MARKS = (
     (STATUS_MARKS["pending"], "A task that is due and has not finished"),
     (("✓?", "good"), f"Probably done. {INFERRED_DONE}"),
     (("!", "bad"), "A row that cannot be read"),
+    (("▲", "warning"), "The doctor has found something here; D says what"),
     (("◆", "warning"), "The marked step, which Diff compares with"),
     (("≈", "warning"), "Inferred from writes, and not stored in the checkpoint"),
     (("⋯", "dim"), "Several supersteps, of which only the last was saved"),

@@ -24,6 +24,7 @@ from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.channel_list import ChannelList
 from inspector.tui.widgets.detail_pane import DetailPane, Page
 from inspector.tui.widgets.line_list import LineList
+from inspector.tui.widgets.pins import Pins, pin_lines
 from inspector.tui.widgets.thread_list import ThreadList
 from inspector.tui.widgets.timeline_list import TimelineList
 
@@ -61,22 +62,23 @@ class MainScreen(BaseScreen):
         self.timeline = TimelineList(self.jobs)
         self.channels = ChannelList(self.jobs)
         self.details = DetailPane(self.jobs)
+        self.pins = Pins()
         self.panes: list[LineList[Any]] = [self.threads, self.timeline, self.channels, self.details]
         self._first_thread = thread_id
         self._from_picker = from_picker
         self._mark: Mark | None = None
         self._open_row: ThreadRow | None = None
-        self._marked: tuple[Thread, Key] | None = None
+        self.marked: tuple[Thread, Key] | None = None
         self._bookkeeping = False
         self._is_maximised = False
-        self._file_size = ""
+        self.file_bytes = 0
         self._trouble = ""
 
     def compose(self) -> ComposeResult:
         yield self.header
         with Horizontal(id="panes"):
             yield Vertical(self.threads, self.channels, id="left")
-            yield Vertical(self.timeline, self.details, id="right")
+            yield Vertical(self.timeline, self.pins, self.details, id="right")
         yield self.footer
 
     def on_mount(self) -> None:
@@ -84,7 +86,7 @@ class MainScreen(BaseScreen):
         self._watch()
 
     def on_resize(self) -> None:
-        self._arrange(self.pane or self.timeline)
+        self.lay_out_panes()
 
     def on_unmount(self) -> None:
         if self._from_picker:
@@ -104,7 +106,7 @@ class MainScreen(BaseScreen):
 
     def _take_news(self, news: News | None) -> None:
         if news is not None:
-            self._mark, self._file_size = news.mark, format_size(news.size)
+            self._mark, self.file_bytes = news.mark, news.size
             self.threads.show(news.rows, news.touched, self._first_thread)
             self._first_thread = None
             row, was = self.threads.current, self._open_row
@@ -136,19 +138,21 @@ class MainScreen(BaseScreen):
 
     @on(LineList.Moved, "#timeline")
     @on(DetailPane.Outdated)
-    def _show_step(self) -> None:
+    def show_step(self) -> None:
         thread, row = self.timeline.thread, self.timeline.current
         self._show_header()
         if thread is None or row is None:
             self.jobs.cancel("details")
             self._show_nothing("")
             return
-        selection = Selection(thread, row, self._marked, self._bookkeeping)
-        make_page = self.details.plan(selection)
+        selection = Selection(thread, row, self.marked, self._bookkeeping)
+        make_page, pinned = self.details.plan(selection), self.pins.trackers
 
         def read() -> Page:
             sizes = channel_sizes(thread, row.key, selection.bookkeeping)
             self.jobs.send(partial(self.channels.show, sizes, "None to show at this step."))  # a diff may take longer
+            if pinned:
+                self.jobs.send(partial(self.pins.show_lines, pin_lines(pinned, thread, row.key)))
             return make_page()
 
         self.jobs.run(
@@ -161,18 +165,20 @@ class MainScreen(BaseScreen):
         )
 
     def _show_nothing(self, notice: str) -> None:
-        self.details.show(Page([], [], ""), notice)
+        self.details.show(Page([], ""), notice)
         self.channels.show([])
 
     def _show_header(self) -> None:
         if self._trouble:
             self.header.show(line(("lgi  ", "strong"), (self._trouble, "bad")))
             return
-        facts = "".join(f" · {fact}" for fact in (self._file_size, "read-only") if fact)
-        mode = "◆ comparing with the mark" if self._marked else "following" if self.timeline.is_following else ""
+        facts = "".join(
+            f" · {fact}" for fact in (self.file_bytes and format_size(self.file_bytes), "read-only") if fact
+        )
+        mode = "◆ comparing with the mark" if self.marked else "following" if self.timeline.is_following else ""
         self.header.show(
             line(("lgi  ", "strong"), self.database.short_name, (facts, "dim")),
-            (mode, "warning" if self._marked else "dim"),
+            (mode, "warning" if self.marked else "dim"),
         )
 
     def go_to(self, thread_id: str, key: Key | None, path: Path) -> None:
@@ -213,7 +219,7 @@ class MainScreen(BaseScreen):
             self.action_maximise()
         elif self.pane in (self.details, self.channels):
             self.set_focus(self.timeline)
-        elif self._marked:
+        elif self.marked:
             self._set_mark(None)
         elif self.pane is self.timeline:
             self.set_focus(self.threads)
@@ -224,7 +230,8 @@ class MainScreen(BaseScreen):
         self.timeline.step(direction)
 
     def action_follow(self) -> None:
-        self.timeline.go_to_head()
+        if self.timeline.thread:
+            self.timeline.go_to(self.timeline.thread.head())
 
     def action_tab(self, tab: Tab) -> None:
         self.details.action_tab(tab)
@@ -241,7 +248,7 @@ class MainScreen(BaseScreen):
             self._set_mark(None if self.timeline.marked == row.key else (thread, row.key))
 
     def _set_mark(self, marked: tuple[Thread, Key] | None) -> None:
-        self._marked = marked
+        self.marked = marked
         self.timeline.marked = marked[1] if marked else None
         self.timeline.refresh()
         self.details.action_tab("Diff" if marked else self.details.tab)
@@ -249,7 +256,7 @@ class MainScreen(BaseScreen):
     def action_bookkeeping(self) -> None:
         self._bookkeeping = not self._bookkeeping
         self.channels.border_title = "3 Channels · all" if self._bookkeeping else "3 Channels"
-        self._show_step()
+        self.show_step()
 
     def action_copy(self) -> None:
         thread, row, channel = self.timeline.thread, self.timeline.current, self.channels.current
@@ -264,30 +271,38 @@ class MainScreen(BaseScreen):
         elif self.pane is self.channels and channel:
             self.copy(channel.name, lambda: copied_text(thread.channels(row.key)[channel.name]))
 
-    def action_copy_path(self) -> None:
+    @property
+    def field(self) -> Path | None:
+        """The field under the cursor."""
         if self.pane is self.channels and self.channels.current:
-            self.copy_path((self.channels.current.name,))
-        else:
-            self.copy_path(self.details.current.entry.path if self.details.current else None)
+            return (self.channels.current.name,)
+        return self.details.current.entry.path if self.details.current else None
+
+    def action_copy_path(self) -> None:
+        self.copy_path(self.field)
 
     def action_pane(self, place: int) -> None:
-        self._arrange(self.panes[place])
+        self.lay_out_panes(self.panes[place])
         self.set_focus(self.panes[place])
 
     def action_cycle_pane(self, direction: int) -> None:
+        if self.cycle_search_scope(direction):
+            return
         place = self.panes.index(self.pane) if self.pane in self.panes else 0
         self.action_pane((place + direction) % len(self.panes))
 
     def action_maximise(self) -> None:
         self._is_maximised = not self._is_maximised
-        self._arrange(self.pane or self.timeline)
+        self.lay_out_panes()
 
-    def _arrange(self, chosen: LineList[Any]) -> None:
+    def lay_out_panes(self, chosen: LineList[Any] | None = None) -> None:
+        chosen = chosen or self.pane or self.timeline
         alone = (
             self._is_maximised or self.app.size.width < _ROOM_FOR_PANES[0] or self.app.size.height < _ROOM_FOR_PANES[1]
         )
         self.set_class(alone, "-maximised")
         for pane in self.panes:
             pane.display = not alone or pane is chosen
+        self.pins.display = bool(self.pins.trackers) and self.details.display
         for column in self.query(Vertical):
             column.display = any(pane.display for pane in column.children)

@@ -56,6 +56,7 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         self.jobs = jobs
         self.items: Sequence[T] = ()
         self.cursor = 0
+        self.moves = 0
         self.empty_notice = ""
         self.sought = ""
 
@@ -116,6 +117,7 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         moved, self.cursor = index != self.cursor, index
         self.reveal_cursor()
         if moved:
+            self.moves += 1
             self.refresh()
             self.cursor_moved()
 

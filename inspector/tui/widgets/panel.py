@@ -23,7 +23,7 @@ class Panel(Styled):
         self.refresh()
 
     def on_resize(self) -> None:
-        self._lines = None
+        self.show(self._drawing)
 
     def render_line(self, y: int) -> Strip:
         if self._lines is None:

@@ -14,7 +14,7 @@ from inspector.history.summary import Summary, summarise
 from inspector.render.safe import safe
 from inspector.render.text import between, fit, line
 from inspector.render.threads import age, status_mark, thread_preview
-from inspector.store.protocol import ThreadRow
+from inspector.store.protocol import Key, ThreadRow
 from inspector.support.times import time_of_id
 from inspector.support.units import count
 from inspector.tui.jobs import Jobs
@@ -44,6 +44,7 @@ class ThreadList(LineList[ThreadRow]):
         self.empty_notice = "Reading…"
         self.rows: list[ThreadRow] = []
         self.summaries: dict[str, Summary] = {}
+        self.flagged: dict[str, set[Key]] = {}
         self.text_filter = ""
         self.status_filter: Status | None = None
         self._database = database
@@ -94,7 +95,11 @@ class ThreadList(LineList[ThreadRow]):
         summary = self.summaries.get(item.thread_id)
         if part == 0:
             when = age(time_of_id(item.newest_id))
-            name = line(status_mark(summary) if summary else ("· ", "dim"), (item.thread_id[:300], "strong"))
+            name = line(
+                status_mark(summary) if summary else ("· ", "dim"),
+                ("▲ " if item.thread_id in self.flagged else "", "warning"),
+                (item.thread_id[:300], "strong"),
+            )
             return between(name, line((when if width >= _ROOM_FOR_AGO else when.removesuffix(" ago"), "dim")), width)
         preview = thread_preview(summary) if summary else ("", "")
         return fit(line((f"  {count(item.checkpoints, 'step')}{' · ' if preview[0] else ''}", "dim"), preview), width)

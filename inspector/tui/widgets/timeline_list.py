@@ -52,9 +52,11 @@ class TimelineList(LineList[TimelineRow]):
         ("j/k", "move"),
         ("h/l", "fold"),
         ("[/]", "tab"),
-        ("m", "mark"),
+        ("D", "doctor"),
         ("S", "sizes"),
         ("A", "audit"),
+        ("m", "mark"),
+        ("c", "compare"),
         ("tab", "pane"),
         ("/", "search"),
         ("+", "zoom"),
@@ -65,6 +67,7 @@ class TimelineList(LineList[TimelineRow]):
         super().__init__(jobs, "timeline")
         self.border_title = "2 Timeline"
         self.marked: Key | None = None
+        self.flagged: dict[str, set[Key]] = {}
         self._shown: _Layout | None = None
         self._folds: dict[Hashable, bool] = {}
         self._facts: dict[Key, StepFacts] = {}
@@ -94,8 +97,8 @@ class TimelineList(LineList[TimelineRow]):
 
         def work() -> tuple[_Layout, dict[Hashable, bool]]:
             thread = load()
-            links = [link for tree in thread.trees.values() for link in tree.links.values()]
-            is_small = len(links) <= _SMALL_THREAD_STEPS and sum(link.size for link in links) <= _SMALL_THREAD_BYTES
+            steps = sum(len(tree.ids) for tree in thread.trees.values())
+            is_small = steps <= _SMALL_THREAD_STEPS and thread.size <= _SMALL_THREAD_BYTES
             folds = Timeline(thread, {}).folds_that_reveal(at) if at else {}
             return _lay_out(thread, folds, is_small), folds
 
@@ -162,9 +165,9 @@ class TimelineList(LineList[TimelineRow]):
         if place is not None:
             self.move_to(place)
 
-    def go_to_head(self) -> None:
-        if self._shown:
-            self.move_to(self._shown.places[self._shown.thread.head()])
+    def go_to(self, key: Key) -> None:
+        if self._shown and key in self._shown.places:
+            self.move_to(self._shown.places[key])
 
     def action_fold(self, is_open: bool) -> None:
         row, layout = self.current, self._shown
@@ -194,7 +197,8 @@ class TimelineList(LineList[TimelineRow]):
         assert self._shown is not None
         if item.task:
             return fit(self._columns(width).task_line(item, self._shown.outcomes[item.id]), width)
-        mark = ("◆", "warning") if item.key == self.marked else None
+        is_flagged = item.key in self.flagged.get(item.key.thread_id, ())
+        mark = ("◆", "warning") if item.key == self.marked else ("▲", "warning") if is_flagged else None
         return self._columns(width).step_line(item, self._facts.get(item.key), mark)
 
     def searchable(self) -> Callable[[TimelineRow], str]:

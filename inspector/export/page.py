@@ -1,0 +1,186 @@
+"""A thread as one page that needs nothing else. It has no script, and its policy allows none."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from html import escape
+from pathlib import Path
+
+from rich.text import Text
+
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.finding import Finding
+from inspector.analysis.parts import Series, scan_series
+from inspector.analysis.stats import node_stats
+from inspector.history.channels import is_bookkeeping
+from inspector.history.namespaces import without_ids
+from inspector.history.thread import Thread
+from inspector.render.details import MOST_CHANGES_A_CHANNEL, diff_entries, state_entries, stops, unreadable
+from inspector.render.entries import CUT_NOTICE, Entry
+from inspector.render.findings import finding_title
+from inspector.render.safe import safe
+from inspector.render.steps import step_facts
+from inspector.render.text import line, split_lines
+from inspector.render.threads import STATUS_MARKS
+from inspector.render.timeline import branches
+from inspector.render.trails import stats_entries
+from inspector.render.transcript import transcript_entries
+from inspector.store.protocol import Key
+from inspector.support.errors import InspectorError
+from inspector.support.units import count, format_size
+
+_WIDTH = 110
+_MOST_CHILDREN = 2000
+_MOST_DEPTH = 5
+_MOST_CHARACTERS = 20_000
+_MOST_SERIES = 6
+_CHART = (860, 200, 70)  # width, height, and the margin for labels
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def write_page(
+    path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Callable[[str, int, int], None]
+) -> None:
+    with open(path, "w", encoding="utf-8") as file:
+        file.writelines(_page(thread, findings, is_redacted, progress))
+
+
+def _page(
+    thread: Thread, findings: list[Finding], is_redacted: bool, progress: Callable[[str, int, int], None]
+) -> Iterator[str]:
+    head = thread.snapshot(thread.head())
+    anchors = {key: f"s{number}" for number, key in enumerate(thread.oldest_first())}
+    status = line(STATUS_MARKS[head.status], f" {head.status}", " (inferred)" if head.status_inferred else "")
+    note = " · redacted; sizes are those of the masked values" if is_redacted else ""
+    yield (
+        f'<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta name="viewport" content="width=device-width, initial-scale=1"><title>{_html(thread.id)} · lgi</title>'
+        f"<style>{Path(__file__).with_name('page.css').read_text(encoding='utf-8')}</style>\n<h1>{_html(thread.id)}</h1>"
+        f"<p>{_html(status)} · {count(len(anchors), 'step')} "
+        f"· last at {_html(head.outline.created_at or '?')}{note}</p>\n"
+    )
+    yield "<h2>Findings</h2>\n" + ("" if findings else "<p>Nothing wrong was found.</p>\n")
+    for finding in findings:
+        link = f' <a href="#{anchors[finding.key]}">go to the step</a>' if finding.key in anchors else ""
+        yield (
+            f'<div class="finding"><b>{_html(finding_title(finding, with_saving=False))}</b>{link}'
+            f"<p>{_html(finding.message)}</p><p><span class=good>Fix:</span> {_html(finding.fix)}</p></div>\n"
+        )
+    yield "<h2>Size at each step</h2>\n"
+    yield from _chart(deque(scan_series(thread, without_ids(thread.top)), maxlen=1)[0])
+    flagged, done = {finding.key for finding in findings}, 0
+    for ns, tree in sorted(thread.trees.items(), key=lambda item: (item[0] != thread.top, item[1].ids[0])):
+        yield f"<h2>{'Timeline' if ns == thread.top else f'Subgraph {_html(without_ids(ns))}'}</h2>\n"
+        yield '<div class="step dim"><span>step</span><span>ran</span><span>changed</span>'
+        yield "<i>size</i><i>Δ</i><i>took</i></div>\n"
+        for checkpoint_id, rails in branches(tree, tree.ids):
+            key, done = thread.key(ns, checkpoint_id), done + 1
+            progress("writing", done, len(anchors))
+            yield from _step(thread, key, rails, anchors, is_open=key in flagged or key == thread.head())
+    if not head.outline.problem:
+        state = thread.state(thread.head())
+        for title, entries in (
+            (
+                "Messages at the last step",
+                [entry for entry in transcript_entries(state, _WIDTH) if entry.key != ("empty", 0)],
+            ),
+            ("State at the last step", state_entries(thread, thread.head(), _WIDTH)),
+            ("Time and tokens", stats_entries(node_stats(thread), _WIDTH)),
+        ):
+            yield from [f"<h2>{title}</h2>\n", *_entries(entries)] if entries else ()
+    yield "</html>\n"
+
+
+def _step(thread: Thread, key: Key, rails: str, anchors: dict[Key, str], is_open: bool) -> Iterator[str]:
+    facts = step_facts(thread.step(key))
+    cells = (line((rails, "dim"), ("● ", "bar"), facts.step), line(facts.ran), line(facts.changed))
+    yield f'<details id="{anchors[key]}"{" open" * is_open}><summary class="step">'
+    yield "".join(f"<span>{_html(cell)}</span>" for cell in cells) + "".join(
+        f"<i>{_html(figure)}</i>" for figure in facts.figures
+    )
+    yield '</summary><div class="inside">\n'
+    try:
+        changes = diff_entries(Comparison(thread, key), _WIDTH, MOST_CHANGES_A_CHANNEL)
+    except InspectorError as error:
+        changes = unreadable(error, _WIDTH)
+    yield from _entries([*changes, *stops(thread, key, _WIDTH)])
+    for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
+        target = anchors[thread.key(run.ns, run.checkpoint_ids[0])]
+        yield f'<div class="row"><a href="#{target}">the subgraph {_html(run.node)} starts from here</a></div>\n'
+    yield "</div></details>\n"
+
+
+def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
+    for number, entry in enumerate(entries):
+        if number == _MOST_CHILDREN:
+            yield '<div class="row dim">… more, in the .json export</div>\n'
+            return
+        is_open = entry.starts_open and entry.can_open
+        label = entry.label(is_open)
+        row = f"<span>{_html(label)}</span><span>{_html(entry.note)}</span>"
+        is_cut = label.plain.endswith(CUT_NOTICE) or (label.plain.endswith("…") and entry.value is not None)
+        if entry.can_open and depth < _MOST_DEPTH:
+            yield f'<details{" open" * is_open}><summary class="row">{row}</summary><div class="inside">\n'
+            yield from _entries(entry.children, depth + 1)
+            yield "</div></details>\n"
+        elif entry.can_open or is_cut:
+            yield f'<details><summary class="row">{row}</summary><pre>{_in_full(entry)}</pre></details>\n'
+        else:
+            yield f'<div class="row">{row}</div>\n'
+
+
+def _in_full(entry: Entry) -> str:
+    lines, room = [], _MOST_CHARACTERS
+    for part in entry.in_full():
+        lines += [_html(part[:room])] if isinstance(part, Text) else [_html(text) for text in split_lines(part[:room])]
+        room -= len(part) + 1
+        if room <= 0:
+            return "\n".join([*lines, "… more, in the .json export"])
+    return "\n".join(lines)
+
+
+def _html(text: str | Text) -> str:
+    """The only way that stored text reaches the page. Roles, which become classes, are lgi's own words."""
+    if isinstance(text, str):
+        return escape(safe(text))
+    plain, parts, start = text.plain, [], 0
+    for span in sorted(text.spans):
+        if span.start >= start:
+            parts += [
+                escape(plain[start : span.start]),
+                f'<span class="{span.style}">{escape(plain[span.start : span.end])}</span>',
+            ]
+            start = span.end
+    return "".join(parts) + escape(plain[start:])
+
+
+def _chart(series: Series) -> Iterator[str]:
+    names = sorted(
+        (name for name in series.sizes if not is_bookkeeping(name)), key=lambda name: -sum(series.sizes[name])
+    )
+    names = names[:_MOST_SERIES]
+    if not names:
+        yield "<p>These checkpoints store no channel that can be read. A DeltaChannel is stored only at its snapshots.</p>\n"
+        return
+    (width, height, margin), last = _CHART, max(len(series.steps) - 1, 1)
+    peak = max(max(max(series.sizes[name]) for name in names), 1)
+    yield f'<svg viewBox="0 -12 {width} {height + 36}" role="img" aria-label="Channel sizes">'
+    yield f'<path class="axis" d="M{margin} 0V{height}H{width}"/>'
+    for x, y, anchor, label in (
+        (margin - 8, 4, "end", format_size(peak)),
+        (margin - 8, height + 4, "end", "0"),
+        (margin, height + 20, "start", f"step {series.steps[0]}"),
+        (width, height + 20, "end", f"step {series.steps[-1]}"),
+    ):
+        yield f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(label)}</text>'
+    for number, name in enumerate(names):
+        points = (
+            f"{margin + (width - margin) * n / last:.1f},{height * (1 - size / peak):.1f}"
+            for n, size in enumerate(series.sizes[name])
+        )
+        yield f'<polyline class="series{number}" points="{" ".join(points)}"/>'
+    legend = (
+        f'<span class="series{n}">━ {_html(name)}</span> up to {format_size(max(series.sizes[name]))}'
+        for n, name in enumerate(names)
+    )
+    yield f"</svg>\n<p>{' · '.join(legend)}</p>\n"

@@ -1,0 +1,193 @@
+"""Masking secrets and named fields in every copy: in the state, writes, Sends, metadata and inside longer texts."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from xxhash import xxh3_64_hexdigest, xxh3_128_digest
+
+from inspector.analysis.paths import Path, format_path
+from inspector.analysis.secrets import MASK, Secret
+from inspector.analysis.tracking import Tracker
+from inspector.codec.blobs import encrypt_with_environment_key, read_blob
+from inspector.codec.messages import role_of
+from inspector.codec.rewriting import FieldFilter, Rewriter
+from inspector.codec.value import DAMAGE, Encoded, Opaque, Scalar, Value
+from inspector.history.channels import START, is_routing
+from inspector.history.thread import Thread
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError
+
+EVERY = "*"
+# A shorter text turns up inside others by chance, so it is masked only where it is a whole value.
+_SHORTEST_INSIDE = 4
+_SHORTEST_KEY = 8
+_SHORTEST_NUMBER_INSIDE = 5
+# Without these a message is not one, and LangGraph could not open the copy.
+_STRUCTURAL = frozenset({"type", "role", "id", "tool_call_id", "status"})
+_KEPT_METADATA = frozenset({"source", "step", "parents", "counters_since_delta_snapshot"})
+
+
+class Redaction:
+    """With `strict`, a row that cannot be looked into is refused. Reports only label such a row."""
+
+    def __init__(self, thread: Thread, secrets: Sequence[Secret], paths: Sequence[Path], strict: bool) -> None:
+        self._strict = strict
+        self._secrets = {secret.text for secret in secrets}
+        self._texts: set[str] = set()
+        self._others: set[tuple[str | None, bytes]] = set()
+        for path in paths:
+            self._gather(thread, path)
+        self.count = len(self._secrets | self._texts) + len(self._others)
+        inside = {text for text in self._texts if len(text) >= _SHORTEST_INSIDE} | self._secrets
+        # An error's repr, or JSON inside a text, holds the same value with its quotes and newlines escaped.
+        spellings = {spelled for text in inside for spelled in (text, repr(text)[1:-1], json.dumps(text)[1:-1])}
+        self._inside = sorted(spellings, key=len, reverse=True)
+        self._rewriter = Rewriter(self)
+
+    def text(self, text: str, name: str | None) -> str:
+        is_structural = name in _STRUCTURAL and re.fullmatch(r"[a-z_]{1,20}", text) is not None
+        if is_structural and text not in self._secrets:
+            return text
+        return MASK if text in self._texts else self._masked(text)
+
+    def key(self, text: str) -> str:
+        """Two masked keys of one map must stay two keys."""
+        masked = (
+            self._masked(text)
+            if (len(text) >= _SHORTEST_KEY and not text.isidentifier()) or text in self._secrets
+            else text
+        )
+        return text if masked == text else f"{masked}{xxh3_64_hexdigest(text.encode())[:4]}"
+
+    def binary(self, data: bytes) -> bytes:
+        for text in self._inside:
+            data = data.replace(text.encode(), MASK.encode())
+        return data
+
+    def whole(self, value: Value, name: str | None) -> str | None:
+        is_masked = self._others and ((name, value.digest) in self._others or (None, value.digest) in self._others)
+        return MASK if is_masked else None
+
+    def rewrite(self, column: str, tag: str | None, blob: bytes) -> bytes:
+        stop_if_cancelled()
+        channel = column.removeprefix("value:")
+        if column != channel and is_routing(channel):
+            return blob
+        value = read_blob(tag, blob)
+        try:
+            masked = self._rewritten(column, channel, value)
+        except (*DAMAGE, RecursionError) as error:
+            if not self._strict:
+                return blob
+            raise InspectorError(
+                f"A row of this thread cannot be looked into, so it cannot be redacted: {error}. "
+                "Export .json or .html, which show such a row only as a label."
+            ) from None
+        return encrypt_with_environment_key(masked) if tag and "+" in tag else masked
+
+    def _rewritten(self, column: str, channel: str, value: Value) -> bytes:
+        if not isinstance(value, Encoded):
+            shape = value.shape
+            if isinstance(shape, Opaque) and shape.reason:
+                raise ValueError(f"{shape.type_name}; {shape.reason}")
+            data = bytes(shape.data) if isinstance(shape, Opaque) else b""
+            return MASK.encode() if data and (None, xxh3_128_digest(data)) in self._others else self.binary(data)
+        if column == "checkpoint":
+            return self._rewriter.rewrite_fields(value, _checkpoint_fields)
+        if column == "metadata":
+            return self._rewriter.rewrite_fields(value, lambda name, _: name not in _KEPT_METADATA)
+        return self._rewriter.rewrite(value, channel) if _is_data(channel, value) else bytes(value.raw)
+
+    def _masked(self, text: str) -> str:
+        for hidden in self._inside:
+            if hidden in text:
+                text = text.replace(hidden, MASK)
+        return text
+
+    def _gather(self, thread: Thread, path: Path) -> None:
+        """Everything that the path ever held, at any step and in any subgraph, or that a task or the input gave it."""
+        seen: set[bytes] = set()
+        tracker = _tracker(thread, path)
+        for key in thread.oldest_first():
+            stop_if_cancelled()
+            values = thread.state(key).values
+            given = thread.checkpoint(key).body.channels.get(START)
+            written = [{write.channel: write.value} for write in thread.writes(key)]
+            if tracker:
+                found = [entry.value for entry in [tracker.find(values)] if entry]
+            else:
+                holders = [values, given.fields if given and not given.is_text else {}, *written]
+                found = [
+                    value
+                    for holder in holders
+                    if path[0] in holder
+                    for value in _matching(holder[str(path[0])], path[1:])
+                ]
+            for value in found:
+                self._add(
+                    value, next(part for part in reversed(path) if isinstance(part, str) and part != EVERY), seen, False
+                )
+        if not seen:
+            raise InspectorError(
+                f"No step of '{thread.id}' has {format_path(path)}, so nothing would be masked. Check the path."
+            )
+
+    def _add(self, value: Value, name: str, seen: set[bytes], is_in_message: bool) -> None:
+        if value.digest + name.encode() in seen:
+            return
+        seen.add(value.digest + name.encode())
+        shape = value.open()
+        if isinstance(shape, Opaque):
+            self._others |= {(None, value.digest), (None, xxh3_128_digest(shape.data))}
+        elif isinstance(shape, Scalar):
+            text = "" if shape.value is None else str(shape.value)
+            if isinstance(shape.value, str) or (
+                len(text) >= _SHORTEST_NUMBER_INSIDE and not isinstance(shape.value, bool)
+            ):
+                self._texts |= {text} - {""}
+            if text and (shape.type_name or not isinstance(shape.value, str)):  # a small number only under its own name
+                self._others.add(
+                    (None if shape.type_name or len(text) > _SHORTEST_NUMBER_INSIDE else name, value.digest)
+                )
+        else:
+            is_in_message = is_in_message or role_of(value) is not None
+            for item in value.items:
+                self._add(item, name, seen, is_in_message)
+            for inner, field in value.fields.items():
+                if not (is_in_message and inner in (*_STRUCTURAL, "name", "usage_metadata", "response_metadata")):
+                    self._add(field, inner, seen, is_in_message)
+
+
+def _tracker(thread: Thread, path: Path) -> Tracker | None:
+    """An index means that item as it is at the head, wherever it was before."""
+    if not path or not isinstance(path[0], str):
+        raise InspectorError("A path to redact starts with a channel, such as profile.email or messages[*].content.")
+    return (
+        Tracker.latest(thread, thread.head(), path)
+        if EVERY not in path and any(isinstance(p, int) for p in path)
+        else None
+    )
+
+
+def _matching(value: Value, path: Path) -> Iterator[Value]:
+    if not path:
+        yield value
+    elif not value.is_text:
+        part, items, fields = path[0], value.items, value.fields
+        if part == EVERY:
+            inner = [*items, *fields.values()]
+        elif isinstance(part, int) and items:
+            inner = items[part : part + 1 or None]
+        else:
+            inner = [fields[str(part)]] if str(part) in fields else []
+        yield from (found for each in inner for found in _matching(each, path[1:]))
+
+
+def _is_data(channel: str, value: Value) -> bool:
+    """Not a routing channel, nor one of the old kind that holds its node's name."""
+    return not is_routing(channel) and not (value.size < 200 and value.text == channel)
+
+
+def _checkpoint_fields(name: str, value: Encoded) -> "bool | FieldFilter":
+    return _is_data if name == "channel_values" and value.fields else name == "pending_sends"

@@ -1,0 +1,27 @@
+"""One thread as a database of its own."""
+
+from collections.abc import Callable
+
+from inspector.history.thread import Thread
+from inspector.store.protocol import Rewrite, Store
+from inspector.support.errors import InspectorError
+
+_BATCH_BYTES = 32_000_000
+
+
+def copy_thread(
+    store: Store, thread: Thread, path: str, rewrite: Rewrite | None, progress: Callable[[str, int, int], None]
+) -> None:
+    """Orphaned writes come too, since they are evidence."""
+    keys = sorted({*thread.oldest_first(), *store.write_sizes(thread.id)})
+    largest = max(link.size for tree in thread.trees.values() for link in tree.links.values())
+    batch = max(min(_BATCH_BYTES // (largest + 1), 1000), 1)
+    copy = store.copy_to(path, other_tables=False, rewrite=rewrite)
+    for start in range(0, len(keys), batch):
+        progress("copying", start, len(keys))
+        if lost := copy.add(keys[start : start + batch]):
+            raise InspectorError(
+                f"The checkpoint {lost[0].checkpoint_id} is on a damaged page, so the thread cannot be copied whole. "
+                "`lgi compact` copies what is sound."
+            )
+    copy.finish()
