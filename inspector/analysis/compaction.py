@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from xxhash import xxh3_128
 
-from inspector.analysis.retention import Kept, Policy, keeps_orphans, kept_checkpoints
+from inspector.analysis.retention import Kept, Policy, incomplete_channels, keeps_orphans, kept_checkpoints
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
@@ -52,16 +52,19 @@ class Compaction:
         self._selected = {thread_id for typed in only for thread_id in self._matching(typed)} if only else None
         self._fingerprints: dict[str, bytes] = {}
         self._doubts: list[str] = []
+        self._incomplete = 0
+        self._incomplete_example = ""
         self.report = Report(file_bytes=self._store.size())
 
-    def dry_run(self) -> Report:
+    def dry_run(self, out: str | None = None) -> Report:
+        if out is not None:
+            self._refuse_source(out)
         for _ in self._batches(fingerprint=False):
             pass
         return self.report
 
     def write(self, out: str, replace: bool) -> Report:
-        if self._store.is_stored_at(out):
-            raise InspectorError(f"{out} is the source, which lgi never changes. Give --out another name.")
+        self._refuse_source(out)
         with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
             copy = self._store.copy_to(partial, other_tables=True)
             lost = [key for batch in self._batches(fingerprint=True) for key in copy.add(batch)]
@@ -74,6 +77,10 @@ class Compaction:
                 )
             self._verify(partial, excused)
         return self.report
+
+    def _refuse_source(self, out: str) -> None:
+        if self._store.is_stored_at(out):
+            raise InspectorError(f"{out} is the source, which lgi never changes. Give --out another name.")
 
     def _matching(self, typed: str) -> list[str]:
         if typed in self._ids:
@@ -102,6 +109,11 @@ class Compaction:
                 f"{count(len(self._doubts), 'thread')} kept whole, since what a checkpoint needs cannot be told "
                 f"when it cannot be read: {self._doubts[0]}."
             )
+        if self._incomplete:
+            self.report.warnings.append(
+                f"A DeltaChannel is incomplete in {count(self._incomplete, 'ancestor')} kept only to rebuild later "
+                f"checkpoints, such as {self._incomplete_example}. Do not resume or fork from such an ancestor."
+            )
 
     def _plan(self, thread_id: str, fingerprint: bool) -> list[tuple[Key, int]]:
         thread, sizes = self._database.thread_if_present(thread_id), self._store.write_sizes(thread_id)
@@ -122,6 +134,10 @@ class Compaction:
         if fingerprint and thread and kept.chosen:
             self._fingerprints[thread_id] = _fingerprint(thread)
         self._doubts += filter(None, [kept.doubt])
+        if thread and (incomplete := incomplete_channels(thread, kept)):
+            key, names = next(iter(incomplete.items()))
+            self._incomplete += len(incomplete)
+            self._incomplete_example = f"'{names[0]}' at {thread.step_name(key)} of the thread '{thread_id}'"
         planned = [(key, sizes[key]) for key in sorted([*kept.chosen, *kept.needed, *orphans])]
         self._database.forget()
         report = self.report

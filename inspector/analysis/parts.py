@@ -50,8 +50,11 @@ def keys_in(thread: Thread, group: str) -> list[Key]:
 
 
 def stored_at(thread: Thread, key: Key, path: Path) -> Value | None:
-    value = thread.checkpoint(key).body.channels.get(str(path[0]))
-    for step in path[1:]:
+    return _inside(thread.checkpoint(key).body.channels.get(str(path[0])), path[1:])
+
+
+def _inside(value: Value | None, path: Path) -> Value | None:
+    for step in path:
         if value is None:
             break
         if isinstance(step, int):
@@ -105,6 +108,36 @@ def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value
         if pace.is_due():
             yield totals()
     yield totals()
+
+
+def written_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value], str]) -> Parts:
+    """The same for the write rows. An item's place in a write is not its place in the channel, so it has no index."""
+    parts: dict[str | bytes, Part] = {}
+    seen: set[tuple[str | bytes, bytes]] = set()
+    whole = 0
+    for key in keys_in(thread, group):
+        stop_if_cancelled()
+        for row in thread.writes(key):
+            value = _inside(row.value, path[1:]) if row.channel == path[0] else None
+            if value is None:
+                continue
+            whole += row.size if len(path) == 1 else value.size
+            shape = value.open() if not value.is_text else None
+            named: Iterable[tuple[str | bytes, Value]]
+            if isinstance(shape, Fields) and shape.type_name is None:
+                named = shape.fields.items()
+            else:
+                named = [(item.digest, item) for item in (shape.items if isinstance(shape, Items) else [value])]
+            for name, inner in named:
+                if name not in parts:
+                    where, result = (*path, name) if isinstance(name, str) else path, thread.children(key) or [key]
+                    parts[name] = Part(where, result[0], inner.size, inner.has_parts, describe(inner))
+                part = parts[name]
+                part.bytes += inner.size
+                part.copies += 1
+                part.repeated_bytes += inner.size if (name, inner.digest) in seen else 0
+                seen.add((name, inner.digest))
+    return Parts(list(parts.values()), whole, None, "")
 
 
 def written(threads: Iterable[Thread], group: str | None = None) -> Iterator[tuple[Thread, Key, Task, Write]]:
@@ -166,10 +199,13 @@ class Series(Struct, frozen=True):
     steps: list[int | None]
     sizes: dict[str, list[int]]
     expected: int
+    # Each run of a subgraph numbers its steps from the start.
+    runs: int = 1
 
 
 def scan_series(thread: Thread, group: str) -> Iterator[Series]:
     keys, pace = keys_in(thread, group), Pace()
+    runs = len({key.ns for key in keys})
     steps: list[int | None] = []
     sizes: dict[str, list[int]] = {}
     for place, key in enumerate(keys):
@@ -180,5 +216,5 @@ def scan_series(thread: Thread, group: str) -> Iterator[Series]:
                 sizes[name] = [0] * len(keys)
             sizes[name][place] = size
         if pace.is_due():
-            yield Series(steps[:], dict(sizes), len(keys))
-    yield Series(steps, sizes, len(keys))
+            yield Series(steps[:], dict(sizes), len(keys), runs)
+    yield Series(steps, sizes, len(keys), runs)

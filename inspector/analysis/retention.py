@@ -61,6 +61,21 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
     return Kept(chosen, needed - chosen)
 
 
+def incomplete_channels(thread: Thread, kept: Kept) -> dict[Key, list[str]]:
+    """In the ancestors kept to rebuild one DeltaChannel, the others whose own sources are dropped."""
+    keys = kept.chosen | kept.needed
+    incomplete: dict[Key, list[str]] = {}
+    for key in sorted(kept.needed):  # parents first
+        stop_if_cancelled()
+        parent = thread.parent(key)
+        if parent is None:
+            continue
+        lost = thread.delta_channels(thread.outline(key)) if parent not in keys or parent in incomplete else []
+        if lost := [name for name in lost if parent not in keys or name in incomplete[parent]]:
+            incomplete[key] = lost
+    return incomplete
+
+
 def keeps_orphans(thread: Thread | None, key: Key, policy: Policy, thread_is_kept: bool) -> bool:
     """Writes whose checkpoint is missing are dropped, unless that checkpoint may be on its way."""
     tree = thread.trees.get(key.ns) if thread else None

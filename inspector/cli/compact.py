@@ -51,7 +51,7 @@ def command(
     )
     with opened(db) as database, Progress() as progress:
         compaction = Compaction(database, policy, threads, progress.count)
-        report = compaction.dry_run() if dry_run or out is None else compaction.write(out, force)
+        report = compaction.dry_run(out) if dry_run or out is None else compaction.write(out, force)
     if as_json:
         print_json(dataclasses.asdict(report))
     else:

@@ -14,6 +14,8 @@ from inspector.support.errors import InspectorError
 from inspector.support.units import count, format_size
 
 _MOST_ROWS = 12
+# The kinds of row that follow the parts.
+_REST = {"writes": "write rows", "framing": "keys and headers"}
 Row = dict[str, Any]
 
 
@@ -37,20 +39,22 @@ def command(db: str, thread: str | None, ns: str, path: str | None, nodes: bool,
         extras: dict[str, list[Row]] = {}
         if survey.thread_id is not None:
             extras["namespaces"] = [{"ns": name, "bytes": usage.bytes} for name, usage in survey.namespaces.items()]
+        scope = ""
         if path is not None:
-            extras["parts"] = _parts(database, survey, ns, path)
+            extras["parts"], scope = _parts(database, survey, ns, path)
         if nodes:
             extras["nodes"] = _nodes(database, survey.thread_id)
     if as_json:
         print_json(msgspec.structs.asdict(sizes_record(survey)) | extras)
     else:
-        _print_tables(survey, extras, db)
+        _print_tables(survey, extras, db, scope)
     if survey.changed_meanwhile:
         warn("The database was written to during the scan, so the figures are not all of one moment.")
 
 
-def _parts(database: Database, survey: Survey, ns: str, typed: str) -> list[Row]:
-    from inspector.analysis.parts import scan_parts
+def _parts(database: Database, survey: Survey, ns: str, typed: str) -> tuple[list[Row], str]:
+    """Rows that add up to the value in one graph, and a sentence that says so."""
+    from inspector.analysis.parts import Part, keys_in, scan_parts, stored_at, written_parts
     from inspector.analysis.paths import format_path, parse_path
     from inspector.history.lookup import find_namespace
     from inspector.history.namespaces import without_ids
@@ -59,12 +63,30 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> list[Row]
 
     thread, path = database.thread(survey.thread_id or ""), parse_path(typed)
     group = ns if ns in survey.namespaces else without_ids(find_namespace(thread, ns))
-    found = deque(scan_parts(thread, group, path, describe), maxlen=1)[0] if path else None
-    if found is None or not found.bytes:
-        advice = did_you_mean(typed, survey.total.channels) or " Without --path, the channels are listed."
-        raise InspectorError(f"No checkpoint of '{thread.id}' stores '{typed}'.{advice}")
-    return [
+    graph = f"the subgraph '{group}'" if group else "the root graph"
+    channels = survey.namespaces[group].channels if group in survey.namespaces else {}
+    channel = channels.get(str(path[0])) if path else None
+    if channel is None:
+        holder = next((name for name, usage in survey.namespaces.items() if path and path[0] in usage.channels), None)
+        if holder is None:
+            advice = did_you_mean(typed, survey.total.channels) or " Without --path, the channels are listed."
+        else:
+            advice = f" Use --ns '{holder}'." if holder else " Leave out --ns."
+        raise InspectorError(f"In '{thread.id}', {graph} does not store '{typed}'.{advice}")
+    found = deque(scan_parts(thread, group, path, describe), maxlen=1)[0]
+    in_writes = not found.bytes
+    if in_writes:
+        found = written_parts(thread, group, path, describe)
+        if not found.bytes:
+            raise InspectorError(f"In '{thread.id}', {graph} does not store '{typed}'. Try --path {path[0]}.")
+    parts = sorted(found.parts, key=lambda part: -part.bytes)
+    if not parts and found.key:  # a text or the like is its own only part
+        copies = sum(stored_at(thread, key, path) is not None for key in keys_in(thread, group))
+        repeated = channel.repeated_bytes if len(path) == 1 else 0
+        parts = [Part(path, found.key, 0, False, found.description, found.bytes, repeated, copies)]
+    rows: list[Row] = [
         {
+            "kind": "written" if in_writes else "stored",
             "path": format_path(part.path),
             "bytes": part.bytes,
             "repeated_bytes": part.repeated_bytes,
@@ -72,8 +94,22 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> list[Row]
             "checkpoint_id": part.key.checkpoint_id,
             "preview": part.description,
         }
-        for part in sorted(found.parts, key=lambda part: -part.bytes)
+        for part in parts
     ]
+    rest = {
+        "writes": channel.write_bytes if len(path) == 1 and not in_writes else 0,
+        "framing": found.bytes - sum(part.bytes for part in parts),
+    }
+    blank = {"repeated_bytes": 0, "copies": 0, "checkpoint_id": None}
+    rows += [
+        {"kind": kind, "path": format_path(path), "bytes": size, **blank, "preview": _REST[kind]}
+        for kind, size in rest.items()
+        if size
+    ]
+    scope = f"These add up to {format_size(sum(row['bytes'] for row in rows))}, and cover {graph} only."
+    if in_writes:
+        scope += " No checkpoint stores the value, so the parts are those of its write rows."
+    return rows, scope + (" --ns names another graph." if len(survey.namespaces) > 1 else "")
 
 
 def _nodes(database: Database, thread_id: str | None) -> list[Row]:
@@ -88,7 +124,7 @@ def _nodes(database: Database, thread_id: str | None) -> list[Row]:
     return [{"node": node, "write_bytes": channels.total()} for node, channels in ranked]
 
 
-def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str) -> None:
+def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: str) -> None:
     from inspector.analysis.drill import Share
     from inspector.cli.text_output import Printer
     from inspector.render.shares import largest_first, percent, share_heading, share_line
@@ -118,6 +154,7 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str) -> None
         "by part": [
             Share(row["path"], row["bytes"], row["repeated_bytes"], f"×{row['copies']:,}  {row['preview']}")
             for row in extras.get("parts", ())
+            if row["kind"] not in _REST
         ],
         "writes by node": [Share(row["node"], row["write_bytes"]) for row in extras.get("nodes", ())],
     }
@@ -131,12 +168,22 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str) -> None
     )
     for title, listed in tables.items():
         shares = largest_first(share for share in listed if share.bytes)
-        if shares:
+        after = [
+            Share(row["preview"], row["bytes"], is_overhead=True)
+            for row in extras.get("parts", ())
+            if title == "by part" and row["kind"] in _REST
+        ]
+        largest = max((share.bytes for share in shares + after), default=0)
+        if largest:
             printer.print()
             printer.print(share_heading(printer.width), "  ", (title, "strong"))
         for share in shares[:_MOST_ROWS]:
-            printer.print(share_line(share, shares[0].bytes, total, printer.width))
+            printer.print(share_line(share, largest, total, printer.width))
         if rest := shares[_MOST_ROWS:]:
             printer.print(
                 (f"{format_size(sum(share.bytes for share in rest)):>7} in {len(rest):,} more; --json lists all", "dim")
             )
+        for share in after:
+            printer.print(share_line(share, largest, total, printer.width))
+        if title == "by part" and scope:
+            printer.paragraph(scope)

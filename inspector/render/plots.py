@@ -30,6 +30,8 @@ def _rows(columns: list[int], height: int) -> Iterator[str]:
 
 
 def _steps(series: Series, width: int) -> Text:
+    if series.runs > 1:
+        return line((f"{series.runs:,} runs end to end, {series.expected:,} steps in all", "dim"))
     first, last = ("?" if step is None else step for step in (series.steps[0], series.steps[-1]))
     ends = line((f"step {first}", "dim")), line((str(last) if len(series.steps) == series.expected else "…", "dim"))
     return between(*ends, max(width, 14))
@@ -38,14 +40,7 @@ def _steps(series: Series, width: int) -> Text:
 def channel_plot(series: Series, channel: str, width: int, height: int) -> list[Text]:
     sizes = series.sizes.get(channel)
     if not sizes:
-        return [
-            line(
-                (
-                    "No checkpoint of this graph stores that channel. Its bytes are in write rows, or in a subgraph.",
-                    "dim",
-                )
-            )
-        ]
+        return [line(("Not in these checkpoints: it is in write rows or a subgraph.", "dim"))]
     columns = _columns(sizes, max(width - _AXIS, 1))
     rows = list(_rows(columns, max(height - 1, 1)))
     labels = {len(rows) - 1: "0", 0: format_size(max(sizes))}

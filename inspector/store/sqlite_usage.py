@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from inspector.codec.appending import kept_by_appending
 from inspector.codec.checkpoint import raw_channels
-from inspector.codec.repeats import SMALLEST_OPENED, repeated_bytes
+from inspector.codec.repeats import SMALLEST_OPENED, kept_of_text, repeated_bytes
 from inspector.codec.value import Encoded, Items
 from inspector.store.sqlite_reader import DamagedPages, Reader
 from inspector.store.sqlite_scan import checkpoint_rows
@@ -135,6 +135,8 @@ def _count(totals: dict[str, ChannelUsage], stored: _Channels, parent: _Channels
         elif size >= SMALLEST_OPENED:
             if (kept := kept_by_appending(kind, old, raw)) is not None:
                 total.kept_item_bytes += kept
+            elif (kept := kept_of_text(kind, old, raw)) is not None:
+                total.kept_field_bytes += kept
             elif kept := repeated_bytes(kind(old), value := kind(raw)):
                 if isinstance(value.open(), Items):
                     total.kept_item_bytes += kept

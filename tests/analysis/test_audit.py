@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.channels.delta import DeltaChannel
+from langgraph.func import entrypoint
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.message import add_messages
 from langgraph.types import Send
@@ -183,3 +184,128 @@ def test_an_oversized_wal(db):
 @pytest.mark.parametrize("path", sorted((CORPUS / "data").glob("*.sqlite")), ids=lambda path: path.stem)
 def test_small_sound_files_get_no_advice(path, lgi):
     assert lgi("audit", path, "--json")[:2] == (0, "[]\n")
+
+
+def extend(items, writes):
+    return reduce(operator.add, writes, items)
+
+
+def merge(files, writes):
+    return reduce(operator.or_, writes, files)
+
+
+def loop(channels, node, steps):
+    builder = StateGraph(TypedDict("State", {**channels, "n": int}))
+    builder.add_node("work", lambda state: {**node(state), "n": state["n"] + 1}).add_edge(START, "work")
+    return builder.add_conditional_edges("work", lambda state: END if state["n"] >= steps else "work")
+
+
+def assert_saves(finding, before, after):
+    assert finding.saving_bytes == pytest.approx(stored_bytes(before) - stored_bytes(after), rel=0.02)
+
+
+@pytest.mark.parametrize("returns_it_whole", [True, False])
+def test_a_growing_text(tmp_path, returns_it_whole):
+    def part(state):
+        return {"text": prose(2000, state["n"])}
+
+    if returns_it_whole:
+        builder = loop({"text": str}, lambda state: {"text": state["text"] + part(state)["text"]}, 30)
+    else:
+        builder = loop({"text": Annotated[str, operator.add]}, part, 30)
+    given = {"text": "", "n": 0}
+    before = run(tmp_path / "before", builder, given)
+    after = run(tmp_path / "after", loop({"text": Annotated[str, DeltaChannel(extend)]}, part, 30), given)
+    assert (audit(before).keys(), audit(after)) == ({"growing-text"}, {})
+    assert_saves(audit(before)["growing-text"], before, after)
+
+
+def test_a_delta_channel_that_is_written_whole(tmp_path):
+    def added(state):
+        return {str(state["n"]): prose(9000, state["n"])}
+
+    channels = {"files": Annotated[dict, DeltaChannel(merge)]}
+    before = run(tmp_path / "before", loop(channels, lambda s: {"files": s["files"] | added(s)}, 8), {"n": 0})
+    after = run(tmp_path / "after", loop(channels, lambda s: {"files": added(s)}, 8), {"n": 0})
+    assert (audit(before).keys(), audit(after)) == ({"rewritten-delta"}, {})
+    assert_saves(audit(before)["rewritten-delta"], before, after)
+
+
+@pytest.mark.parametrize(("frequency", "steps"), [(1, 20), (2, 120)])
+def test_a_delta_channel_that_snapshots_too_often(tmp_path, frequency, steps):
+    for name, every in (("before", frequency), ("after", 100)):
+        channels = {"log": Annotated[list, DeltaChannel(extend, snapshot_frequency=every)]}
+        run(tmp_path / name, loop(channels, lambda state: {"log": [prose(1000, state["n"])]}, steps), {"n": 0})
+    findings = audit(tmp_path / "before")
+    assert (findings.keys(), audit(tmp_path / "after")) == ({"frequent-snapshots"}, {})
+    assert_saves(findings["frequent-snapshots"], tmp_path / "before", tmp_path / "after")
+
+
+def test_the_saving_allows_for_the_write_rows_that_a_delta_channel_adds_on_exit(tmp_path):
+    for name, reducer in (("before", operator.add), ("after", DeltaChannel(extend))):
+        builder = loop({"log": Annotated[list, reducer]}, lambda state: {"log": [prose(5000, state["n"])]}, 0)
+        with saver_at(tmp_path / name) as saver:
+            for n in range(6):
+                builder.compile(checkpointer=saver).invoke({"n": n}, on("t"), durability="exit")
+    assert_saves(audit(tmp_path / "before")["growing-list"], tmp_path / "before", tmp_path / "after")
+
+
+def test_a_subgraph_has_one_finding_that_names_what_it_was_given(db):
+    class Inner(TypedDict):
+        files: Any
+        notes: Any
+
+    class Outer(Inner):
+        draft: Any
+
+    text = prose(60_000)
+    inner = chain(Inner, one=lambda _: {}).compile()
+    builder = chain(
+        Outer, write=lambda _: {"draft": text}, save=lambda _: {"files": [text], "notes": prose(30_000, 1)}, inner=inner
+    )
+    (finding,) = (f for f in Inspector(run(db, builder, {})).audit() if f.rule == "copied-into-subgraph")
+    assert "from 'files' and 'notes' is" in finding.message
+    rows = sql(db, "SELECT checkpoint FROM checkpoints WHERE checkpoint_ns != ''")
+    rows += sql(db, "SELECT value FROM writes WHERE checkpoint_ns != ''")
+    copied = sum(len(part) * blob.count(part.encode()) for (blob,) in rows for part in (text, prose(30_000, 1)))
+    assert (finding.path, finding.saving_bytes) == ("files", pytest.approx(copied, rel=0.01))
+
+
+def test_a_send_that_holds_only_its_own_tool_call_is_no_copy(db):
+    calls = [{"name": "save", "args": {"text": prose(30_000, n)}, "id": str(n)} for n in range(3)]
+    builder = StateGraph(MessagesState).add_node("tools", lambda _: {})
+    builder.add_node("model", lambda _: {"messages": [AIMessage("", tool_calls=calls)]}).add_edge(START, "model")
+    builder.add_conditional_edges("model", lambda s: [Send("tools", [call]) for call in s["messages"][-1].tool_calls])
+    assert "copied-into-sends" not in audit(run(db, builder, {"messages": ["Hi"]}))
+
+
+@pytest.mark.parametrize(("channel", "advice"), [("__end__", "the caller needs"), ("__previous__", "only its id")])
+def test_an_entrypoint_is_not_told_to_use_a_delta_channel(db, channel, advice):
+    with saver_at(db) as saver:
+
+        @entrypoint(checkpointer=saver)
+        def remember(text, *, previous=None):
+            texts = [*(previous or []), text]
+            return texts if channel == "__end__" else entrypoint.final(value="ok", save=texts)
+
+        for n in range(8):
+            remember.invoke(prose(5000, n), on("t"))
+    findings = Inspector(db).audit()
+    assert [(f.path, advice in f.fix) for f in findings if f.rule == "growing-list"] == [(channel, True)]
+    assert not any("DeltaChannel" in finding.fix for finding in findings)
+
+
+def test_a_small_value_carried_for_long(db):
+    findings = audit(run(db, loop({"text": str}, lambda _: {}, 100), {"text": prose(7000), "n": 0}))
+    assert findings["carried-value"].saving_bytes == pytest.approx(103 * 7000, rel=0.01)
+
+
+def test_a_large_value_that_changes_at_every_second_step(db):
+    builder = loop({"text": str}, lambda state: {} if state["n"] % 2 else {"text": prose(50_000, state["n"])}, 10)
+    assert audit(run(db, builder, {"n": 0}))["carried-value"].saving_bytes == pytest.approx(15 * 50_000, rel=0.01)
+
+
+def test_a_carried_value_saves_no_more_than_its_stated_total(db):
+    finding = audit(run(db, loop({"text": str}, lambda _: {}, 10), {"text": prose(20_000), "n": 0}))["carried-value"]
+    assert "260 kB in all" in finding.message
+    assert 259_000 < finding.saving_bytes < 260_000

@@ -1,7 +1,11 @@
+from typing import Annotated, TypedDict
+
 import pytest
+from langgraph.channels.delta import DeltaChannel
+from make_corpus import chain
 
 from inspector import Inspector, InspectorError
-from tests.helpers import CORPUS, id_of_step, sql, write_values
+from tests.helpers import CORPUS, id_of_step, on, saver_at, sql, write_values
 
 
 @pytest.fixture
@@ -108,3 +112,14 @@ def test_the_same_check_for_pytest(grows):
         inspector.assert_within_budget()
     with pytest.warns(UserWarning, match="checks nothing"):
         inspector.assert_within_budget(max_channel={"absent": 1})
+
+
+def test_a_threads_largest_channel_counts_its_write_rows(db, lgi):
+    class State(TypedDict):
+        log: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log))]
+        note: str
+
+    with saver_at(db) as saver:
+        graph = chain(State, add=lambda _: {"log": ["x" * 9000], "note": "y" * 500}).compile(checkpointer=saver)
+        graph.invoke({}, on("t"))
+    assert exceeded(lgi("audit", db, "--max-thread", "5k", "--json")) == [("max-thread", "t", 0, "log")]

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import Annotated, TypedDict
 
 import make_corpus
 import more_scenarios
 import pytest
+from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.types import Command
 from record import plain
@@ -222,3 +224,30 @@ def test_a_kill_leaves_nothing(demo, out):
             break
         time.sleep(0.02)
     assert os.listdir(out.parent) == []
+
+
+@pytest.mark.parametrize("keep", [1, 4, 7, 100])
+def test_ancestors_with_an_incomplete_delta_channel_are_warned_of(db, out, lgi, keep):
+    class State(TypedDict):
+        slow: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log), snapshot_frequency=5)]
+        fast: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log), snapshot_frequency=3)]
+
+    builder = make_corpus.chain(State, add=lambda _: {"slow": [1], "fast": [2]})
+
+    def history(path):
+        with saver_at(path) as saver:
+            states = builder.compile(checkpointer=saver).get_state_history(on("t"))
+            return {state.metadata["step"]: state.values for state in states}
+
+    with saver_at(db) as saver:
+        for _ in range(8):
+            builder.compile(checkpointer=saver).invoke({}, on("t"))
+    warnings = lgi("compact", db, "--keep-last", keep, "--out", out, "--json").json["warnings"]
+    whole = history(db)
+    wrong = sum(values != whole[step] for step, values in history(out).items())
+    assert wrong or keep > 1
+    assert [f"incomplete in {wrong} ancestor" in warning for warning in warnings] == [True] * bool(wrong)
+
+
+def test_a_dry_run_refuses_the_source_as_its_output(db, lgi):
+    lgi("compact", write_values(db, 1), "--keep-last", 1, "--dry-run", "--out", db).refused("is the source")

@@ -1,19 +1,35 @@
 import os
 import shutil
 import sqlite3
-from collections import Counter, deque
+from collections import ChainMap, Counter, deque
 from contextlib import closing
+from typing import Annotated, TypedDict
 
 import make_corpus
 import pytest
+from langgraph.channels.delta import DeltaChannel
 
 from inspector import Inspector
 from inspector.analysis.drill import Drill
+from inspector.analysis.parts import scan_series
 from inspector.history.database import Database
+from inspector.render.plots import channel_plot
 from inspector.render.shares import describe
 from inspector.store import sqlite_scan
 from inspector.store.opening import open_store
-from tests.helpers import CORPUS, id_of_step, run_values, saver_at, sql, stored, write_scenario, write_values
+from tests.helpers import (
+    CORPUS,
+    Box,
+    id_of_step,
+    on,
+    run_values,
+    saver_at,
+    sql,
+    stored,
+    thread_in,
+    write_scenario,
+    write_values,
+)
 
 RECORDED = sorted((CORPUS / "data").glob("*.sqlite"))
 
@@ -140,3 +156,46 @@ def test_the_command_lists_parts_and_nodes(db, lgi):
     assert "by channel" in lgi("sizes", db).out
     lgi("sizes", db, "t", "--path", "mesages").refused("Did you mean 'messages'")
     lgi("sizes", db, "--path", "messages").refused("Name it")
+
+
+@pytest.mark.parametrize(
+    ("values", "repeated"),
+    [([A, A + B, A + B + C], 300), ([A + B, A + C], 100), ([A + B, A], 100), ([A, "a" * 20 + B], 0)],
+)
+def test_the_start_that_a_text_keeps_is_repeated(db, values, repeated):
+    assert channel(Inspector(write_values(db, *values)).sizes(), "value").repeated_bytes == repeated
+
+
+@pytest.mark.parametrize("values", [([A], [A, B]), (A, A), ({"a": A}, {"a": B})])
+def test_the_parts_add_up_to_their_channel(db, lgi, values):
+    parts = lgi("sizes", write_values(db, *values), "t", "--path", "value", "--json").json["parts"]
+    usage = channel(Inspector(db).sizes(), "value")
+    assert sum(part["bytes"] for part in parts) == usage.checkpoint_bytes + usage.write_bytes
+    assert [part["bytes"] for part in parts if part["kind"] == "writes"] == [usage.write_bytes]
+    said = lgi("sizes", db, "t", "--path", "value").out
+    assert ("(write rows)" in said, "the root graph only" in said) == (True, True)
+
+
+def test_a_delta_channel_without_a_snapshot_lists_its_write_rows(db, lgi):
+    class State(TypedDict):
+        files: Annotated[dict, DeltaChannel(lambda files, writes: files | dict(ChainMap(*reversed(writes))))]
+
+    builder = make_corpus.chain(State, one=lambda _: {"files": {"a": A}}, two=lambda _: {"files": {"a": A, "b": B}})
+    with saver_at(db) as saver:
+        builder.compile(checkpointer=saver).invoke({}, on("t"))
+    parts = lgi("sizes", db, "t", "--path", "files", "--json").json["parts"]
+    assert [(part["kind"], part["path"], part["bytes"], part["repeated_bytes"]) for part in parts] == [
+        ("written", "files.a", 2 * ITEM, ITEM),
+        ("written", "files.b", ITEM, 0),
+        ("framing", "files", channel(Inspector(db).sizes(), "files").write_bytes - 3 * ITEM, 0),
+    ]
+
+
+def test_the_plot_of_several_runs_counts_them_and_its_note_fits(db):
+    inner = make_corpus.chain(Box, one=lambda _: {"value": A}).compile()
+    with saver_at(db) as saver:
+        for _ in range(2):
+            make_corpus.chain(Box, inner=inner).compile(checkpointer=saver).invoke({}, on("t"))
+    series = deque(scan_series(thread_in(db), "inner"), maxlen=1)[0]
+    assert channel_plot(series, "value", 76, 5)[-1].plain.strip() == "2 runs end to end, 6 steps in all"
+    assert len(channel_plot(series, "absent", 76, 5)[0].plain) <= 76

@@ -1,6 +1,5 @@
 """Checking a thread against size budgets."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from inspector.analysis.finding import Finding
 from inspector.history.channels import is_bookkeeping
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
+from inspector.store.usage import Usage
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.units import count, format_size
 
@@ -42,7 +42,7 @@ class _Excess(NamedTuple):
     steps: int
 
 
-def budget_findings(thread: Thread, budgets: Budgets, write_sizes: dict[Key, int]) -> Iterator[Finding]:
+def budget_findings(thread: Thread, budgets: Budgets, write_sizes: dict[Key, int], usage: Usage) -> Iterator[Finding]:
     keys = thread.oldest_first()
     if budgets.max_checkpoint is not None:
         over = [(key, size) for key in keys if (size := thread.link(key).size) > budgets.max_checkpoint]
@@ -54,7 +54,7 @@ def budget_findings(thread: Thread, budgets: Budgets, write_sizes: dict[Key, int
     if budgets.max_channel:
         yield from _channel_findings(thread, keys, budgets)
     if budgets.max_thread is not None:
-        yield from _thread_finding(thread, keys, budgets.max_thread, write_sizes)
+        yield from _thread_finding(thread, keys, budgets.max_thread, write_sizes, usage)
 
 
 def _channel_findings(thread: Thread, keys: list[Key], budgets: Budgets) -> Iterator[Finding]:
@@ -99,7 +99,9 @@ def _channel_findings(thread: Thread, keys: list[Key], budgets: Budgets) -> Iter
         )
 
 
-def _thread_finding(thread: Thread, keys: list[Key], limit: int, write_sizes: dict[Key, int]) -> Iterator[Finding]:
+def _thread_finding(
+    thread: Thread, keys: list[Key], limit: int, write_sizes: dict[Key, int], usage: Usage
+) -> Iterator[Finding]:
     total = sum(size for key, size in write_sizes.items() if key not in thread)
     crossed = None
     for key in keys:
@@ -107,11 +109,7 @@ def _thread_finding(thread: Thread, keys: list[Key], limit: int, write_sizes: di
         total += link.size + link.metadata_size + write_sizes.get(key, 0)
         crossed = crossed or (key if total > limit else None)
     if crossed:
-        channels: Counter[str] = Counter()
-        for key in keys:
-            stop_if_cancelled()
-            channels.update(thread.outline(key).sizes)
-        channel = next((name for name, _ in channels.most_common(1)), None)
+        channel = max(usage.channels, key=lambda name: usage.channels[name].bytes, default=None)
         message = (
             f"The thread '{thread.id}' is {_beside(total, limit)}. It passed that at {_step(thread, crossed)}."
             + (f" Its largest channel is '{channel}'." if channel else "")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from inspector.analysis.paths import Path
 from inspector.codec.messages import is_transcript
 from inspector.codec.repeats import repeated_bytes
-from inspector.codec.value import Fields, Items, Opaque, Value
+from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.history.channels import SENDS, START, is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
@@ -53,6 +53,16 @@ class ChannelProfile:
     # How many times each piece is stored in checkpoints, and in write rows.
     pieces: Counter[bytes] = field(default_factory=Counter)
     written_pieces: Counter[bytes] = field(default_factory=Counter)
+    # New bytes that no write row holds, as under durability="exit".
+    unwritten_bytes: int = 0
+    is_delta: bool = False
+    # Of a DeltaChannel: each stored value, with the writes that its run had made by then.
+    snapshots: list[tuple[Point, int]] = field(default_factory=list)
+    # Content of write rows that an earlier write of the same run held.
+    bytes_written_again: int = 0
+    largest_write: Point | None = None
+    # Of the channel of Sends: the most Sends that hold each piece in one checkpoint.
+    most_sends: Counter[bytes] = field(default_factory=Counter)
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -64,7 +74,11 @@ class ChannelProfile:
 
     @property
     def largest(self) -> Point:
-        return max(self.points, key=lambda point: point.size)
+        """Its largest stored value or, if no checkpoint stores it, its largest write."""
+        return max(self.points or filter(None, [self.largest_write]), key=lambda point: point.size)
+
+    def holds(self, digest: bytes) -> bool:
+        return digest in self.pieces or digest in self.written_pieces
 
 
 class ThreadProfile:
@@ -78,8 +92,13 @@ class ThreadProfile:
         # The state channel that each piece was first stored in.
         self.homes: dict[bytes, ChannelProfile] = {}
         self._pieces: Cache[tuple[bytes, object], list[bytes]] = Cache(_MOST_PIECES_REMEMBERED)
+        # Of the run being read, by channel.
+        self._writes: Counter[str] = Counter()
+        self._written: set[tuple[str, bytes]] = set()
         # Outer graphs first, so that what a subgraph hands up has its home there and counts as copied into it.
         for ns in sorted(thread.trees, key=lambda ns: (ns != thread.top, ns.count("|"))):
+            self._writes.clear()
+            self._written.clear()
             for checkpoint_id in thread.trees[ns].ids:
                 stop_if_cancelled()
                 self._read(thread.key(ns, checkpoint_id), without_ids(ns))
@@ -100,6 +119,9 @@ class ThreadProfile:
         if checkpoint.body.pending_sends:
             stored[SENDS] = checkpoint.body.pending_sends
         self.checkpoints[group] += 1
+        for name in checkpoint.metadata.delta_channels:
+            self._channel(group, name).is_delta = True
+        written = {write.channel for write in thread.writes(parent)} if parent else set()
         for name, value in stored.items():
             if is_bookkeeping(name) and name not in (START, SENDS):
                 continue
@@ -108,19 +130,32 @@ class ThreadProfile:
             channel.points.append(Point(key, step, value.size, is_new))
             pieces = self._pieces_of(value, Media(key, step, (name,)))
             channel.pieces.update(pieces)
+            if channel.is_delta:
+                channel.snapshots.append((channel.points[-1], self._writes[name]))
+            if name == SENDS:
+                channel.most_sends |= Counter(pieces)
             if is_new:
-                _note_change(channel, old, value)
+                kept = _note_change(channel, old, value)
+                channel.unwritten_bytes += 0 if name in written else value.size - kept
                 if not is_bookkeeping(name):
                     self.homes.update(dict.fromkeys(set(pieces).difference(self.homes), channel))
         for write in thread.writes(key):
             if write.channel == SENDS or not is_bookkeeping(write.channel):
-                channel = self._channel(group, write.channel)
-                channel.write_bytes += write.size
-                channel.writes += 1
-                pieces = self._pieces_of(write.value, None)
-                channel.written_pieces.update(pieces)
-                if write.channel in checkpoint.metadata.delta_channels:  # which has no stored value to be its home
-                    self.homes.update(dict.fromkeys(set(pieces).difference(self.homes), channel))
+                self._read_write(self._channel(group, write.channel), write.value, Point(key, step, write.size, True))
+
+    def _read_write(self, channel: ChannelProfile, value: Value, at: Point) -> None:
+        channel.write_bytes += at.size
+        channel.writes += 1
+        self._writes[channel.name] += 1
+        if channel.largest_write is None or at.size > channel.largest_write.size:
+            channel.largest_write = at
+        pieces = self._pieces_of(value, None)
+        channel.written_pieces.update(pieces)
+        if channel.is_delta:  # which has no stored value to be its home
+            self.homes.update(dict.fromkeys(set(pieces).difference(self.homes), channel))
+            again = (digest for digest in pieces if (channel.name, digest) in self._written)
+            channel.bytes_written_again += sum(self.piece_sizes[digest] for digest in again)
+            self._written.update((channel.name, digest) for digest in pieces)
 
     def _pieces_of(self, value: Value, at: Media | None) -> list[bytes]:
         size = value.size
@@ -151,16 +186,21 @@ class ThreadProfile:
         return self._pieces.put((digest, at and at.path[0]), pieces, len(pieces) + 5)
 
 
-def _note_change(channel: ChannelProfile, old: Value | None, value: Value) -> None:
-    if value.size < _SMALLEST_PIECE or value.is_text:
-        return
-    if channel.kind is None:
-        channel.kind, channel.holds_messages = type(value.shape), is_transcript(value)
-    if old is not None and not old.is_text:
-        channel.kept_bytes += repeated_bytes(old, value)
-        if channel.kind is Fields:
-            for name in value.fields.keys() & old.fields.keys():
-                channel.kept_fields[name] += repeated_bytes(old.fields[name], value.fields[name])
+def _note_change(channel: ChannelProfile, old: Value | None, value: Value) -> int:
+    """Returns the bytes kept from `old`."""
+    if value.size < _SMALLEST_PIECE:
+        return 0
+    if channel.kind in (None, Scalar):
+        channel.kind = Scalar if value.is_text else type(value.shape)
+        channel.holds_messages = not value.is_text and is_transcript(value)
+    if old is None:
+        return 0
+    kept = repeated_bytes(old, value)
+    channel.kept_bytes += kept
+    if channel.kind is Fields and not (old.is_text or value.is_text):
+        for name in value.fields.keys() & old.fields.keys():
+            channel.kept_fields[name] += repeated_bytes(old.fields[name], value.fields[name])
+    return kept
 
 
 def _is_media(value: Value) -> bool:

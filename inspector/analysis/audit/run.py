@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import groupby
 
+from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, SMALLEST_SAVING
 from inspector.analysis.audit.budgets import Budgets, budget_findings
 from inspector.analysis.audit.file_rules import file_findings
 from inspector.analysis.audit.profile import ThreadProfile
-from inspector.analysis.audit.thread_rules import DELTA_FIX, SMALLEST_SAVING, delta_overhead, thread_findings
+from inspector.analysis.audit.thread_rules import DELTA_FIX, delta_overhead, thread_findings
 from inspector.analysis.finding import Finding
 from inspector.history.channels import is_bookkeeping
 from inspector.history.database import Database
@@ -78,7 +79,7 @@ class Audit:
         may_save = self._advice and stored >= SMALLEST_SAVING
         thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
         if thread and may_be_over:
-            self._general += budget_findings(thread, self._budgets, self._database.store.write_sizes(thread.id))
+            self._general += budget_findings(thread, self._budgets, self._database.store.write_sizes(thread.id), usage)
         found = list(thread_findings(ThreadProfile(thread))) if thread and may_save else []
         for finding in found:
             self._keep(finding)
@@ -103,6 +104,7 @@ class Audit:
                 channel.kept_item_bytes
                 and 0 < saving < SMALLEST_SAVING
                 and name not in reported
+                and name not in ENTRYPOINT_CHANNELS
                 and not is_bookkeeping(name)
             ):
                 self._other_savings["growing-list", name] += saving

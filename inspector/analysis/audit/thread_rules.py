@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, MOSTLY, advice, named
+from inspector.analysis.audit.copy_rules import copy_findings
 from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
-from inspector.analysis.finding import Finding, Severity
-from inspector.analysis.paths import Path, format_path
-from inspector.codec.value import Fields, Items
-from inspector.history.channels import END, SENDS, START, is_bookkeeping
+from inspector.analysis.finding import Finding
+from inspector.analysis.paths import format_path
+from inspector.codec.value import Fields, Items, Scalar
+from inspector.history.channels import END, START, is_bookkeeping
 from inspector.support.units import count, format_size
 
-SMALLEST_SAVING = 20_000
-_WARNING_SAVING = 500_000
 _LARGE = 8000
 _ID_BYTES = 40
 # DeltaChannel's defaults: it stores the whole value at every 100th update, and at least every 5,000 steps.
@@ -19,44 +19,49 @@ _UPDATES_A_SNAPSHOT = 100
 _STEPS_A_SNAPSHOT = 5000
 _COUNTER_BYTES = len(', "counters_since_delta_snapshot": {"": [10, 10]}')
 _IDLE_STEPS = 4
-_MOSTLY = 0.8
+# A carried value wastes as much as two spare copies of a large one, and is itself worth replacing with an id.
+_CARRIED_WASTE = 2 * _LARGE
+_SMALLEST_CARRIED = 500
+# Snapshots are too frequent at this many times the default rate.
+_TOO_OFTEN = 4
 
 DELTA_FIX = (
     "Declare it as Annotated[list, DeltaChannel(reducer)] (LangGraph 1.3), which stores each item once and the whole "
     "list at every 100th update."
 )
+_TEXT_FIX = (
+    "Declare it as Annotated[str, DeltaChannel(reducer)] (LangGraph 1.3), with a reducer that joins the parts. That "
+    "stores each part once and the whole text at every 100th update."
+)
+_RESULT_FIX = "Return entrypoint.final(value=..., save=...), with only what the caller needs as the value."
+_SAVED_FIX = "Keep it in a table or LangGraph's store and save only its id with entrypoint.final(save=...), or trim it."
 
 
 def thread_findings(profile: ThreadProfile) -> Iterator[Finding]:
     copied: Counter[tuple[str, str]] = Counter()
-    for finding, places in _copies(profile):
+    for finding, places in copy_findings(profile):
         copied.update(places)
         yield finding
     for place, channel in profile.channels.items():
+        if channel.is_delta:
+            yield from filter(None, [_rewritten_delta(channel), _frequent_snapshots(profile, channel)])
         # What is mostly a copy is cured by not copying it, whatever else is true of it.
-        if not channel.points or is_bookkeeping(channel.name) or copied[place] > _MOSTLY * channel.checkpoint_bytes:
+        if not channel.points or is_bookkeeping(channel.name) or copied[place] > MOSTLY * channel.checkpoint_bytes:
             continue
         media = _media(profile, channel)
-        yield from filter(None, [media, _growing_list(profile, channel), _rewritten_object(channel)])
-        if media is None or media.saving < _MOSTLY * channel.checkpoint_bytes:
-            yield from filter(None, [_carried_value(profile, channel)])
+        yield from filter(None, [media])
+        if channel.is_delta:
+            continue  # its stored values are snapshots, which the rules below would misread
+        changing = _growing(profile, channel) or _rewritten_object(channel)
+        yield from filter(None, [changing])
+        if media is None or media.saving < MOSTLY * channel.checkpoint_bytes:
+            yield from filter(None, [_carried_value(profile, channel, is_explained=changing is not None)])
         yield from filter(None, [_idle_field(profile, channel)])
 
 
 def delta_overhead(checkpoints: int) -> int:
     """A DeltaChannel adds its counters to each row's metadata, and drops its key from the checkpoint."""
     return checkpoints * _COUNTER_BYTES
-
-
-def _finding(rule: str, at: Point, path: Path, saving: float, message: str, fix: str) -> Finding | None:
-    if saving < SMALLEST_SAVING:
-        return None
-    severity: Severity = "warning" if saving >= _WARNING_SAVING else "info"
-    return Finding(rule, severity, message, fix, at.key.thread_id, at.key, at.step, path, round(saving))
-
-
-def _named(channel: ChannelProfile) -> str:
-    return f"'{channel.name}'" + (f" in the subgraph '{channel.group}'" if channel.group else "")
 
 
 def _rewritten_bytes(channel: ChannelProfile) -> int:
@@ -66,7 +71,7 @@ def _rewritten_bytes(channel: ChannelProfile) -> int:
 
 
 def _as_delta_channel(profile: ThreadProfile, channel: ChannelProfile) -> int:
-    """The checkpoint bytes that a DeltaChannel would not have stored."""
+    """The checkpoint bytes that a DeltaChannel would not have stored, less the write rows that it would add."""
     snapshots, since = 0, dict[str, tuple[int, int]]()
     for point in channel.points:
         updates, steps = since.get(point.key.ns, (0, 0))
@@ -74,59 +79,112 @@ def _as_delta_channel(profile: ThreadProfile, channel: ChannelProfile) -> int:
         if updates >= _UPDATES_A_SNAPSHOT or steps >= _STEPS_A_SNAPSHOT:
             snapshots, updates, steps = snapshots + point.size, 0, 0
         since[point.key.ns] = (updates, steps)
-    return channel.checkpoint_bytes - snapshots - delta_overhead(profile.checkpoints[channel.group])
+    added = snapshots + channel.unwritten_bytes + delta_overhead(profile.checkpoints[channel.group])
+    return channel.checkpoint_bytes - added
 
 
-def _growing_list(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
+def _growing(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
     changes, largest = channel.changes, channel.largest
-    if channel.kind is not Items or len(changes) < 3 or channel.kept_bytes < sum(point.size for point in changes) / 3:
+    if channel.kind not in (Items, Scalar) or len(changes) < 3:
         return None
+    if channel.kept_bytes < sum(point.size for point in changes) / 3:
+        return None
+    noun, parts = ("list", "items") if channel.kind is Items else ("text", "text")
     rewritten = _rewritten_bytes(channel)
     sizes = [point.size for point in channel.points]
     early = max(sizes[: len(sizes) // 2 + 1])
     growth = (
         "so the total grows with the square of the steps"
         if largest.size > 1.2 * early
-        else "mostly as items it already held"
+        else f"mostly as {parts} it already held"
     )
-    return _finding(
-        "growing-list",
+    if channel.name in ENTRYPOINT_CHANNELS:
+        saving = channel.checkpoint_bytes + rewritten - largest.size
+        fix = _RESULT_FIX if channel.name == END else _SAVED_FIX
+    else:
+        saving = _as_delta_channel(profile, channel) + rewritten
+        fix = (
+            (DELTA_FIX if channel.kind is Items else _TEXT_FIX)
+            + (f" Have nodes return only the new {parts}." if rewritten else "")
+            + (
+                " Or trim it: summarise old messages and drop them with RemoveMessage."
+                if channel.holds_messages
+                else " Or trim it in its reducer."
+            )
+        )
+    return advice(
+        f"growing-{noun}",
         largest,
         (channel.name,),
-        _as_delta_channel(profile, channel) + rewritten,
-        f"The list {_named(channel)} grows to {format_size(largest.size)} and is stored whole at each of "
+        saving,
+        f"The {noun} {named(channel)} grows to {format_size(largest.size)} and is stored whole at each of "
         f"{count(len(sizes), 'step')}, {growth}: {format_size(channel.checkpoint_bytes)} in all."
         + (
-            f" Nodes also return the whole list, which repeats {format_size(rewritten)} in write rows."
+            f" Nodes also return the whole {noun}, which repeats {format_size(rewritten)} in write rows."
             if rewritten
             else ""
         ),
-        DELTA_FIX
-        + (" Have nodes return only the new items." if rewritten else "")
-        + (
-            " Or trim it: summarise old messages and drop them with RemoveMessage."
-            if channel.holds_messages
-            else " Or trim it in its reducer."
-        ),
+        fix,
     )
 
 
-def _carried_value(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
+def _rewritten_delta(channel: ChannelProfile) -> Finding | None:
+    again = channel.bytes_written_again
+    if channel.largest_write is None or again < channel.write_bytes / 3:
+        return None
+    return advice(
+        "rewritten-delta",
+        channel.largest_write,
+        (channel.name,),
+        again,
+        f"The DeltaChannel {named(channel)} has {format_size(channel.write_bytes)} of write rows, and "
+        f"{format_size(again)} of that is content that an earlier write already held.",
+        "Have nodes return only what they add or change. A subgraph or a subagent returns its whole state, so "
+        "call it from a node that passes on only the difference.",
+    )
+
+
+def _frequent_snapshots(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
+    taken = len(channel.snapshots)
+    expected = max(channel.writes / _UPDATES_A_SNAPSHOT, profile.checkpoints[channel.group] / _STEPS_A_SNAPSHOT)
+    if taken < 3 or taken < _TOO_OFTEN * expected:
+        return None
+    spare, due = 0, Counter[str]()
+    for point, writes in channel.snapshots:
+        spare += point.size if writes // _UPDATES_A_SNAPSHOT == due[point.key.ns] else 0
+        due[point.key.ns] = writes // _UPDATES_A_SNAPSHOT
+    return advice(
+        "frequent-snapshots",
+        channel.largest,
+        (channel.name,),
+        spare - delta_overhead(taken),
+        f"The DeltaChannel {named(channel)} is stored whole {taken:,} times for {count(channel.writes, 'write')}: "
+        f"{format_size(sum(point.size for point, _ in channel.snapshots))} in all.",
+        f"Raise its snapshot_frequency, to {_UPDATES_A_SNAPSHOT} or more. Reading the state then replays more writes.",
+    )
+
+
+def _carried_value(profile: ThreadProfile, channel: ChannelProfile, is_explained: bool) -> Finding | None:
+    """If another rule explains how it changes, only a value that seldom does is also a carried one."""
     largest = channel.largest
-    large = [point for point in channel.points if point.size >= max(_LARGE, largest.size // 10)]
+    large = [point for point in channel.points if point.size >= max(_SMALLEST_CARRIED, largest.size // 10)]
     versions = sum(point.is_new for point in large)
-    if len(large) < 3 or versions > max(len(large) / 3, 1) or (channel.holds_messages and versions > 1):
+    stored, wasted = sum(point.size for point in large), sum(point.size for point in large if not point.is_new)
+    if len(large) < 3 or wasted < max(_CARRIED_WASTE, stored / 3) or (channel.holds_messages and versions > 1):
+        return None
+    if is_explained and versions > max(len(large) / 3, 1):
         return None
     given = profile.channels.get((channel.group, START))
     in_input = profile.bytes_of(given.pieces & channel.pieces) if given else 0
-    stored = sum(point.size for point in large)
-    return _finding(
+    total = stored + channel.write_bytes + in_input
+    return advice(
         "carried-value",
         largest,
         (channel.name,),
-        stored + channel.write_bytes + in_input - _ID_BYTES * (len(large) + channel.writes),
-        f"{_named(channel)} holds {format_size(largest.size)} and is stored at {count(len(large), 'step')}, though it "
-        f"has {'only one value' if versions == 1 else f'only {versions} values'}: {format_size(stored)} in all.",
+        total - _ID_BYTES * (len(large) + channel.writes),
+        f"{named(channel)} holds {format_size(largest.size)} and is stored at {count(len(large), 'step')}, though it "
+        f"has {'only one value' if versions == 1 else f'only {versions} values'}: {format_size(total)} in all, "
+        f"with its write rows{' and the input' if in_input else ''}.",
         "Keep it outside the state, in a file, a table or LangGraph's store, and put its id in the state.",
     )
 
@@ -144,12 +202,12 @@ def _media(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
     written = Counter({digest: channel.written_pieces[digest] for digest in stored})
     worst = max(stored, key=lambda digest: profile.piece_sizes[digest] * stored[digest])
     first = profile.media[channel.name, worst]
-    return _finding(
+    return advice(
         "inline-media",
         Point(first.key, first.step, 0, True),
         first.path,
         profile.bytes_of(stored + written) - _ID_BYTES * (stored + written).total(),
-        f"{_named(channel)} carries {count(len(stored), 'binary or base64 value')}. The costliest, in "
+        f"{named(channel)} carries {count(len(stored), 'binary or base64 value')}. The costliest, in "
         f"{format_path(first.path)}, is {format_size(profile.piece_sizes[worst])} and is stored "
         f"{stored[worst]:,} times.",
         "Save the media to a file or a bucket, and keep its id or URL in the state. Load it in the node "
@@ -170,15 +228,17 @@ def _rewritten_object(channel: ChannelProfile) -> Finding | None:
     steady = [name for name, kept in channel.kept_fields.most_common(3) if kept > channel.kept_bytes / 10]
     where = f", mostly in {', '.join(map(repr, steady))}" if steady else ""
     rewritten = _rewritten_bytes(channel)
-    return _finding(
+    return advice(
         "rewritten-object",
         channel.largest,
         (channel.name,),
         channel.kept_bytes + rewritten,
-        f"The object {_named(channel)} ({format_size(channel.largest.size)}) is stored anew for each of "
+        f"The object {named(channel)} ({format_size(channel.largest.size)}) is stored anew for each of "
         f"{count(len(changes) - 1, 'change')}, and {min(channel.kept_bytes / later, 0.99):.0%} of it is "
         f"the same each time{where}.",
-        "Split it into channels, so that a node returns only the part it changes"
+        (_RESULT_FIX if channel.name == END else _SAVED_FIX)
+        if channel.name in ENTRYPOINT_CHANNELS
+        else "Split it into channels, so that a node returns only the part it changes"
         + (f" ({format_size(rewritten)} of the saving)" if rewritten else "")
         + ". A SQLite checkpoint still holds every channel, so make the steady part a DeltaChannel, or "
         "keep only its id.",
@@ -200,58 +260,13 @@ def _idle_field(profile: ThreadProfile, channel: ChannelProfile) -> Finding | No
         if any(row.channel == channel.name for row in task.rows)
     ]
     by = "came with the input" if writers == [START] else f"was last written by {', '.join(writers) or 'a node'}"
-    return _finding(
+    return advice(
         "idle-field",
         points[last],
         (channel.name,),
         sum(point.size for point in idle[1:]),  # the next node has to be able to read it
-        f"{_named(channel)} ({format_size(idle[0].size)}) {by} at step {points[last].step}, and stays for "
+        f"{named(channel)} ({format_size(idle[0].size)}) {by} at step {points[last].step}, and stays for "
         f"{count(len(idle), 'more step')}. Reads are not recorded, so later nodes may still use it.",
         "If only one node needs it, make it a local variable of that node. Otherwise clear it in the "
         "last node that reads it.",
     )
-
-
-def _copies(profile: ThreadProfile) -> Iterator[tuple[Finding, Counter[tuple[str, str]]]]:
-    """Content whose home is one channel, stored again in another, in a subgraph or in Sends."""
-    groups: dict[tuple[str, str, str, str], Counter[tuple[str, str]]] = {}
-    homes = {}
-    for place, channel in profile.channels.items():
-        if place == (profile.thread.top, START) or not channel.points:
-            continue  # the input has to arrive somewhere
-        for digest, copies in (channel.pieces + channel.written_pieces).items():
-            home = profile.homes.get(digest)
-            if home is None or home is channel or (channel.name == START and home.group == channel.group):
-                continue
-            kind = "sends" if channel.name == SENDS else "channel" if home.group == channel.group else "subgraph"
-            name = (kind, home.group, home.name, channel.name if kind == "channel" else channel.group)
-            homes[name] = home
-            groups.setdefault(name, Counter())[place] += profile.piece_sizes[digest] * copies
-    for name, places in groups.items():
-        copy = profile.channels[places.most_common(1)[0][0]]
-        what = f"{format_size(places.total())} of content from {_named(homes[name])}"
-        rule, message, fix = _copy_advice(name[0], what, copy)
-        if finding := _finding(rule, copy.largest, (copy.name,), places.total(), message, fix):
-            yield finding, places
-
-
-def _copy_advice(kind: str, what: str, copy: ChannelProfile) -> tuple[str, str, str]:
-    if kind == "sends":
-        return (
-            "copied-into-sends",
-            f"{what} is stored again inside Sends.",
-            "Send each worker only its own part, or an id.",
-        )
-    if kind == "subgraph":
-        return (
-            "copied-into-subgraph",
-            f"{what} is stored again in the checkpoints of the subgraph '{copy.group}'.",
-            "Give the subgraph a state of only the keys it needs, or compile it with checkpointer=False if it never "
-            "has to pause or resume.",
-        )
-    fix = "Keep it in one channel, and have the other hold an index or an id."
-    if copy.name in (END, "__previous__"):
-        fix = (
-            "Return entrypoint.final(value=..., save=...), so that the result and what is saved are not both the whole."
-        )
-    return "duplicate-content", f"{what} is stored again in '{copy.name}'.", fix

@@ -1,0 +1,23 @@
+"""What the rules about a thread's state share."""
+
+from inspector.analysis.audit.profile import ChannelProfile, Point
+from inspector.analysis.finding import Finding, Severity
+from inspector.analysis.paths import Path
+from inspector.history.channels import END
+
+SMALLEST_SAVING = 20_000
+_WARNING_SAVING = 500_000
+MOSTLY = 0.8
+# The functional API's result and saved value. LangGraph declares them, so they cannot be DeltaChannels.
+ENTRYPOINT_CHANNELS = (END, "__previous__")
+
+
+def advice(rule: str, at: Point, path: Path, saving: float, message: str, fix: str) -> Finding | None:
+    if saving < SMALLEST_SAVING:
+        return None
+    severity: Severity = "warning" if saving >= _WARNING_SAVING else "info"
+    return Finding(rule, severity, message, fix, at.key.thread_id, at.key, at.step, path, round(saving))
+
+
+def named(channel: ChannelProfile) -> str:
+    return f"'{channel.name}'" + (f" in the subgraph '{channel.group}'" if channel.group else "")
