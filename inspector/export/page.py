@@ -160,7 +160,7 @@ def _chart(series: Series) -> Iterator[str]:
     )
     names = names[:_MOST_SERIES]
     if not names:
-        yield "<p>These checkpoints store no channel that can be read. A DeltaChannel is stored only at its snapshots.</p>\n"
+        yield "<p>No checkpoint stores a channel that can be read. A DeltaChannel has only its snapshots.</p>\n"
         return
     (width, height, margin), last = _CHART, max(len(series.steps) - 1, 1)
     peak = max(max(max(series.sizes[name]) for name in names), 1)

@@ -84,7 +84,8 @@ def test_the_page_in_chromium(attacked, tmp_path):
     if browser is None:
         assert not os.environ.get("LGI_TESTS_NEED_CHROMIUM"), "chromium is not installed"
         pytest.skip("chromium is not on PATH")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     command = [browser, *flags.split(), *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={tmp_path}/profile"]
     dom = subprocess.run(
         [*command, "--dump-dom", attacked.as_uri()], capture_output=True, text=True, timeout=120
