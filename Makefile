@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/lgi demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/projects/installed
 	$(BIN)/python -m pytest -q -n 2
 
 lint: .venv/installed-dev
@@ -30,6 +30,14 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+# Two projects that have LangGraph and not lgi, for the tests of --python.
+.venv/projects/installed: constraints.txt | $(BIN)/pip
+	$(BIN)/python -m venv --without-pip .venv/projects/0.6
+	$(BIN)/python -m venv --without-pip .venv/projects/current
+	$(BIN)/pip --python .venv/projects/0.6 install -q 'langgraph==0.6.*' 'langgraph-checkpoint-sqlite<3'
+	$(BIN)/pip --python .venv/projects/current install -q -c constraints.txt langgraph langgraph-checkpoint-sqlite
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

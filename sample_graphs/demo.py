@@ -12,6 +12,16 @@ from sample_graphs import document_job, pipeline, refine_loop, research_team, su
 
 # The last is the newest thread, which the TUI opens on.
 SAMPLES = (pipeline, document_job, travel_planner, refine_loop, research_team, support_chat)
+GRAPHS = {
+    "pipeline": "sample_graphs.pipeline:build",
+    "document-in-state": "sample_graphs.document_job:build",
+    "document-by-id": "sample_graphs.document_job:build_by_id",
+    "trip-planner": "sample_graphs.travel_planner:build",
+    "refine-loop": "sample_graphs.refine_loop:build",
+    "research-waiting": "sample_graphs.research_team:build",
+    "research-failed": "sample_graphs.research_team:build",
+    "support-chat": "sample_graphs.support_chat:build",
+}
 
 
 def write_demo(path: str) -> None:

@@ -60,6 +60,10 @@ def build(checkpointer: Saver = None, carry_document: bool = True) -> Graph:
     return builder.compile(checkpointer)
 
 
+def build_by_id() -> Graph:
+    return build(carry_document=False)
+
+
 def run(checkpointer: Saver) -> None:
     for thread_id, carry_document in (("document-in-state", True), ("document-by-id", False)):
         build(checkpointer, carry_document).invoke({"document_id": "maintenance-log"}, on_thread(thread_id))

@@ -7,16 +7,27 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from sample_graphs.demo import write_demo
+from inspector.tui.workbench import Workbench
+from sample_graphs.demo import GRAPHS, write_demo
 from scripts.svg_to_png import to_png
 from tests.tui.driver import opened
 
 DOCS = Path(__file__).parent.parent / "docs"
-SHOTS = {"screenshot": ("support-chat", ["k"]), "sizes": ("support-chat", ["S", "j", "j", "enter", "enter"])}
+SHOTS = {
+    "replay": ("research-failed", ["4", "]", "G", "l", "G", "e", *"forums", "enter"]),
+    "screenshot": ("support-chat", ["k"]),
+    "sizes": ("support-chat", ["S", "j", "j", "enter", "enter"]),
+}
 
 
 async def take(database, name, thread, keys):
-    async with opened(database, thread, size=(112, 30)) as ui:
+    async with opened(
+        database,
+        thread,
+        size=(112, 20 if name == "replay" else 30),
+        bench=Workbench(graphs_by_thread=GRAPHS, folder=str(database.parent)),
+    ) as ui:
+        ui.app.clear_notifications()
         await ui.press(*keys)
         (DOCS / f"{name}.png").write_bytes(to_png(ui.app.export_screenshot()))
 

@@ -16,7 +16,8 @@ pytest.register_assert_rewrite("tests.helpers")
 
 
 @pytest.fixture(autouse=True)
-def plain_environment(monkeypatch):
+def plain_environment(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     for name in ("LANGGRAPH_AES_KEY", "NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "TEXTUAL_THEME"):
         monkeypatch.delenv(name, raising=False)
 
@@ -53,9 +54,10 @@ class Result(NamedTuple):
         return json.loads(self.out, parse_constant=refuse)
 
     def refused(self, *words):
-        """One line on stderr that holds these words, nothing on stdout, and exit 2."""
+        """One message on stderr that holds these words, nothing on stdout, and exit 2."""
         assert (self.status, self.out) == (2, "")
-        assert self.err.count("\n") == 1 or self.err.splitlines()[1].startswith("Try `lgi")
+        assert "Traceback" not in self.err
+        assert sum(row.startswith("lgi: ") for row in self.err.splitlines()) == 1
         for word in words:
             assert word in self.err
 

@@ -13,6 +13,7 @@ from inspector.cli import main
 from inspector.tui.app import InspectorApp
 from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
+from inspector.tui.screens.travelling import TravellingScreen
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,7 +45,12 @@ def test_every_key_is_in_the_manual():
     }
     keys = [
         binding.key.split(",")[0]
-        for binding in (*MainScreen.BINDINGS, *InvestigatingScreen.BINDINGS, *InspectorApp.BINDINGS)
+        for binding in (
+            *MainScreen.BINDINGS,
+            *TravellingScreen.BINDINGS,
+            *InvestigatingScreen.BINDINGS,
+            *InspectorApp.BINDINGS,
+        )
     ]
     assert [key for key in keys if f"`{names.get(key, key)}`" not in manual] == []
 

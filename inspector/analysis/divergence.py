@@ -50,11 +50,15 @@ class Pairing(Struct, frozen=True):
 
 
 def other_branch(thread: Thread, key: Key) -> Key:
-    """The newest end of a branch that does not pass through `key`."""
+    """The newest end of a branch that does not pass through `key`, or else where the run stood before a fork."""
     tree = thread.trees[key.ns]
     for leaf in reversed(tree.leaves):
         if key.checkpoint_id not in tree.lineage(leaf):
             return thread.key(key.ns, leaf)
+    for checkpoint_id in tree.lineage(key.checkpoint_id):
+        at = thread.key(key.ns, checkpoint_id)
+        if thread.outline(at).source in ("fork", "update") and (original := thread.parent(at)):
+            return original
     raise InspectorError(f"The thread '{thread.id}' has no other branch. Name a second thread to compare it with.")
 
 

@@ -3,6 +3,7 @@ from itertools import islice
 import click
 
 from inspector.api.records import snapshot_record
+from inspector.cli.graph_options import attached, graph_options, warn_of_mismatches
 from inspector.cli.json_output import ValueEncoder, print_json_list
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.progress import warn, with_progress, with_progress_if_redirected
@@ -18,16 +19,20 @@ _ID_LENGTH = 8
 @click.argument("thread")
 @ns_option
 @click.option("--values", is_flag=True, help="Include the state at each step.")
+@graph_options
 @json_option
-def command(db: str, thread: str, ns: str, values: bool, as_json: bool) -> None:
+def command(db: str, thread: str, ns: str, values: bool, graph: str | None, python: str | None, as_json: bool) -> None:
     """List a thread's steps: what ran, what changed and what it weighs."""
-    list_history(db, thread, ns, values, as_json)
+    list_history(db, thread, ns, values, as_json, graph, python)
 
 
-def list_history(db: str, thread_name: str, ns: str, values: bool, as_json: bool) -> None:
-    with opened(db) as database:
+def list_history(
+    db: str, thread_name: str, ns: str, values: bool, as_json: bool, graph: str | None = None, python: str | None = None
+) -> None:
+    with opened(db) as database, attached(database, graph, python) as attachment:
         thread = database.find_thread(thread_name)
         ns = find_namespace(thread, ns)
+        warn_of_mismatches(attachment, thread, thread.head(ns))
         if as_json:
             keys, encode = thread.newest_first(ns), ValueEncoder() if values else None
             records = (snapshot_record(thread, key, encode) for key in keys)

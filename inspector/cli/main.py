@@ -24,6 +24,8 @@ COMMANDS = (
     "compare",
     "stats",
     "export",
+    "graph",
+    "replay",
 )
 _DEFAULT = "open"
 BAD_INPUT = 2

@@ -2,10 +2,14 @@
 
 import os
 import sys
+from contextlib import nullcontext
+from typing import Any
 
 import click
 
+from inspector.cli.graph_options import graph_options
 from inspector.cli.options import DATABASE_PATH, Command, json_option, opened
+from inspector.cli.progress import warn
 from inspector.support.errors import InspectorError, did_you_mean
 
 
@@ -13,8 +17,11 @@ from inspector.support.errors import InspectorError, did_you_mean
 @click.argument("db", type=DATABASE_PATH, required=False)
 @click.argument("thread", required=False)
 @click.argument("extra", nargs=-1, metavar="")
+@graph_options
 @json_option
-def command(db: str | None, thread: str | None, extra: tuple[str, ...], as_json: bool) -> None:
+def command(
+    db: str | None, thread: str | None, extra: tuple[str, ...], graph: str | None, python: str | None, as_json: bool
+) -> None:
     """Open a checkpoint database in the TUI. `lgi --help` lists the other commands."""
     from inspector.cli.main import COMMANDS
 
@@ -25,12 +32,13 @@ def command(db: str | None, thread: str | None, extra: tuple[str, ...], as_json:
         raise InspectorError(f"The command comes first: lgi {thread} {db} ...")
     if extra:
         raise InspectorError(f"`lgi DB THREAD` takes nothing more. The commands are {', '.join(COMMANDS)}.")
-    show(db, thread, as_json)
+    show(db, thread, as_json, graph=graph, python=python)
 
 
-def show(db: str | None, thread: str | None = None, as_json: bool = False) -> None:
+def show(db: str | None, thread: str | None = None, as_json: bool = False, **travel: Any) -> None:
+    """`travel` is what the TUI's Workbench starts with."""
     if not as_json and sys.stdout.isatty() and sys.stdin.isatty():
-        _run_tui(db, thread)
+        _run_tui(db, thread, travel)
     elif db is None:
         _list_databases(as_json)
     elif thread is None:
@@ -43,22 +51,25 @@ def show(db: str | None, thread: str | None = None, as_json: bool = False) -> No
         list_history(db, thread, "", False, as_json)
 
 
-def _run_tui(db: str | None, thread: str | None) -> None:
-    if db is None:
-        from inspector.tui.app import InspectorApp
+def _run_tui(db: str | None, thread: str | None, travel: dict[str, Any]) -> None:
+    # Bad input is reported here, before the screen is taken over.
+    with nullcontext() if db is None else opened(db) as database:
+        thread_id = database.find_thread_id(thread) if database and thread is not None else None
+        if travel.get("graph"):
+            from inspector.travel.target import find_target
 
-        InspectorApp().run()
-        return
-    with opened(db) as database:  # bad input is reported here, before the screen is taken over
-        thread_id = None if thread is None else database.find_thread_id(thread)
+            find_target(travel["graph"], travel["python"], db or ".")
         from inspector.tui.app import InspectorApp
+        from inspector.tui.workbench import Workbench
 
-        InspectorApp(database, thread_id).run()
+        bench = Workbench(**travel)
+        InspectorApp(database, thread_id, bench).run()
+    for path in bench.kept_files if bench.folder is None else ():
+        warn(f"Kept the replay {path}")
 
 
 def _list_databases(as_json: bool) -> None:
     from inspector.cli.json_output import print_json_list
-    from inspector.cli.progress import warn
     from inspector.render.safe import safe
     from inspector.store.discovery import find_databases
 

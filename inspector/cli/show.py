@@ -2,6 +2,7 @@ import click
 
 from inspector.analysis.paths import format_path, parse_path, value_at
 from inspector.api.records import snapshot_record
+from inspector.cli.graph_options import attached, graph_options, warn_of_mismatches
 from inspector.cli.json_output import print_json
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.progress import warn
@@ -20,11 +21,15 @@ _MOST_PARTS_OPEN = 40
 @click.argument("step", default=LATEST)
 @ns_option
 @click.option("--path", metavar="PATH", help="Only this part of the state, in full, such as 'messages[-1].content'.")
+@graph_options
 @json_option
-def command(db: str, thread: str, step: str, ns: str, path: str | None, as_json: bool) -> None:
+def command(
+    db: str, thread: str, step: str, ns: str, path: str | None, graph: str | None, python: str | None, as_json: bool
+) -> None:
     """Show the state at one step."""
-    with opened(db) as database:
+    with opened(db) as database, attached(database, graph, python) as attachment:
         found, key = locate(database, thread, ns, step)
+        warn_of_mismatches(attachment, found, key)
         if path is not None:
             _print_part(found, key, path, as_json)
             return

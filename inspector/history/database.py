@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from inspector.history.checkpoint_cache import CheckpointCache
-from inspector.history.thread import Thread
+from inspector.history.thread import Oracle, Thread
 from inspector.store.protocol import Store, ThreadRow
 from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.times import time_of_id
@@ -15,6 +15,8 @@ _MOST_IDS_COMPARED = 20_000
 class Database:
     def __init__(self, store: Store) -> None:
         self.store = store
+        # Set while the graph's code is attached. Threads opened from then on use it.
+        self.oracle: Oracle | None = None
         self._cache = CheckpointCache(store)
 
     @property
@@ -38,7 +40,7 @@ class Database:
 
     def thread_if_present(self, thread_id: str) -> Thread | None:
         links = self.store.links(thread_id)
-        return Thread(thread_id, links, self.store, self._cache) if links else None
+        return Thread(thread_id, links, self.store, self._cache, self.oracle) if links else None
 
     def each_thread(self) -> Iterator[Thread]:
         """Opened one at a time. One that is deleted meanwhile is left out."""

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from inspector.history.channels import FORMAT_WITH_NAMED_EDGES
 from inspector.history.outline import Outline
-from inspector.history.task import Task
+from inspector.history.task import UNKNOWN_NAME, Task
 
 Status: TypeAlias = Literal["done", "failed", "interrupted", "unfinished", "unknown"]
 STATUSES: tuple[Status, ...] = ("failed", "interrupted", "unfinished", "done", "unknown")
@@ -16,6 +16,15 @@ class Snapshot(Struct, frozen=True):
     outline: Outline
     # The tasks that start from this checkpoint. Those that produced it are its parent's.
     tasks: list[Task]
+    # True if the graph's own code named the scheduled tasks.
+    is_exact: bool = False
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the graph's code could say more of its tasks."""
+        is_old = self.outline.format_version < FORMAT_WITH_NAMED_EDGES
+        unsure = (task.name == UNKNOWN_NAME or task.name_inferred or task.id is None for task in self.scheduled)
+        return not self.outline.problem and (is_old or any(unsure))
 
     @property
     def scheduled(self) -> list[Task]:
@@ -40,7 +49,7 @@ class Snapshot(Struct, frozen=True):
     @property
     def status_inferred(self) -> bool:
         """Before format 3, a run that stopped just before a plain edge's target looks like one that ended."""
-        return self.outline.format_version < FORMAT_WITH_NAMED_EDGES and self.status == "done"
+        return self.outline.format_version < FORMAT_WITH_NAMED_EDGES and self.status == "done" and not self.is_exact
 
 
 class Step(Struct, frozen=True):

@@ -75,6 +75,21 @@ class Task(Struct, frozen=True):
         return row.channel == self.name and names_its_channel(row)
 
 
+def with_exact_tasks(tasks: list[Task], exact: list[tuple[str, str]]) -> list[Task]:
+    """A later release gives an old checkpoint's tasks new ids, so those that match no id are paired by name."""
+    left = [task for task in tasks if task.is_scheduled]
+    named = []
+    for task_id, name in exact:
+        alike = [t for t in left if t.id == task_id] or [t for t in left if t.name in (name, UNKNOWN_NAME)]
+        known = max(alike, key=lambda task: task.name != UNKNOWN_NAME, default=None)
+        if known is None:
+            named.append(Task(task_id, name, "node", []))
+        else:
+            left.remove(known)
+            named.append(Task(known.id or task_id, name, known.kind, known.rows, known.index))
+    return [*named, *(task for task in left if task.rows), *(task for task in tasks if not task.is_scheduled)]
+
+
 def readable_error(error: str) -> str:
     """`ValueError('no')`, as Python stores it, reads as `ValueError: no`."""
     match = _ERROR_REPR.fullmatch(error) if len(error) < 100_000 else None

@@ -1,8 +1,9 @@
 """One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from inspector.history.outline import Outline
 from inspector.history.rebuild import DeltaChannels, Inference, with_command_update
 from inspector.history.schedule import Wiring, is_newer
 from inspector.history.snapshot import Snapshot, Step
+from inspector.history.task import with_exact_tasks
 from inspector.history.task_matching import tasks_of
 from inspector.history.tree import Tree
 from inspector.store.protocol import Checkpoint, Key, Link, Store, Write
@@ -32,8 +34,25 @@ class State(Struct, frozen=True):
     inferred: dict[str, Inference]
 
 
+class Exact(Struct, frozen=True):
+    """What the graph's own `get_state_history` says of a checkpoint."""
+
+    # Each as its id and its name.
+    tasks: list[tuple[str, str]]
+    # Those that the checkpoint does not itself hold.
+    values: dict[str, Value]
+
+
+# Gives None where it cannot say.
+Oracle: TypeAlias = "Callable[[Thread, Key], Exact | None]"
+
+
 class Thread:
-    def __init__(self, thread_id: str, links: list[Link], store: Store, cache: CheckpointCache) -> None:
+    def __init__(
+        self, thread_id: str, links: list[Link], store: Store, cache: CheckpointCache, oracle: "Oracle | None" = None
+    ) -> None:
+        self._links = links
+        self._oracle = oracle
         self.id = thread_id
         self.trees: dict[str, Tree] = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
         self.top = outermost(self.trees)
@@ -45,6 +64,10 @@ class Thread:
         self._deltas = DeltaChannels(self)
         callers = (caller_of(ns) for ns in self.trees if ns)
         self._subgraph_tasks = {task_id: node for node, task_id in callers if task_id}
+
+    def unattached(self) -> "Thread":
+        """As the file alone shows it."""
+        return Thread(self.id, self._links, self._store, self._cache) if self._oracle else self
 
     def key(self, ns: str, checkpoint_id: str) -> Key:
         return Key(self.id, ns, checkpoint_id)
@@ -127,6 +150,8 @@ class Thread:
             # A later release renames these channels as it resumes a thread, so only the children still show them.
             wiring = Wiring([*map(self.outline, children), self.outline(self.head(key.ns))])
         snapshot = Snapshot(outline, tasks_of(outline, writes, wiring, self._subgraph_tasks))
+        if self._oracle and snapshot.is_in_doubt and (exact := self._oracle(self, key)):
+            snapshot = Snapshot(outline, with_exact_tasks(snapshot.tasks, exact.tasks), is_exact=True)
         return self._snapshots.put(key, snapshot, 4000 + _weight(writes))
 
     def step(self, key: Key) -> Step:
@@ -152,6 +177,10 @@ class Thread:
             values[name], inferred[name] = self._deltas.value_at(key, name)
         for name, writes in _command_updates(self.snapshot(key)).items():
             values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
+        if inferred and self._oracle and (exact := self._oracle(self, key)):
+            for name in inferred.keys() & exact.values.keys():
+                values[name] = exact.values[name]
+                del inferred[name]
         return State(values, inferred)
 
     def step_name(self, key: Key) -> str:

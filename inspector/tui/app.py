@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
@@ -10,15 +10,21 @@ from textual.keys import format_key
 from textual.screen import Screen
 
 from inspector.history.database import Database
-from inspector.tui.messages import Examined, GoTo, Inquiry
+from inspector.store.opening import open_store
+from inspector.tui.messages import Chosen, Examined, GoTo, Inquiry
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
 from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
 from inspector.tui.screens.picker import PickerScreen
+from inspector.tui.screens.travelling import TravellingScreen
 from inspector.tui.side_screens import side_screen
 from inspector.tui.tabs import TABS
 from inspector.tui.widgets.line_list import LineList
+from inspector.tui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from inspector.tui.screens.replay_form import Launched
 
 _RESULTS = "results"
 
@@ -38,17 +44,24 @@ class InspectorApp(App[None], inherit_bindings=False):
         Binding("ctrl+c", "quit", "Quit, even while typing", id="quit-now", priority=True),
     ]
 
-    def __init__(self, database: Database | None = None, thread_id: str | None = None) -> None:
+    def __init__(
+        self, database: Database | None = None, thread_id: str | None = None, bench: Workbench | None = None
+    ) -> None:
         super().__init__()
+        self.bench = bench or Workbench()
         self._database = database
         self._thread_to_open = thread_id
 
     def get_default_screen(self) -> Screen[None]:
-        return PickerScreen() if self._database is None else InvestigatingScreen(self._database, self._thread_to_open)
+        return (
+            PickerScreen()
+            if self._database is None
+            else TravellingScreen(self._database, self.bench, self._thread_to_open)
+        )
 
     @property
     def _main(self) -> MainScreen | None:
-        return next((screen for screen in self.screen_stack if isinstance(screen, MainScreen)), None)
+        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, MainScreen)), None)
 
     def _back_to(self, main: MainScreen) -> None:
         while self.screen is not main:
@@ -79,6 +92,22 @@ class InspectorApp(App[None], inherit_bindings=False):
         if (main := self._main) and self.is_screen_installed(_RESULTS):
             self._back_to(main)
             self.push_screen(_RESULTS)
+
+    def on_chosen(self, event: Chosen) -> None:
+        self.push_screen(TravellingScreen(event.database, self.bench, owns_database=True))
+
+    def on_launched(self, event: "Launched") -> None:
+        """The new run takes the place of the last, so that Esc always leads back to the original."""
+        trip, screen = event.trip, self.screen
+
+        def show(database: Database) -> None:
+            while not isinstance(self.screen, TravellingScreen) or self.screen.trip:
+                self.pop_screen()
+            self.bench.kept_files.append(trip.out)
+            self.push_screen(TravellingScreen(database, self.bench, trip.thread.id, owns_database=True, trip=trip))
+
+        if isinstance(screen, BaseScreen):
+            screen.jobs.run("open", lambda: Database(open_store(trip.out)), show)
 
     def on_examined(self, event: Examined) -> None:
         if isinstance(main := self._main, InvestigatingScreen):

@@ -5,6 +5,7 @@ from textual.screen import Screen
 
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import Path
+from inspector.history.database import Database
 from inspector.store.protocol import Key
 
 
@@ -32,3 +33,11 @@ class Examined(Message):
     def __init__(self, findings: list[Finding]) -> None:
         super().__init__()
         self.findings = findings
+
+
+class Chosen(Message):
+    """Open this database."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__()
+        self.database = database

@@ -7,11 +7,11 @@ from inspector.history.database import Database
 from inspector.store.opening import open_store
 from inspector.tui.app import InspectorApp
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 
 
-def app_for(path, thread=None):
-    return InspectorApp(None if path is None else Database(open_store(path)), thread)
+def app_for(path, thread=None, bench=None):
+    return InspectorApp(None if path is None else Database(open_store(path)), thread, bench)
 
 
 class Driver:
@@ -66,8 +66,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(path, thread=None, size=(120, 40)):
-    app = app_for(path, thread)
+async def opened(path, thread=None, size=(120, 40), bench=None):
+    app = app_for(path, thread, bench)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.settle()

@@ -8,6 +8,7 @@ from typing import Any
 
 from inspector.analysis.audit.budgets import Budgets
 from inspector.support.errors import InspectorError
+from inspector.support.typed_text import decoded_text
 
 _LARGEST_CONFIG = 5_000_000
 
@@ -56,9 +57,7 @@ def _text_of(path: Path) -> str:
         raise InspectorError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > _LARGEST_CONFIG:
         raise InspectorError(f"{path} is over 5 MB, too large for a configuration file. Check the path.")
-    # Windows tools save with a byte order mark, in UTF-16, or in a code page that matters only to comments.
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return decoded_text(data)
 
 
 def _table_in(path: Path, text: str) -> Any:

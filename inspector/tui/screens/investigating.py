@@ -30,8 +30,8 @@ class InvestigatingScreen(MainScreen):
         Binding("T", "stats", "Time and tokens by node", id="stats"),
     ]
 
-    def __init__(self, database: Database, thread_id: str | None = None, from_picker: bool = False) -> None:
-        super().__init__(database, thread_id, from_picker)
+    def __init__(self, database: Database, thread_id: str | None = None, owns_database: bool = False) -> None:
+        super().__init__(database, thread_id, owns_database)
         self._examined: Thread | None = None
         self._has_examined_file = False
         # The field last jumped along. It is kept while the cursor stays, since Diff may have no row for it.

@@ -54,7 +54,7 @@ class MainScreen(BaseScreen):
     ]
     AUTO_FOCUS = "#timeline"
 
-    def __init__(self, database: Database, thread_id: str | None = None, from_picker: bool = False) -> None:
+    def __init__(self, database: Database, thread_id: str | None = None, owns_database: bool = False) -> None:
         super().__init__(after_job=database.store.rest)
         self.database = database
         self.header = Bar("header")
@@ -65,7 +65,7 @@ class MainScreen(BaseScreen):
         self.pins = Pins()
         self.panes: list[LineList[Any]] = [self.threads, self.timeline, self.channels, self.details]
         self._first_thread = thread_id
-        self._from_picker = from_picker
+        self._owns_database = owns_database
         self._mark: Mark | None = None
         self._open_row: ThreadRow | None = None
         self.marked: tuple[Thread, Key] | None = None
@@ -73,6 +73,7 @@ class MainScreen(BaseScreen):
         self._is_maximised = False
         self.file_bytes = 0
         self._trouble = ""
+        self.standing = "read-only"
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -89,7 +90,7 @@ class MainScreen(BaseScreen):
         self.lay_out_panes()
 
     def on_unmount(self) -> None:
-        if self._from_picker:
+        if self._owns_database:
             self.database.store.close()
 
     def tick(self) -> None:
@@ -173,7 +174,7 @@ class MainScreen(BaseScreen):
             self.header.show(line(("lgi  ", "strong"), (self._trouble, "bad")))
             return
         facts = "".join(
-            f" · {fact}" for fact in (self.file_bytes and format_size(self.file_bytes), "read-only") if fact
+            f" · {fact}" for fact in (self.file_bytes and format_size(self.file_bytes), self.standing) if fact
         )
         mode = "◆ comparing with the mark" if self.marked else "following" if self.timeline.is_following else ""
         self.header.show(
@@ -223,7 +224,7 @@ class MainScreen(BaseScreen):
             self._set_mark(None)
         elif self.pane is self.timeline:
             self.set_focus(self.threads)
-        elif self._from_picker:
+        elif self._owns_database:
             self.app.pop_screen()
 
     def action_step(self, direction: int) -> None:

@@ -13,8 +13,8 @@ from inspector.render.threads import age
 from inspector.store.discovery import Found, find_databases
 from inspector.store.opening import open_store
 from inspector.support.units import format_size
+from inspector.tui.messages import Chosen
 from inspector.tui.screens.base import BaseScreen
-from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.widgets.line_list import LineList
 
 
@@ -30,7 +30,7 @@ class FileList(LineList[Found]):
             self.jobs.run("open", lambda: Database(open_store(found.path)), self._enter, label="opening")
 
     def _enter(self, database: Database) -> None:
-        self.app.push_screen(InvestigatingScreen(database, from_picker=True))
+        self.post_message(Chosen(database))
 
 
 class PickerScreen(BaseScreen):

@@ -27,6 +27,7 @@ class DetailPane(OutlineList):
         ("enter", "read all"),
         ("h/l", "fold"),
         ("J/K", "step"),
+        ("e", "edit"),
         ("B", "blame"),
         ("[/]", "tab"),
         ("</>", "change"),

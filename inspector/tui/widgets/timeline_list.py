@@ -50,11 +50,12 @@ class TimelineList(LineList[TimelineRow]):
     ]
     HINTS: ClassVar = [
         ("j/k", "move"),
-        ("h/l", "fold"),
+        ("r", "replay"),
         ("[/]", "tab"),
         ("D", "doctor"),
         ("S", "sizes"),
         ("A", "audit"),
+        ("h/l", "fold"),
         ("m", "mark"),
         ("c", "compare"),
         ("tab", "pane"),

@@ -1,0 +1,120 @@
+import shlex
+from functools import partial
+
+import click
+
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.paths import parse_path
+from inspector.api.records import Diff, diff_record
+from inspector.cli.graph_options import graph_options, log
+from inspector.cli.json_output import print_json
+from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
+from inspector.cli.progress import Progress, warn
+from inspector.history.lookup import LATEST, locate
+from inspector.history.thread import Thread
+from inspector.store.protocol import Key
+
+
+@click.command("replay", cls=Command)
+@db_argument
+@click.argument("thread")
+@click.argument("step", default=LATEST)
+@graph_options
+@ns_option
+@click.option(
+    "--set", "sets", metavar="PATH=JSON", multiple=True, help="This is the value afterwards, whatever the reducer."
+)
+@click.option(
+    "--update", "updates", metavar="CHANNEL=JSON", multiple=True, help="Send this through the channel's reducer."
+)
+@click.option(
+    "--resume", "answers", metavar="JSON", multiple=True, help="Answer an interrupt. Repeat it for the next one."
+)
+@click.option("--to", metavar="NODE", help="The node that the answers are for, if several are waiting.")
+@click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
+@click.option("--until", metavar="NODE", help="Stop before this node.")
+@click.option("--until-change", metavar="PATH", help="Stop after the step that changes this field.")
+@click.option("--context", metavar="JSON", help="The runtime context, which checkpoints do not store.")
+@click.option("--config", metavar="JSON", help="The run's config, or just its configurable values.")
+@click.option("--out", metavar="NEW", help="The file to run in. By default, a kept file whose path is printed.")
+@click.option("--force", is_flag=True, help="Replace NEW if it exists.")
+@click.option("--dry-run", is_flag=True, help="Check and preview the edits, and run no node.")
+@json_option
+def command(
+    db: str, thread: str, step: str, graph: str | None, python: str | None, ns: str, sets: tuple[str, ...],
+    updates: tuple[str, ...], answers: tuple[str, ...], to: str | None, steps: int | None, until: str | None,
+    until_change: str | None, context: str | None, config: str | None, out: str | None, force: bool, dry_run: bool,
+    as_json: bool,
+) -> None:  # fmt: skip
+    """Run on from a step, in a new file, with edits or an answer. Nodes really run."""
+    from inspector.travel.request import Request, parse_config, parse_edit, parse_json
+    from inspector.travel.target import find_target
+    from inspector.travel.trip import Trip
+
+    with opened(db) as database:
+        found, key = locate(database, thread, ns, step)
+        state = found.channels(key)
+        request = Request(
+            (*(parse_edit(text, state) for text in sets), *(parse_edit(text, state, True) for text in updates)),
+            tuple(parse_json(text, "The answer", text_is_fine=True) for text in answers),
+            to,
+            steps,
+            until,
+            None if until_change is None else parse_path(until_change),
+            None if context is None else parse_json(context, "The context"),
+            parse_config(config),
+        )
+        trip = Trip(database, found, key, find_target(graph, python, db), request, out)
+        with Progress() as progress:
+            trip.prepare(log, force, progress.count)
+    try:
+        edited: Diff | None = trip.preview(partial(_preview, as_json=as_json)) if request.edits else None
+        for warning in trip.warnings:
+            warn(warning)
+        report = {
+            "out": None,
+            "thread_id": found.id,
+            "edits": edited.changes if edited else [],
+            "due": trip.due,
+            "warnings": trip.warnings,
+        }
+        if dry_run:
+            print_json(report) if as_json else warn(
+                f"Would run {', '.join(trip.due) or 'nothing'}. Nothing was written."
+            )
+            return
+        trip.keep()
+        warn(f"Running in {trip.out}")
+        outcome = trip.run()
+    finally:
+        trip.abandon()
+    with opened(trip.out) as database:
+        result = database.thread(found.id)
+        head = result.snapshot(result.head())
+        status = head.status
+        if as_json:
+            ids = {"from_checkpoint_id": key.checkpoint_id, "checkpoint_id": head.outline.key.checkpoint_id}
+            print_json({**report, "out": trip.out, "status": status, **ids, "error": outcome.error})
+        else:
+            from inspector.cli.history import list_history
+
+            list_history(trip.out, found.id, "", False, False)
+    for warning in filter(None, [outcome.error, *outcome.warnings]):
+        warn(warning)
+    place = shlex.join([trip.out, found.id])
+    warn(
+        f"The run is {status}. Open it with: lgi {place}"
+        + (f"; or see what differs: lgi compare {place}" if trip.start != key else "")
+    )
+
+
+def _preview(thread: Thread, old: Key, new: Key, as_json: bool) -> Diff:
+    comparison = Comparison(thread, new, (thread, old))
+    if not as_json:
+        from inspector.cli.text_output import Printer
+        from inspector.render.changes import change_entries
+
+        printer = Printer()
+        printer.entries(change_entries(comparison, printer.entry_width))
+        printer.print()
+    return diff_record(comparison)

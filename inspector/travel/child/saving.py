@@ -1,0 +1,58 @@
+"""The saver that a run writes through. It serves sync and async graphs alike, and can end a run after a step."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.errors import GraphInterrupt
+
+from . import Refusal
+
+
+class Saver(SqliteSaver):
+    # Given a checkpoint's namespace, the checkpoint and the channels it updated.
+    should_stop: Callable[[str, Any, Any], bool] | None = None
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        saved = super().put(config, checkpoint, metadata, new_versions)
+        ns = config["configurable"].get("checkpoint_ns", "")
+        if self.should_stop and metadata.get("source") == "loop" and self.should_stop(ns, checkpoint, new_versions):
+            raise GraphInterrupt()  # which LangGraph takes as a breakpoint, and not as an error
+        return saved
+
+    async def aget_tuple(self, config: Any) -> Any:
+        return self.get_tuple(config)
+
+    async def alist(self, config: Any, **options: Any) -> AsyncIterator[Any]:
+        for saved in list(self.list(config, **options)):
+            yield saved
+
+    async def aput(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        return self.put(config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+        self.put_writes(config, writes, task_id, task_path)
+
+    async def aget_delta_channel_history(self, **options: Any) -> Any:
+        return self.get_delta_channel_history(**options)
+
+
+def open_saver(path: str, graph: Any) -> Saver:
+    connection = sqlite3.connect(path, check_same_thread=False, timeout=30)
+    columns = {row[1] for row in connection.execute("PRAGMA table_info(checkpoints)")}
+    if "checkpoint_ns" not in columns:
+        raise Refusal(
+            "This file has the tables of LangGraph 0.1, which no later release can run on. It can only be read."
+        )
+    serde = getattr(graph.checkpointer, "serde", None)
+    is_encrypted = connection.execute("SELECT 1 FROM checkpoints WHERE type LIKE '%+aes' LIMIT 1").fetchall()
+    if is_encrypted and not isinstance(serde, EncryptedSerializer):
+        if not os.environ.get("LANGGRAPH_AES_KEY"):
+            raise Refusal("The thread is encrypted. Set LANGGRAPH_AES_KEY to the key that wrote it.")
+        serde = EncryptedSerializer.from_pycryptodome_aes()
+    return Saver(connection, serde=serde)

@@ -1,0 +1,340 @@
+"""Asking for a run: the graph, an edit, an answer and where to stop. Enter previews it, and Enter again runs it."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult, SuspendNotSupported
+from textual.binding import Binding, BindingType
+from textual.containers import Grid
+from textual.message import Message
+from textual.widgets import Input, Label
+
+from inspector.analysis.comparison import Comparison
+from inspector.analysis.paths import parse_path, value_at
+from inspector.codec.plain import to_plain
+from inspector.history.thread import Thread
+from inspector.render.changes import change_entries
+from inspector.render.documents import copied_text
+from inspector.render.entries import Entry, flatten, paragraph
+from inspector.render.safe import safe
+from inspector.render.text import line
+from inspector.store.protocol import Key
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError, listing
+from inspector.support.typed_text import decoded_text
+from inspector.travel.request import Edit, Request, edit_of, parse_config, parse_json
+from inspector.travel.target import find_target, nearby_project
+from inspector.travel.trip import EXECUTION_NOTICE, Trip
+from inspector.tui.screens.base import BaseScreen
+from inspector.tui.widgets.bar import Bar
+from inspector.tui.widgets.outline_list import OutlineList
+from inspector.tui.workbench import Form, Workbench
+
+# Each field, its label, and what to type in it.
+FIELDS = {
+    "graph": ("Graph", "agent.py:graph, package.module:graph, or a name in langgraph.json"),
+    "path": ("Edit", "a field, such as messages[-1].content"),
+    "value": ("Value", "JSON; ^o opens $EDITOR"),
+    "answer": ("Answer", "JSON or text, for an interrupt"),
+    "stop": ("Stop", "empty: at the end. Or 1 (step), before NODE, change PATH"),
+    "context": ("Context", "JSON"),
+    "config": ("Config", 'JSON, such as {"user_id": 7}'),
+}
+_LONGEST_INLINE = 20_000
+
+
+class Launched(Message):
+    """The trip's file has its name, and the run can start."""
+
+    def __init__(self, trip: Trip) -> None:
+        super().__init__()
+        self.trip = trip
+
+
+class ReplayForm(BaseScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab,down", "app.focus_next", "Next field", id="next-field"),
+        Binding("shift+tab,up", "app.focus_previous", "Previous field", id="previous-field"),
+        Binding("ctrl+o", "editor", "Edit the value in $EDITOR", id="editor", priority=True),
+        Binding(
+            "ctrl+t", "toggle_reducer", "Set the value, or send it through the reducer", id="reducer", priority=True
+        ),
+    ]
+    ALWAYS_HINTED: ClassVar = [("esc", "back")]
+
+    def __init__(self, bench: Workbench, form: Form, focus: str, at_once: bool = False) -> None:
+        """`at_once` runs without a preview, unless there is a warning that the user has not seen."""
+        super().__init__(after_job=form.database.store.rest)
+        self._bench, self._form, self._first_field, self._at_once = bench, form, focus, at_once
+        self._through_reducer = form.through_reducer
+        self._trip: Trip | None = None
+        self.header = Bar("header")
+        self.fields = {
+            name: Input(form.texts.get(name, ""), placeholder=hint, compact=True, id=name, select_on_focus=False)
+            for name, (_, hint) in FIELDS.items()
+        }
+        self.preview = OutlineList(self.jobs, "preview")
+        self.preview.border_title = "Preview"
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        with Grid(id="form"):
+            for name, (label, _) in FIELDS.items():
+                yield Label(label, id=f"{name}-label")
+                yield self.fields[name]
+        yield self.preview
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self.set_focus(self.fields[self._first_field if self.fields["graph"].value else "graph"])
+        self._label_value()
+        self._idle()
+        self.jobs.run("fill", self._defaults, self._fill)
+
+    def on_unmount(self) -> None:
+        self._drop_trip()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "search"  # a slash is text here
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [
+            ("enter", "run" if self._trip else "preview"),
+            ("tab", "next"),
+            ("^o", "$EDITOR"),
+            ("^t", "set or reduce"),
+        ]
+
+    def go_back(self) -> None:
+        self.app.pop_screen()
+
+    @property
+    def _width(self) -> int:
+        return max(self.app.size.width - 6, 16)
+
+    def _thread(self) -> Thread:
+        return self._form.database.thread(self._form.key.thread_id).unattached()
+
+    def _defaults(self) -> tuple[str, dict[str, str], list[str]]:
+        """The title, the field's present value, and the graphs that a langgraph.json offers."""
+        thread, key, texts = self._thread(), self._form.key, self._form.texts
+        filled, project = {}, None if texts.get("graph") else nearby_project(self._form.database.store.name)
+        if project and project.graphs:
+            filled["graph"] = next(iter(project.graphs))
+        if texts.get("path") and "value" not in texts:
+            value = value_at(thread.channels(key), parse_path(texts["path"]))[0]
+            if value.size < _LONGEST_INLINE:
+                filled["value"] = json.dumps(to_plain(value), ensure_ascii=False)
+        return f"Replay · {thread.id} · from {thread.step_name(key)}", filled, list(project.graphs) if project else []
+
+    def _fill(self, defaults: tuple[str, dict[str, str], list[str]]) -> None:
+        title, filled, offered = defaults
+        self.header.show(line(("lgi  ", "strong"), title), (self._form.database.short_name, "dim"))
+        for name, text in filled.items():
+            if not self.fields[name].value:
+                self._put(name, text)
+        self._idle(f"langgraph.json offers {listing(offered, 12)}." if offered else "")
+        if self._at_once:
+            self._prepare()
+
+    def _put(self, name: str, text: str) -> None:
+        with self.fields[name].prevent(Input.Changed):
+            self.fields[name].value = safe(text) if name == "graph" else _as_json_text(text)
+        self.fields[name].select_all()
+
+    def _show(self, entries: list[Entry]) -> None:
+        self.preview.set_items(list(flatten(entries, {})))
+        self.show_footer()
+
+    def _idle(self, more: str = "") -> None:
+        self._show(
+            paragraph(
+                "idle",
+                f"Enter loads the graph's code and previews the run. No node runs yet. {more}",
+                "dim",
+                self._width,
+            )
+        )
+
+    def _drop_trip(self) -> None:
+        self.jobs.cancel("prepare")
+        trip, self._trip = self._trip, None
+        if trip:
+            threading.Thread(target=trip.abandon).start()
+
+    @on(Input.Changed)
+    def _changed(self) -> None:
+        if self._trip:
+            self._drop_trip()
+            self._idle()
+
+    @on(Input.Submitted)
+    def _submitted(self) -> None:
+        if self._trip:
+            self._launch()
+        elif not self.jobs.is_running("prepare", "keep"):
+            self._prepare()
+
+    def action_toggle_reducer(self) -> None:
+        self._through_reducer = not self._through_reducer
+        self._label_value()
+        self._changed()
+
+    def _label_value(self) -> None:
+        self.query_one("#value-label", Label).update("Reduce" if self._through_reducer else "Set to")
+
+    def _prepare(self) -> None:
+        texts = {**self._form.texts, **{name: field.value.strip() for name, field in self.fields.items()}}
+        form = self._form = Form(self._form.database, self._form.key, texts, self._through_reducer)
+        bench, width = self._bench, self._width
+
+        def prepare() -> tuple[Trip, list[Entry]]:
+            thread = self._thread()
+            request = _request(texts, thread, form.key, form.through_reducer)
+            target = find_target(texts["graph"], bench.python, form.database.store.name)
+            trip = Trip(form.database, thread, form.key, target, request, None, bench.folder)
+            trip.prepare(bench.log.append)
+            try:
+                edits = trip.preview(partial(_edit_entries, width)) if request.edits else []
+                stop_if_cancelled()
+            except BaseException:
+                trip.abandon()
+                raise
+            return trip, edits
+
+        def failed(error: InspectorError) -> None:
+            self._at_once = False
+            self._show(paragraph("problem", str(error), "bad", width))
+
+        self._show(paragraph("loading", "Loading the graph…", "dim", width))
+        self.jobs.run(
+            "prepare", prepare, self._prepared, label="loading the graph", failed=failed, on_cancel=self._idle
+        )
+
+    def _prepared(self, result: tuple[Trip, list[Entry]]) -> None:
+        self._trip, entries = result
+        trip, width = result[0], self._width
+        if self._at_once and self._bench.accepted_warnings.issuperset(trip.warnings):
+            self._launch()
+            return
+        self._at_once = False
+        for number, warning in enumerate(trip.warnings):
+            entries += paragraph(number, f"▲ {warning}", "warning", width)
+        entries += paragraph("go", f"Enter runs {', '.join(trip.due) or 'nothing'} and what follows.", "strong", width)
+        self._show(entries + paragraph("notice", EXECUTION_NOTICE, "warning", width))
+
+    def _launch(self) -> None:
+        trip, self._trip = self._trip, None
+        assert trip is not None
+        bench = self._bench
+        bench.last = self._form
+        bench.accepted_warnings.update(trip.warnings)
+        if self._form.texts["graph"] != bench.graph_for(trip.thread.id):
+            bench.graph = self._form.texts["graph"]
+        self.jobs.run("keep", trip.keep, lambda _: self.post_message(Launched(trip)))
+
+    def action_editor(self) -> None:
+        typed_path, typed = self.fields["path"].value, self.fields["value"].value
+
+        def write() -> tuple[str, bool]:
+            if typed.strip():
+                value = parse_json(typed, "The value", text_is_fine=True)
+                is_text, text = (
+                    isinstance(value, str),
+                    value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False),
+                )
+            else:
+                stored = value_at(self._thread().channels(self._form.key), parse_path(typed_path))[0]
+                is_text, text = stored.is_text, copied_text(stored)
+            with tempfile.NamedTemporaryFile(
+                "w", encoding="utf-8", prefix="lgi-edit-", suffix=".txt" if is_text else ".json", delete=False
+            ) as file:
+                file.write(text + "\n")
+            return file.name, is_text
+
+        self.jobs.run("editor", write, self._open_editor, label="reading the value")
+
+    def _open_editor(self, written: tuple[str, bool]) -> None:
+        """The one wait on the UI thread, since the editor has the terminal meanwhile."""
+        path, is_text = written
+        try:
+            command = [*shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"), path]
+            with nullcontext() if self.app.is_headless else self.app.suspend():
+                failure = _run(command)
+            with open(path, "rb") as file:
+                text = decoded_text(file.read()).removesuffix("\n")
+        except (OSError, ValueError, SuspendNotSupported) as error:
+            failure = str(error)
+        finally:
+            with suppress(OSError):
+                os.remove(path)
+        if failure:
+            self._show(
+                paragraph(
+                    "problem", f"The editor failed: {failure}. Set $EDITOR, or type the value.", "bad", self._width
+                )
+            )
+        else:
+            self._put("value", json.dumps(text, ensure_ascii=False) if is_text else re.sub(r"\n\s*", " ", text))
+            self._changed()
+
+
+def _run(command: list[str]) -> str | None:
+    try:
+        status = subprocess.call(command)
+    except OSError as error:
+        return f"{command[0]}: {error.strerror}"
+    return f"it exited with status {status}" if status else None
+
+
+def _as_json_text(text: str) -> str:
+    """JSON in which what a terminal would act on is escaped, so that it is safe to show and still means the same."""
+    return "".join(
+        character if safe(character) == character else json.dumps(character)[1:-1].replace("\x7f", "\\u007f")
+        for character in text
+    )
+
+
+def _edit_entries(width: int, thread: Thread, old: Key, new: Key) -> list[Entry]:
+    entries = change_entries(Comparison(thread, new, (thread, old)), width, most=200)
+    return entries or paragraph("same", "The edit changes no channel of the state.", "dim", width)
+
+
+def _request(texts: Mapping[str, str], thread: Thread, key: Key, through_reducer: bool) -> Request:
+    if texts["value"] and not texts["path"]:
+        raise InspectorError("Name the field that the value is for, or clear the value.")
+    edits: tuple[Edit, ...] = (
+        (edit_of(texts["path"], texts["value"], thread.channels(key), through_reducer),) if texts["path"] else ()
+    )
+    word, _, rest = texts["stop"].partition(" ")
+    steps = int(word) if word.isdecimal() and len(word) < 9 else 1 if texts["stop"] == "step" else None
+    if steps == 0:
+        raise InspectorError("A run takes at least 1 step. Leave Stop empty to run to the end.")
+    is_change = word == "change" and bool(rest)
+    node = (
+        None
+        if steps or is_change or texts["stop"] in ("", "end")
+        else rest
+        if word in ("before", "until") and rest
+        else texts["stop"]
+    )
+    return Request(
+        edits,
+        (parse_json(texts["answer"], "The answer", text_is_fine=True),) if texts["answer"] else (),
+        texts.get("to") if texts["answer"] else None,
+        steps,
+        node,
+        parse_path(rest) if is_change else None,
+        parse_json(texts["context"], "The context") if texts["context"] else None,
+        parse_config(texts["config"]),
+    )

@@ -1,0 +1,190 @@
+"""The main screen's keys for time travel, and the view of a run as it happens."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import Binding, BindingType
+
+from inspector.analysis.paths import format_path
+from inspector.history.database import Database
+from inspector.render.entries import Entry
+from inspector.render.safe import safe
+from inspector.render.text import fit, line
+from inspector.support.errors import InspectorError
+from inspector.tui.messages import Inquiry
+from inspector.tui.screens.investigating import InvestigatingScreen
+from inspector.tui.screens.viewer import ViewerScreen
+from inspector.tui.widgets.panel import Panel
+from inspector.tui.workbench import Form, Workbench
+
+if TYPE_CHECKING:
+    from inspector.travel.attachment import Attachment
+    from inspector.travel.trip import Outcome, Trip
+
+_TIP = (
+    "1. D, then Enter, goes to a worker that failed on 'patents'.\n"
+    "2. h and k go up to the step 'plan'. In pane 4, l opens its sources.\n"
+    "3. e on that source edits it: type forums, and Enter twice.\n"
+    "4. c compares the new run with the old."
+)
+
+
+class TravellingScreen(InvestigatingScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "replay", "Replay from this step, or retry it", id="replay"),
+        Binding("e", "edit", "Edit this field, and run on", id="edit"),
+        Binding("a", "answer", "Answer the question asked at this step", id="answer"),
+        Binding("R", "again", "Run the last replay again, with the code as it is now", id="again"),
+        Binding("V", "graph", "Attach the graph, and show its nodes and reducers", id="graph"),
+        Binding("O", "log", "Read what the graph printed", id="log"),
+    ]
+
+    def __init__(
+        self,
+        database: Database,
+        bench: Workbench,
+        thread_id: str | None = None,
+        owns_database: bool = False,
+        trip: "Trip | None" = None,
+    ) -> None:
+        """With a `trip`, the database is its copy, and the run starts as the screen opens."""
+        super().__init__(database, thread_id, owns_database)
+        self.bench = bench
+        self.trip = trip
+        self.log_panel = Panel("log")
+        self.log_panel.border_title = "Log · O reads all"
+        self._attachment: tuple[str, Attachment] | None = None
+        self._logged: tuple[str, ...] = ()
+        self._asked_to_attach = bench.graph is not None and trip is None
+        self._reveals_start = bool(trip and trip.start.ns)
+        if trip:
+            self.standing = "replay copy, running"
+
+    def on_mount(self) -> None:
+        if self.trip:
+            self.jobs.run(
+                "run",
+                self.trip.run,
+                self._ended,
+                label="running the graph",
+                failed=self._stopped,
+                on_cancel=partial(self._stopped, "Cancelled."),
+            )
+        elif self.bench.graphs_by_thread:
+            self.notify(_TIP, title="Try time travel", timeout=30)
+
+    def on_unmount(self) -> None:
+        if self._attachment:
+            self._attachment[1].close()
+
+    def tick(self) -> None:
+        super().tick()
+        thread = self.timeline.thread
+        if thread and self._asked_to_attach:
+            self._asked_to_attach = False
+            self._attach_graph(self.bench.graph_for(thread.id), lambda _: None)
+        if thread and self.trip and self._reveals_start:
+            self._reveals_start = False
+            self.go_to(thread.id, self.trip.start, ())
+        last = tuple(list(self.bench.log)[-3:])
+        if last != self._logged and (self.trip or self._attachment):
+            self._logged = last
+            if not self.log_panel.is_attached:
+                self.query_one("#right").mount(self.log_panel)
+            self.log_panel.show(lambda width, _: (fit(line((text, "dim")), width) for text in last))
+
+    def _ended(self, outcome: "Outcome") -> None:
+        self.standing = "replay copy"
+        said = " ".join([outcome.error or "The run has ended.", *outcome.warnings])[:300]
+        self.notify(
+            safe(f"{said} c compares it with the original, and R runs it again."),
+            severity="error" if outcome.error else "information",
+            markup=False,
+        )
+        self.show_step()
+
+    def _stopped(self, why: str | InspectorError) -> None:
+        self.standing = "replay copy"
+        self.notify(safe(f"{why} The steps that were saved are kept."), severity="warning", markup=False)
+        self.show_step()
+
+    def _ask(self, focus: str, **texts: str) -> None:
+        from inspector.tui.screens.replay_form import ReplayForm
+
+        if row := self.timeline.current:
+            last = self.bench.last.texts if self.bench.last else {}
+            kept = {name: last[name] for name in ("context", "config") if name in last}
+            # A task's row stands for the step that it started from.
+            form = Form(
+                self.database, row.start or row.key, {"graph": self.bench.graph_for(row.key.thread_id), **kept, **texts}
+            )
+            self.app.push_screen(ReplayForm(self.bench, form, focus))
+
+    def action_replay(self) -> None:
+        self._ask("stop")
+
+    def action_edit(self) -> None:
+        self._with_field(lambda _thread, _key, path: self._ask("value", path=format_path(path)))
+
+    def action_answer(self) -> None:
+        row = self.timeline.current
+        task = row.task if row and not row.key.ns else None
+        self._ask(
+            "answer", **({"to": f"{task.name}[{task.index}]" if task.kind == "send" else task.name} if task else {})
+        )
+
+    def action_again(self) -> None:
+        from inspector.tui.screens.replay_form import ReplayForm
+
+        if self.bench.last:
+            self.app.push_screen(ReplayForm(self.bench, self.bench.last, "stop", at_once=True))
+        else:
+            self.action_replay()
+
+    def action_log(self) -> None:
+        lines = list(self.bench.log) or ["The graph has printed nothing."]
+        self.app.push_screen(ViewerScreen(Entry("log", "Log", in_full=lambda: lines)))
+
+    def action_graph(self) -> None:
+        from inspector.travel.describing import shape_entries
+        from inspector.tui.screens.results import ResultsScreen
+
+        thread, row = self.timeline.thread, self.timeline.current
+        if thread is None or row is None:
+            return
+
+        def show(attachment: "Attachment") -> None:
+            produce = partial(shape_entries, attachment.shapes, thread.unattached(), row.key)
+            self.post_message(Inquiry(ResultsScreen(f"Graph · {attachment.target.spec}", self.database, produce)))
+
+        if graph := self.bench.graph_for(thread.id):
+            self._attach_graph(graph, show)
+        else:
+            self.notify("Name the graph first: press r, or start lgi with --graph.", severity="warning")
+
+    def _attach_graph(self, graph: str, then: "Callable[[Attachment], None]") -> None:
+        thread, earlier = self.timeline.thread, self._attachment
+
+        def load() -> "tuple[Attachment, list[str]]":
+            from inspector.travel.attachment import Attachment
+            from inspector.travel.shape import mismatches
+            from inspector.travel.target import find_target
+
+            store = self.database.store
+            attachment = Attachment(store, find_target(graph, self.bench.python, store.name), self.bench.log.append)
+            self.database.oracle = attachment.exact
+            if earlier:
+                earlier[1].close()
+            return attachment, mismatches(attachment.shapes, thread.unattached(), thread.head()) if thread else []
+
+        def loaded(result: "tuple[Attachment, list[str]]") -> None:
+            self._attachment = (graph, result[0])
+            self.standing += "" if "attached" in self.standing else " · graph attached"
+            for mismatch in result[1]:
+                self.notify(safe(mismatch), severity="warning", markup=False, timeout=10)
+            if shown := self.timeline.thread:
+                self.timeline.update(partial(self.database.thread, shown.id))
+            then(result[0])
+
+        self.jobs.run("attach", load, loaded, label="loading the graph")

@@ -1,0 +1,111 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from inspector import Inspector
+from inspector.tui.workbench import Workbench
+from sample_graphs.demo import GRAPHS
+from tests.travel import project
+from tests.tui.driver import opened
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Workbench(graphs_by_thread=GRAPHS, folder=str(tmp_path))
+
+
+async def run(ui):
+    await ui.press("enter")
+    await ui.until(lambda: "replay copy" in ui.text("#header") and "running" not in ui.text("#header"))
+
+
+async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
+    before = demo.read_bytes()
+    async with opened(demo, bench=bench) as ui:
+        await ui.press("D", "enter", "h", "k")
+        assert ui.cursor("#timeline").startswith("● 1 plan")
+        await ui.press("4", "right_square_bracket", "G", "l", "G", "e")
+        assert ui.screen.fields["value"].value == '"patents"'
+        await ui.type("forums")
+        await ui.press("enter")
+        assert 'sources[2]  "patents" → "forums"' in ui.text("#preview")
+        assert "Nodes really run" in ui.text("#preview")
+        assert bench.kept_files == []
+        await run(ui)
+        await ui.until(lambda: "Publish this report?" in ui.text("#timeline"))
+        assert os.path.basename(bench.kept_files[0]) in ui.text("#header")
+        await ui.press("c")
+        assert '"patents" → "forums"' in ui.text("#results")
+
+        await ui.press("escape", "a")
+        await ui.type("yes")
+        await ui.press("enter")
+        await run(ui)
+        assert Inspector(bench.kept_files[1]).value("research-failed", "approved") is True
+        await ui.press("escape", "escape")
+        assert "demo.sqlite" in ui.text("#header")
+    assert demo.read_bytes() == before
+
+
+async def test_the_editor_and_a_refused_edit(demo, bench, monkeypatch):
+    script = "import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.write_text(p.read_text().replace('18.5', '40'))"
+    monkeypatch.setenv("VISUAL", f'{sys.executable} -c "{script}"')
+    async with opened(demo, "pipeline", bench=bench) as ui:
+        await ui.press("K", "K", "4", "e", "ctrl+o", "enter")
+        assert "[0]  18.5 → 40" in ui.text("#preview")
+        await ui.type("{")
+        await ui.press("enter")
+        assert "not JSON" in ui.text("#preview")
+        await ui.press("escape")
+        await ui.until(lambda: os.listdir(bench.folder) == [])
+
+
+async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, bench):
+    project.write(db, "straight")
+    code = tmp_path / "agent.py"
+    code.write_text(source := Path(project.__file__).read_text())
+    bench.graph = f"{code}:straight"
+    async with opened(db, bench=bench) as ui:
+        await ui.until(lambda: "graph attached" in ui.text("#header"))
+        await ui.press("V")
+        assert "→ double  taken ×1" in ui.text("#results")
+        await ui.press("escape", "K", "K", "r", "1", "enter")
+        await run(ui)
+        code.write_text(source.replace("n * 2", "n * 3"))
+        await ui.press("R")
+        await ui.until(lambda: len(bench.kept_files) == 2 and "2 → 6" in ui.text("#details"))
+
+
+async def test_prints_go_to_the_log_and_cancelling_ends_a_hang(db, bench, monkeypatch, trace):
+    project.write(db, "unruly")
+    monkeypatch.setenv("MISBEHAVE", "hang")
+    bench.graphs_by_thread = {"t": "tests.travel.project:unruly"}
+    async with opened(db, bench=bench) as ui:
+        await ui.press("K", "r", "enter")
+        await ui.pilot.press("enter")
+        while not (trace() and ui.screen.query("#log") and "running the graph" in ui.text("#footer")):
+            await ui.pilot.pause(0.05)
+        await ui.press("escape")
+        assert "printed [b]␛[2J" in ui.text("#log")
+        await ui.until(lambda: not is_running(int(trace()[0])))
+
+
+def is_running(process_id):
+    try:
+        os.kill(process_id, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+async def test_a_nearby_graph_is_offered_and_not_run_until_asked(db, tmp_path):
+    project.write(db, "straight")
+    (tmp_path / "agent.py").write_text(f"open({str(tmp_path / 'loaded')!r}, 'w')")
+    (tmp_path / "langgraph.json").write_text('{"graphs": {"mine": {"path": "./agent.py:graph"}}}')
+    async with opened(db) as ui:
+        await ui.press("r")
+        assert (ui.screen.fields["graph"].value, (tmp_path / "loaded").exists()) == ("mine", False)
+        await ui.press("enter")
+        assert ("has no 'graph'" in ui.text("#preview"), (tmp_path / "loaded").exists()) == (True, True)
