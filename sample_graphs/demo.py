@@ -24,6 +24,19 @@ GRAPHS = {
 }
 
 
+def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool) -> str:
+    """Leads through one round of debugging: find the bad step, edit, replay, compare."""
+    if is_replay:
+        return "Tour 5/5: c compares this run with the original. a answers a question."
+    if thread_id != "research-failed":
+        return "Tour 1/5: one run failed. Press D, then Enter, to go to the failure."
+    if ns:
+        return "Tour 2/5: worker[2] was sent to 'patents'. Press h, then k, to see by whom."
+    if field != ("sources", 2):
+        return "Tour 3/5: plan chose it. Press 4, then j down to sources [2], 'patents'."
+    return "Tour 4/5: press e, type forums, then Enter to preview and Enter to run."
+
+
 def write_demo(path: str) -> None:
     # The user's own tracing settings must not send the samples anywhere.
     with closing(sqlite3.connect(path, check_same_thread=False)) as connection, tracing_context(enabled=False):

@@ -20,9 +20,9 @@ def command(out: str | None, as_json: bool) -> None:
         with tempfile.TemporaryDirectory(prefix="lgi-demo-") as folder:
             path = os.path.join(folder, "demo.sqlite")
             _write(path)
-            from sample_graphs.demo import GRAPHS
+            from sample_graphs.demo import GRAPHS, guide
 
-            show(path, as_json=as_json, graphs_by_thread=GRAPHS, folder=folder)
+            show(path, as_json=as_json, graphs_by_thread=GRAPHS, guide=guide, folder=folder)
         return
     with new_file(out) as partial:
         _write(partial)

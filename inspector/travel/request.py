@@ -76,7 +76,7 @@ def edit_of(typed_path: str, typed_value: str, state: Mapping[str, Value], throu
         )
     try:
         current = value_at(state, path)[0]
-        is_text = current.is_text or current.is_null or through_reducer
+        is_text = current.is_text or current.text is not None or current.is_null or through_reducer
     except InspectorError:
         is_text = True
     return Edit(path, parse_json(typed_value, f"The value for {format_path(path)}", is_text), through_reducer)

@@ -1,9 +1,10 @@
 """What time travel remembers while the app is open: the graph, the last run and the log."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from inspector.analysis.paths import Path
 from inspector.history.database import Database
 from inspector.store.protocol import Key
 
@@ -26,6 +27,8 @@ class Workbench:
     python: str | None = None
     # The demo knows each thread's graph.
     graphs_by_thread: Mapping[str, str] = field(default_factory=dict)
+    # The demo's next hint, given the thread, namespace and field under the cursor, and whether this is a replay.
+    guide: Callable[[str, str, Path, bool], str] | None = None
     # Where runs are kept. None is the user's state folder.
     folder: str | None = None
     log: deque[str] = field(default_factory=lambda: deque(maxlen=_LOG_LINES))

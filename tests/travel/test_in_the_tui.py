@@ -6,7 +6,7 @@ import pytest
 
 from inspector import Inspector
 from inspector.tui.workbench import Workbench
-from sample_graphs.demo import GRAPHS
+from sample_graphs.demo import GRAPHS, guide
 from tests.travel import project
 from tests.tui.driver import opened
 
@@ -23,10 +23,11 @@ async def run(ui):
 
 async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
     before = demo.read_bytes()
-    async with opened(demo, bench=bench) as ui:
-        await ui.press("D", "enter", "h", "k")
-        assert ui.cursor("#timeline").startswith("● 1 plan")
-        await ui.press("4", "right_square_bracket", "G", "l", "G", "e")
+    bench.guide = guide
+    async with opened(demo, bench=bench, size=(80, 24)) as ui:
+        for stage, keys in enumerate((["D", "enter"], ["h", "k"], ["4", *"jjjjjjj"], ["e"]), 1):
+            await ui.until(lambda stage=stage: f"Tour {stage}/5" in ui.text("#guide"))
+            await ui.press(*keys)
         assert ui.screen.fields["value"].value == '"patents"'
         await ui.type("forums")
         await ui.press("enter")
@@ -34,8 +35,8 @@ async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
         assert "Nodes really run" in ui.text("#preview")
         assert bench.kept_files == []
         await run(ui)
-        await ui.until(lambda: "Publish this report?" in ui.text("#timeline"))
-        assert os.path.basename(bench.kept_files[0]) in ui.text("#header")
+        await ui.until(lambda: "‖" in ui.text("#timeline") and "Tour 5/5" in ui.text("#guide"))
+        assert "research-failed-20" in ui.text("#header")
         await ui.press("c")
         assert '"patents" → "forums"' in ui.text("#results")
 

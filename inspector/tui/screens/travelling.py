@@ -15,19 +15,13 @@ from inspector.support.errors import InspectorError
 from inspector.tui.messages import Inquiry
 from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.viewer import ViewerScreen
+from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.panel import Panel
 from inspector.tui.workbench import Form, Workbench
 
 if TYPE_CHECKING:
     from inspector.travel.attachment import Attachment
     from inspector.travel.trip import Outcome, Trip
-
-_TIP = (
-    "1. D, then Enter, goes to a worker that failed on 'patents'.\n"
-    "2. h and k go up to the step 'plan'. In pane 4, l opens its sources.\n"
-    "3. e on that source edits it: type forums, and Enter twice.\n"
-    "4. c compares the new run with the old."
-)
 
 
 class TravellingScreen(InvestigatingScreen):
@@ -52,6 +46,7 @@ class TravellingScreen(InvestigatingScreen):
         super().__init__(database, thread_id, owns_database)
         self.bench = bench
         self.trip = trip
+        self.guide = Bar("guide")
         self.log_panel = Panel("log")
         self.log_panel.border_title = "Log · O reads all"
         self._attachment: tuple[str, Attachment] | None = None
@@ -71,8 +66,8 @@ class TravellingScreen(InvestigatingScreen):
                 failed=self._stopped,
                 on_cancel=partial(self._stopped, "Cancelled."),
             )
-        elif self.bench.graphs_by_thread:
-            self.notify(_TIP, title="Try time travel", timeout=30)
+        if self.bench.guide:
+            self.mount(self.guide, after=self.header)
 
     def on_unmount(self) -> None:
         if self._attachment:
@@ -87,6 +82,9 @@ class TravellingScreen(InvestigatingScreen):
         if thread and self.trip and self._reveals_start:
             self._reveals_start = False
             self.go_to(thread.id, self.trip.start, ())
+        if self.bench.guide and (row := self.timeline.current):
+            field = self.field if self.pane is self.details else None
+            self.guide.show((self.bench.guide(row.key.thread_id, row.key.ns, field or (), bool(self.trip)), "good"))
         last = tuple(list(self.bench.log)[-3:])
         if last != self._logged and (self.trip or self._attachment):
             self._logged = last
