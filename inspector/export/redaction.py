@@ -12,7 +12,7 @@ from inspector.analysis.tracking import Tracker
 from inspector.codec.blobs import encrypt_with_environment_key, read_blob
 from inspector.codec.messages import role_of
 from inspector.codec.rewriting import FieldFilter, Rewriter
-from inspector.codec.value import DAMAGE, Encoded, Opaque, Scalar, Value
+from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Opaque, Scalar, Value
 from inspector.history.channels import START, is_routing
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
@@ -21,6 +21,7 @@ from inspector.support.errors import InspectorError
 EVERY = "*"
 # A shorter text turns up inside others by chance, so it is masked only where it is a whole value.
 _SHORTEST_INSIDE = 4
+_NOT_A_VALUE = b"\xc1"  # neither msgpack nor JSON
 _SHORTEST_KEY = 8
 _SHORTEST_NUMBER_INSIDE = 5
 # Without these a message is not one, and LangGraph could not open the copy.
@@ -78,12 +79,15 @@ class Redaction:
         try:
             masked = self._rewritten(column, channel, value)
         except (*DAMAGE, RecursionError) as error:
-            if not self._strict:
+            if self._strict:
+                raise InspectorError(
+                    f"A row of this thread cannot be looked into, so it cannot be redacted: {error}. "
+                    "Export .json or .html, which show such a row only as a label."
+                ) from None
+            if isinstance(value.shape, Opaque) and value.shape.type_name == ENCRYPTED:
                 return blob
-            raise InspectorError(
-                f"A row of this thread cannot be looked into, so it cannot be redacted: {error}. "
-                "Export .json or .html, which show such a row only as a label."
-            ) from None
+            # A report would show the row's sound parts, or a dump of its bytes.
+            masked = _NOT_A_VALUE.ljust(len(blob), b"\0")
         return encrypt_with_environment_key(masked) if tag and "+" in tag else masked
 
     def _rewritten(self, column: str, channel: str, value: Value) -> bytes:

@@ -192,3 +192,12 @@ def test_what_cannot_be_redacted_is_refused_and_nothing_is_left(db, tmp_path, lg
     assert lgi("export", db, "t", "--out", tmp_path / "a.json", "--redact").status == 0
     assert KEY not in (tmp_path / "a.json").read_text()
     lgi("export", db, "t", "--out", tmp_path / "a.json").refused("already exists")
+
+
+@pytest.mark.parametrize("extension", ["json", "html"])
+def test_a_partly_damaged_row_does_not_leak_into_a_redacted_report(db, tmp_path, lgi, extension):
+    write_values(db, {"note": f"use {KEY}", "other": "DAMAGE"})
+    for rowid, blob in sql(db, "SELECT rowid, checkpoint FROM checkpoints"):
+        sql(db, "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", blob.replace(b"DAMAGE", b"\xff" * 6), rowid)
+    assert lgi("export", db, "t", "--out", tmp_path / f"a.{extension}", "--redact").status == 0
+    assert KEY[:8] not in (tmp_path / f"a.{extension}").read_text()

@@ -188,7 +188,7 @@ class Forker:
 
 
 def _fresh(step: int) -> dict[str, str]:
-    return {"id": str(uuid6(clock_seq=step)), "ts": datetime.now(timezone.utc).isoformat()}  # noqa: UP017
+    return {"id": str(uuid6(clock_seq=step)), "ts": datetime.now(timezone.utc).isoformat()}
 
 
 def _moved(inner: str, ns: str, new_ns: str, old_id: str, new_id: str) -> str:
