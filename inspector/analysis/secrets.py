@@ -66,14 +66,21 @@ _COMPILED = [
 ]
 _NEEDLES = [word for _, needles, _ in _SHAPES for word in needles]
 _RAREST_FIRST = b"JKzxSVBPREYTIAbyorae "
-# A pattern that starts with one uncommon byte is scanned for much faster than each of its words would be.
-_ANCHORED = [
-    re.compile(anchor + b"(?:" + b"|".join(b"(?<=%b)" % word for word in _NEEDLES if word.endswith(anchor)) + b")")
-    for anchor in (b"_", b"-")
-]
+
+
+def _ending_in(anchor: bytes) -> re.Pattern[bytes]:
+    """A pattern that starts with one uncommon byte is scanned for much faster than each of its words would be."""
+    words = [word for word in _NEEDLES if word.endswith(anchor)]
+    # One look at the two bytes before it rules out most places, before the words are tried in turn.
+    before = b"".join(b"[%b]" % re.escape(bytes({word[place] for word in words})) for place in (-3, -2))
+    return re.compile(b"%b(?<=%b.)(?:%b)" % (anchor, before, b"|".join(b"(?<=%b)" % word for word in words)))
+
+
+_ANCHORED = [_ending_in(b"_"), _ending_in(b"-")]
 # Each word behind its rarest byte, since looking for one byte is nearly free.
 _UNANCHORED = [(min(word, key=_RAREST_FIRST.find), word) for word in _NEEDLES if not word.endswith((b"_", b"-", b"/"))]
-_LOWER_NEEDLES = (b"secret", b"passw", b"passphrase", b"credential", b"authorization")
+_LOWER_WORDS = (b"secret", b"passw", b"passphrase", b"credential", b"authorization")
+_LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _LOWER_WORDS]
 _LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 
@@ -87,13 +94,15 @@ class Secret(NamedTuple):
 def may_hold_a_secret(stored: bytes) -> bool:
     """Quick, and never wrong in saying no."""
     lowered = stored.lower()
-    return bool(
-        _LOWER_PATTERN.search(lowered)
-        or any(map(lowered.__contains__, _LOWER_NEEDLES))
-        or [word for rare, word in _UNANCHORED if rare in stored and word in stored]
-        or [pattern for pattern in _ANCHORED if pattern.search(stored)]
-        or (ord("@") in stored and _URL_PATTERN.search(stored))
-    )
+    for text, needles in ((lowered, _LOWER_NEEDLES), (stored, _UNANCHORED)):
+        for rare, word in needles:
+            # Unlike `in`, `find` does not first try the word as a number, which costs an exception.
+            if rare in text and text.find(word) >= 0:
+                return True
+    for pattern in _ANCHORED:
+        if pattern.search(stored):
+            return True
+    return bool(_LOWER_PATTERN.search(lowered) or (ord("@") in stored and _URL_PATTERN.search(stored)))
 
 
 def secrets_in_text(text: str) -> Iterator[tuple[str, str]]:

@@ -27,21 +27,25 @@ def appended_items(old: Value, new: Value) -> tuple[int, list[Value]] | None:
     """How many items `old` has and those that `new` adds, if that is all that changed. None may also mean unknown."""
     if type(old) is not MsgpackValue or type(new) is not MsgpackValue:
         return None
-    kept = kept_by_appending(MsgpackValue, old.raw, new.raw)
-    if kept is None:
+    earlier, later = memoryview(old.raw), memoryview(new.raw)
+    old_header, new_header = LIST_HEADERS.get(earlier[0]), LIST_HEADERS.get(later[0])
+    if not old_header or not new_header:
         return None
-    after = memoryview(new.raw)
-    before = _length(memoryview(old.raw))
-    more = _length(after) - before
-    if more <= 0:
+    before = earlier[0] & 0x0F if old_header == 1 else int.from_bytes(earlier[1:old_header])
+    more = (later[0] & 0x0F if new_header == 1 else int.from_bytes(later[1:new_header])) - before
+    end = new_header + len(earlier) - old_header
+    if more <= 0 or Raw(later[new_header:end]) != Raw(earlier[old_header:]):
         return None
-    tail = after[LIST_HEADERS[after[0]] + kept :]
+    tail = later[end:]
     if more == 1:
         return before, [MsgpackValue(Raw(tail).copy(), new.depth + 1)]  # a copy, so that it keeps no blob alive
     items = MsgpackValue(Raw(b"\xdd" + more.to_bytes(4) + tail), new.depth).items
     return (before, items) if items else None
 
 
-def _length(view: memoryview) -> int:
-    header = LIST_HEADERS[view[0]]
-    return view[0] & 0x0F if header == 1 else int.from_bytes(view[1:header])
+def may_end_with(whole: Value, item: Value) -> bool:
+    """False only if the item is not the list's last, which can often be told without splitting the list."""
+    if type(whole) is not MsgpackValue or type(item) is not MsgpackValue:
+        return True
+    view = memoryview(whole.raw)
+    return view[0] not in LIST_HEADERS or Raw(view[-len(item.raw) :]) == item.raw

@@ -31,7 +31,7 @@ class MsgpackValue(Encoded):
 
     @property
     def is_text(self) -> bool:
-        return self.primitive_type == "text" and len(self.raw) <= limits.max_value_bytes()
+        return memoryview(self.raw)[0] in _TEXT_HEADERS and len(self.raw) <= limits.max_value_bytes()
 
     @property
     def primitive_type(self) -> str | None:

@@ -25,7 +25,11 @@ def scan_checkpoints(reader: Reader, thread_id: str | None) -> Iterator[ScannedC
     for rows in checkpoint_rows(reader, thread_id, f"CAST({reader.schema.checkpoints.metadata} AS BLOB)"):
         for thread, ns, checkpoint_id, parent_id, tag, metadata, blob in rows:
             stored = raw_channels(tag, blob, reader.decrypt)
-            channels = None if stored is None else {name: stored[0](raw) for name, raw in stored[1].items()}
+            channels: dict[str, Encoded] | None = None
+            if stored is not None:
+                kind, channels = stored[0], {}
+                for name, raw in stored[1].items():  # a comprehension would cost a call for each row
+                    channels[name] = kind(raw)
             yield ScannedCheckpoint(thread, ns, checkpoint_id, parent_id, len(blob), metadata or b"", channels)
 
 

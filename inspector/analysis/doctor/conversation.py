@@ -43,8 +43,9 @@ def conversation_faults(messages: list[Brief], run_starts: Collection[int], is_f
             called.update(waiting)
             ended, streaks = _continued(streaks, message.calls, position)
             yield from _loops(ended)
-    yield from _loops(streaks)
-    if is_final:
+    if streaks:
+        yield from _loops(streaks)
+    if is_final and passed_over:
         yield from (Fault("unanswered", *entry) for entry in passed_over)
 
 

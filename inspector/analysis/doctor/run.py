@@ -19,14 +19,15 @@ from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key, ScannedCheckpoint
+from inspector.store.protocol import Key, ScannedCheckpoint, ScannedWrite
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
 from inspector.support.units import count
 
 _SEVERITIES = ("error", "warning", "info")
 _THREADS_COMPARED = 20
-_SCREENED_AT_ONCE = 200_000
+_SCREENED_AT_ONCE = 50_000
+_REPORTED_EVERY_BYTES = 50_000
 _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 
 
@@ -50,16 +51,18 @@ class Doctor:
         for entry in settled_orphans(store, only):
             orphans.setdefault(entry.thread_id, []).append(entry)
         with_secrets: set[str] = set()
-        for thread_id, may_hold in self._screened_writes():
-            with_secrets.update([thread_id] * may_hold)
+        for suspects in self._screened_writes():
+            with_secrets.update(suspects)
             yield 0
-        total = max(store.space().page_bytes, 1)
+        total, next_report = max(store.space().page_bytes, 1), 0
         for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
             visit = _Visit(self._database, thread_id)
             for checkpoint in checkpoints:
                 visit.see(checkpoint)
                 self._bytes_read += checkpoint.size
-                yield self._bytes_read / total
+                if self._bytes_read >= next_report:
+                    next_report = self._bytes_read + _REPORTED_EVERY_BYTES
+                    yield self._bytes_read / total
             visit.watch.finish()
             has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
             if (
@@ -71,6 +74,7 @@ class Doctor:
                 or thread_id in orphans
             ):
                 self._examine(visit, has_secrets, orphans.pop(thread_id, []))
+                next_report = 0  # that may have taken long
         for thread_id, entries in orphans.items():
             self.each += missing_checkpoints(thread_id, None, entries)
         yield 1
@@ -91,17 +95,17 @@ class Doctor:
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
         return sorted(map(_merged, groups.values()), key=lambda finding: _SEVERITIES.index(finding.severity))
 
-    def _screened_writes(self) -> Iterator[tuple[str, bool]]:
-        for thread_id, writes in groupby(self._store.scan_writes(self._thread_id), itemgetter(0)):
-            blobs: list[bytes] = []
-            size = 0
-            for _, blob in writes:
-                blobs.append(blob)
-                size += len(blob)
-                if size > _SCREENED_AT_ONCE:
-                    yield thread_id, may_hold_a_secret(b"\0".join(blobs))
-                    blobs, size = [], 0
-            yield thread_id, may_hold_a_secret(b"\0".join(blobs))
+    def _screened_writes(self) -> Iterator[list[str]]:
+        """For each batch of write rows, the threads in it that may hold a secret."""
+        batch: list[ScannedWrite] = []
+        size = 0
+        for write in self._store.scan_writes(self._thread_id):
+            batch.append(write)
+            size += len(write[1]) + 1
+            if size > _SCREENED_AT_ONCE:
+                yield _suspects(batch)
+                batch, size = [], 0
+        yield _suspects(batch)
 
     def _examine(self, visit: "_Visit", has_secrets: bool, orphans: list[Orphans]) -> None:
         thread = visit.thread
@@ -145,10 +149,11 @@ class _Visit:
             self.watch.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
         self._last = (row.ns, row.checkpoint_id)
         values: Mapping[str, Value] = self._values if row.channels is None else row.channels
-        if _HAS_DELTA_CHANNELS in row.metadata:
+        if row.metadata.find(_HAS_DELTA_CHANNELS) >= 0:  # twice as quick as `in`, on so few bytes
             self.is_unusual = self.has_delta_channels = True
             values = {**self._state_at(row, row.checkpoint_id), **values}
-        self.watch.may_hold_a_secret |= row.channels is None
+        if row.channels is None:
+            self.watch.may_hold_a_secret = True
         self.watch.see(row.checkpoint_id, row.metadata, self._values, values)
         self._values = values
 
@@ -162,6 +167,19 @@ class _Visit:
             name for name, inference in state.inferred.items() if inference.check in ("contradicted", "incomplete")
         }
         return {name: value for name, value in state.values.items() if name not in doubtful}
+
+
+def _suspects(writes: list[ScannedWrite]) -> list[str]:
+    """Most batches hold nothing, so threads are told apart only in one that may."""
+
+    def may_hold(rows: Iterable[ScannedWrite]) -> bool:
+        return may_hold_a_secret(b"\0".join(map(itemgetter(1), rows)))
+
+    if not may_hold(writes):
+        return []
+    if writes[0][0] == writes[-1][0]:
+        return [writes[0][0]]
+    return [thread_id for thread_id, rows in groupby(writes, itemgetter(0)) if may_hold(rows)]
 
 
 def _merged(group: list[Finding]) -> Finding:

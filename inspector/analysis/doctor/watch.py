@@ -1,13 +1,14 @@
 """One quick pass over a thread's values, noting what looks wrong. Naming the nodes and the wording come later."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice, repeat
 from typing import Any, Literal, NamedTuple
 
 from inspector.analysis.diff import diff_values, type_label
 from inspector.analysis.doctor.conversation import conversation_faults
 from inspector.analysis.paths import Path
 from inspector.analysis.secrets import may_hold_a_secret
-from inspector.codec.appending import appended_items
+from inspector.codec.appending import appended_items, may_end_with
 from inspector.codec.briefs import Brief, brief_of
 from inspector.codec.value import Encoded, Fields, Items, Opaque, Value
 from inspector.history.channels import END, SENDS, START, is_bookkeeping
@@ -70,9 +71,10 @@ class Watch:
         self._unscreened_bytes += len(metadata)
         for name, value in values.items():
             if is_bookkeeping(name):
-                if name in (START, SENDS):
+                if name == SENDS:
                     self._note_bytes(name, value)
-                if name == START:
+                elif name == START:
+                    self._note_bytes(name, value)
                     for conversation in self._conversations.values():
                         conversation.run_starts.add(len(conversation.messages))
                 continue
@@ -113,20 +115,22 @@ class Watch:
         length, added = grown
         for item in added:
             self._note_bytes("", item)
-        if 0 < length <= len(added) and _holds(added, old.items):
+        if 0 < length <= len(added) and _repeats(added, old):
             self.signs["doubled", self._ns, self._id, name] = Sign("doubled", self._ns, self._id, (name,), length)
         conversation = self._conversations.get(name)
         if conversation is None:
             if length == 0:
                 self._list_replaced(name, new)
             return
-        briefs = [brief_of(item) or _NOT_A_MESSAGE for item in added]
-        if len(briefs) > 1 and (repeated := _resent(conversation.messages, briefs)):
+        messages, arrivals, _ = conversation
+        known = len(messages)
+        for index, item in enumerate(added, length):
+            messages.append(brief_of(item) or _NOT_A_MESSAGE)
+            arrivals.append((self._id, index))
+        if len(added) > 1 and (repeated := _resent(islice(messages, known), messages[known:])):
             self.signs["resent", self._ns, self._id, name] = Sign(
                 "resent", self._ns, self._id, (name, length), repeated
             )
-        conversation.messages.extend(briefs)
-        conversation.arrivals.extend([(self._id, length + offset) for offset in range(len(briefs))])
 
     def _list_replaced(self, name: str, value: Value) -> None:
         earlier = self._conversations.get(name)
@@ -137,7 +141,7 @@ class Watch:
         if not items or (last := brief_of(items[-1])) is None:
             return
         if earlier is None:
-            messages = [*(brief_of(item) or _NOT_A_MESSAGE for item in items[:-1]), last]
+            messages = [brief_of(item) or _NOT_A_MESSAGE for item in items[:-1]] + [last]
             self._conversations[name] = _Conversation(
                 messages, [(self._id, index) for index in range(len(items))], set()
             )
@@ -194,7 +198,7 @@ class Watch:
         """A rebuilt value has no bytes of its own, and the write rows it is made of are screened anyway."""
         if isinstance(value, Encoded) and not self.may_hold_a_secret:
             self._unscreened += (name.encode(), value.raw)
-            self._unscreened_bytes += _SCREENED_AT_ONCE // 20 if len(self._unscreened) > 100 else value.size
+            self._unscreened_bytes += _SCREENED_AT_ONCE // 20 if len(self._unscreened) > 100 else len(value.raw)
 
     def _screen(self) -> None:
         self.may_hold_a_secret = self.may_hold_a_secret or may_hold_a_secret(b"\0".join(self._unscreened))
@@ -208,13 +212,17 @@ def _starts_with(items: list[Value], start: list[Value]) -> bool:
     return len(items) >= len(start) and all(map(Value.same_bytes, items, start))
 
 
-def _holds(items: list[Value], run: list[Value]) -> bool:
+def _repeats(items: list[Value], old: Value) -> bool:
+    """Whether all of the list `old` is among the items, in one run."""
+    if not any(map(may_end_with, repeat(old), items)):
+        return False
+    run = old.items
     if len(run) == 1:
-        return any(item.same_bytes(run[0]) for item in items)
+        return any(map(run[0].same_bytes, items))
     return b"".join(item.digest for item in run) in b"".join(item.digest for item in items)
 
 
-def _resent(earlier: list[Brief], added: list[Brief]) -> int:
+def _resent(earlier: Iterable[Brief], added: list[Brief]) -> int:
     """How many of the added messages repeat earlier ones in order, under other ids, if all but the new turn do."""
     spoken = [message for message in added if message.role != "system"]
     repeats = spoken[:-1] if len(spoken) > 1 else []
