@@ -1,7 +1,24 @@
 """See inside a LangGraph run. The names in `__all__` are the public API; every submodule is internal."""
 
-from inspector.api.inspector import Inspector
-from inspector.api.records import Change, Diff, Finding, Sizes, Snapshot, Task, ThreadInfo
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from inspector.support.errors import InspectorError
+
+if TYPE_CHECKING:
+    from inspector.api.inspector import Inspector
+    from inspector.api.records import Change, Diff, Finding, Sizes, Snapshot, Task, ThreadInfo
+else:
+    # Every command imports this package, and most need little of what the API does.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(
+            import_module("inspector.api.inspector" if name == "Inspector" else "inspector.api.records"), name
+        )
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = ["Change", "Diff", "Finding", "Inspector", "InspectorError", "Sizes", "Snapshot", "Task", "ThreadInfo"]

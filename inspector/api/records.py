@@ -1,21 +1,23 @@
 """Results as plain data. Field names are the JSON keys."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
 from inspector.analysis import diff, finding
-from inspector.analysis.comparison import Comparison
 from inspector.analysis.paths import format_path
-from inspector.analysis.sizes import Survey
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history import task
 from inspector.history.snapshot import Status
-from inspector.history.summary import Summary
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
+
+if TYPE_CHECKING:
+    from inspector.analysis.comparison import Comparison
+    from inspector.analysis.sizes import Survey
+    from inspector.history.summary import Summary
 
 
 class ThreadInfo(Struct, frozen=True):
@@ -101,7 +103,7 @@ class Finding(Struct, frozen=True):
     other_threads: list[str]
 
 
-def sizes_record(survey: Survey) -> Sizes:
+def sizes_record(survey: "Survey") -> Sizes:
     channels = [
         ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes)
         for name, usage in sorted(survey.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
@@ -128,7 +130,7 @@ def finding_record(found: finding.Finding) -> Finding:
     )
 
 
-def thread_record(summary: Summary) -> ThreadInfo:
+def thread_record(summary: "Summary") -> ThreadInfo:
     row = summary.row
     return ThreadInfo(row.thread_id, summary.status, row.checkpoints, summary.updated_at, summary.status_inferred)
 
@@ -159,7 +161,7 @@ def _task_record(scheduled: task.Task) -> Task:
     return Task(scheduled.id, scheduled.name, scheduled.error, [to_plain(question) for question in scheduled.questions])
 
 
-def diff_record(comparison: Comparison) -> Diff:
+def diff_record(comparison: "Comparison") -> Diff:
     changes = [
         Change(
             format_path(change.path),

@@ -43,18 +43,20 @@ def list_history(
 
 def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
     from inspector.cli.text_output import Printer
-    from inspector.render.details import state_entries
     from inspector.render.steps import Columns, step_facts
-    from inspector.render.text import line, width_of
+    from inspector.render.text import plain, width_of
     from inspector.render.timeline import Timeline
 
     printer = Printer()
     rows = Timeline(thread, {}).rows(ns)
-    steps = [row.key for row in rows if row.task is None]
-    facts = {key: step_facts(thread.step(key)) for key in with_progress(steps, len(steps), "steps")}
+    # Newest first: states tend to grow, so each row then fits in the memory that the last one gave back.
+    steps = [row.key for row in reversed(rows) if row.task is None]
+    facts = {
+        key: step_facts(thread.step(key)) for key in with_progress(thread.reading_ahead(steps), len(steps), "steps")
+    }
     ran = max(known.name_width for known in facts.values())
     ran = max([ran, *(width_of(row.task.name) + 5 for row in rows if row.task)])
-    changed = max(len("changed"), *(width_of(line(known.changed).plain) for known in facts.values()))
+    changed = max(len("changed"), *(width_of(plain(known.changed)) for known in facts.values()))
     columns = Columns.holding(
         max(len(row.rails) for row in rows),
         max(4, *(len(known.step) + 1 for known in facts.values())),
@@ -67,8 +69,10 @@ def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
         if row.task is not None:
             printer.print(columns.task_line(row))
             continue
-        printer.print(columns.step_line(row, facts[row.key]), (f"  {row.key.checkpoint_id[-_ID_LENGTH:]}", "dim"))
+        printer.print(*columns.step_parts(row, facts[row.key]), (f"  {row.key.checkpoint_id[-_ID_LENGTH:]}", "dim"))
         if values and not facts[row.key].is_damaged:
+            from inspector.render.details import state_entries
+
             printer.entries(state_entries(thread, row.key, printer.entry_width))
     if printer.has_cut:
         warn("Values are cut short. `lgi show` opens one step, and --json has everything.")

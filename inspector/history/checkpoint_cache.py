@@ -12,6 +12,8 @@ from inspector.store.protocol import Checkpoint, Key, Link, Store
 from inspector.support.cache import Cache
 
 _CHECKPOINT_BYTES = 24_000_000
+# Rows read only for their outline are soon dropped, so that a long pass reuses memory that is still warm.
+_OUTLINED_BYTES = 1_000_000
 _OUTLINE_BYTES = 24_000_000
 # A row this large is taken apart, so that checkpoints which carry the same large value hold one copy of it.
 _SHARE_ABOVE_BYTES = 2_000_000
@@ -22,6 +24,7 @@ class CheckpointCache:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._checkpoints: Cache[_RowVersion, Checkpoint] = Cache(_CHECKPOINT_BYTES, at_least=3)
+        self._outlined: Cache[_RowVersion, Checkpoint] = Cache(_OUTLINED_BYTES, at_least=2)
         self._outlines: Cache[_RowVersion, Outline] = Cache(_OUTLINE_BYTES)
         self._shared: WeakValueDictionary[bytes, Value] = WeakValueDictionary()
         self._reading = threading.Lock()
@@ -33,7 +36,7 @@ class CheckpointCache:
         with self._reading:  # so that two panes which want one large row read it once
             if known := self._checkpoints.get(version):
                 return known
-            checkpoint = next(self._store.checkpoints([key]))
+            checkpoint = self._outlined.get(version) or next(self._store.checkpoints([key]))
             weight = checkpoint.size
             if checkpoint.size > _SHARE_ABOVE_BYTES and not checkpoint.body.problem:
                 checkpoint, weight = self._sharing(checkpoint)
@@ -43,12 +46,20 @@ class CheckpointCache:
         version = (key, link.serial, link.size)
         if known := self._outlines.get(version):
             return known
-        outline = outline_of(self.checkpoint(key, link))
+        if link.size > _SHARE_ABOVE_BYTES:
+            checkpoint = self.checkpoint(key, link)
+        elif cached := self._checkpoints.get(version):
+            checkpoint = cached
+        else:
+            checkpoint = next(self._store.checkpoints([key]))
+            self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
+        outline = outline_of(checkpoint)
         entries = len(outline.versions) + 2 * len(outline.sizes) + sum(map(len, outline.versions_seen.values()))
         return self._outlines.put(version, outline, 1500 + 250 * entries)
 
     def clear(self) -> None:
         self._checkpoints.clear()
+        self._outlined.clear()
         self._outlines.clear()
 
     def _sharing(self, checkpoint: Checkpoint) -> tuple[Checkpoint, int]:

@@ -1,6 +1,6 @@
 """One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
@@ -25,6 +25,8 @@ from inspector.support.errors import InspectorError
 
 _MOST_LEAVES_STUDIED = 32
 _WRITE_BYTES = 8_000_000
+_AHEAD_ROWS = 100
+_AHEAD_BYTES = 32_000_000
 _SOURCE_NAMES = {"input": "input", "update": "edit", "fork": "fork"}
 
 
@@ -121,6 +123,21 @@ class Thread:
 
     def metadata(self, key: Key) -> Value:
         return self.outline(key).metadata or self.checkpoint(key).metadata.value
+
+    def reading_ahead(self, keys: Iterable[Key]) -> Iterator[Key]:
+        """The same keys, for a pass that wants each one's step and none of its values.
+
+        A blob pushes everything else out of the processor's cache, so it is quicker to outline many in a row.
+        """
+        outlined: list[Key] = []
+        size = 0
+        for key in keys:
+            size += self.outline(key).size
+            outlined.append(key)
+            if len(outlined) == _AHEAD_ROWS or size > _AHEAD_BYTES:
+                yield from outlined
+                outlined, size = [], 0
+        yield from outlined
 
     def orphaned_writes(self) -> Iterator[tuple[Key, Write]]:
         for orphans in self._store.orphans(self.id):

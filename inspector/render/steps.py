@@ -8,7 +8,7 @@ from rich.text import Text
 from inspector.history.channels import START
 from inspector.history.snapshot import Step
 from inspector.render.tasks import task_name, task_outcome
-from inspector.render.text import Part, fit, fit_both_ends, line, width_of
+from inspector.render.text import Part, fit, fit_both_ends, line, padded, plain, width_of
 from inspector.render.threads import STATUS_MARKS
 from inspector.render.timeline import TimelineRow
 from inspector.support.units import format_duration, format_growth, format_size
@@ -32,7 +32,7 @@ class StepFacts(NamedTuple):
     @property
     def name_width(self) -> int:
         """With room for a fold mark."""
-        return width_of(line(self.ran).plain) + 2
+        return width_of(plain(self.ran)) + 2
 
 
 def counted(names: list[str]) -> str:
@@ -98,17 +98,20 @@ class Columns:
 
     def step_line(self, row: TimelineRow, facts: StepFacts | None, mark: Part | None = None) -> Text:
         if facts is None:
-            return line(self._rails(row, ("●", "dim")), fit(("…", "dim"), self.step, right=True))
-        fold = "▾ " if row.is_open else "▸ " if row.has_subgraph or facts.has_tasks else ""
-        figures = "".join(figure.rjust(cells) for figure, (_, cells) in zip(facts.figures, self.figures, strict=False))
-        return line(
-            self._rails(row, mark or (("!", "bad") if facts.is_damaged else ("●", "bar"))),
-            facts.step.rjust(self.step),
+            return line(*self._rails(row, ("●", "dim")), fit(("…", "dim"), self.step, right=True))
+        return line(*self.step_parts(row, facts, mark))
+
+    def step_parts(self, row: TimelineRow, facts: StepFacts, mark: Part | None = None) -> tuple[Part, ...]:
+        """Not yet joined, since a pipe has no use for a Text. Only a name that must be cut becomes one."""
+        fold = ("▾ " if row.is_open else "▸ " if row.has_subgraph or facts.has_tasks else "", "dim")
+        figures = [figure.rjust(cells) for figure, (_, cells) in zip(facts.figures, self.figures, strict=False)]
+        return (
+            *self._rails(row, mark or (("!", "bad") if facts.is_damaged else ("●", "bar"))),
+            facts.step.rjust(self.step) + " ",
+            *(padded(self.ran, fold, facts.ran) or [fit_both_ends(line(fold, facts.ran), self.ran)]),
             " ",
-            fit_both_ends(line((fold, "dim"), facts.ran), self.ran),
-            " ",
-            fit(facts.changed, self.changed),
-            (figures, "dim"),
+            *(padded(self.changed, facts.changed) or [fit(facts.changed, self.changed)]),
+            ("".join(figures), "dim"),
         )
 
     def task_line(self, row: TimelineRow, outcome: Text | None = None) -> Text:
@@ -116,13 +119,13 @@ class Columns:
         only_a_subgraph = row.task.kind == "other" and not row.task.rows
         fold = "▾ " if row.is_open else "▸ " if row.has_subgraph else ""
         return line(
-            self._rails(row, ("·", "dim") if only_a_subgraph else STATUS_MARKS[row.task.outcome]),
+            *self._rails(row, ("·", "dim") if only_a_subgraph else STATUS_MARKS[row.task.outcome]),
             " " * (self.step + 1),
             fit_both_ends(line((fold, "dim"), task_name(row.task)), self.ran),
             " ",
             ("subgraph", "dim") if only_a_subgraph else outcome or task_outcome(row.task),
         )
 
-    def _rails(self, row: TimelineRow, mark: Part) -> Text:
+    def _rails(self, row: TimelineRow, mark: Part) -> tuple[Part, ...]:
         rails = row.rails if len(row.rails) < self.rails else "…" + row.rails[len(row.rails) - self.rails + 2 :]
-        return line((rails, "dim"), mark, " " * (self.rails - len(rails) - 1))
+        return (rails, "dim"), mark, " " * (self.rails - len(rails) - 1)
