@@ -135,9 +135,22 @@ class Thread:
             size += self.outline(key).size
             outlined.append(key)
             if len(outlined) == _AHEAD_ROWS or size > _AHEAD_BYTES:
-                yield from outlined
+                yield from self._with_snapshots(outlined)
                 outlined, size = [], 0
-        yield from outlined
+        yield from self._with_snapshots(outlined)
+
+    def _with_snapshots(self, keys: list[Key]) -> list[Key]:
+        """Made in one run too, as far as the caches will keep them."""
+        room = _WRITE_BYTES // 4
+        ready = []
+        for key in keys:
+            room -= _weight(self.writes(key))
+            if room < 0:
+                break
+            ready.append(key)
+        for key in ready:
+            self.snapshot(key)
+        return keys
 
     def orphaned_writes(self) -> Iterator[tuple[Key, Write]]:
         for orphans in self._store.orphans(self.id):
