@@ -145,7 +145,7 @@ class Store(Protocol):
         """Every checkpoint, by thread, namespace and id."""
 
     def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
-        """Every write, by thread."""
+        """Every write, in no set order. In a damaged file, some may come twice."""
 
     def is_in_use(self) -> bool:
         """Whether an application may have it open."""

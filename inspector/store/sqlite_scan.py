@@ -1,7 +1,9 @@
-"""Passing over a whole table in key order, a few megabytes a read."""
+"""Passing over a whole table, a few megabytes a read."""
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from inspector.codec.blobs import read_blob
@@ -38,11 +40,55 @@ def scan_writes(reader: Reader, thread_id: str | None) -> Iterator[ScannedWrite]
     if table is None:
         return
     stored = [f"CAST({table.type} AS TEXT)", "ifnull(CAST(value AS BLOB), x'')"]
-    for rows in _batches(reader, "writes", table, ["task_id", "idx"], stored, (None, b""), thread_id):
-        for thread, _, _, _, _, tag, blob in rows:
-            if tag and "+" in tag and isinstance(value := read_blob(tag, blob, reader.decrypt), Encoded):
-                blob = bytes(value.raw)
-            yield thread, blob
+
+    def opened(batches: Iterator[list[Any]]) -> Iterator[ScannedWrite]:
+        for rows in batches:
+            for row in rows:
+                tag, blob = row[-2], row[-1]
+                if tag and "+" in tag and isinstance(value := read_blob(tag, blob, reader.decrypt), Encoded):
+                    blob = bytes(value.raw)
+                yield row[0], blob
+
+    if thread_id is None and table.serial == "rowid":
+        # Damage ends a walk along the table, so the pass then starts again by the index, which can step over it.
+        with suppress(DamagedPages):
+            yield from opened(_stored_order(reader, "writes", stored))
+            return
+    yield from opened(_batches(reader, "writes", table, ["task_id", "idx"], stored, (None, b""), thread_id))
+
+
+def _stored_order(reader: Reader, name: str, stored: list[str]) -> Iterator[list[Any]]:
+    """Each row is its thread, its rowid and then `stored`. With no index to follow, this is the quickest pass."""
+    query = f"SELECT thread_id, rowid, {', '.join(stored)} FROM {name} WHERE typeof(thread_id) = 'text'"
+    last: list[int] = []
+    limit = 1
+    while True:
+        source = f"{query}{' AND rowid > ?' if last else ''} ORDER BY rowid LIMIT {limit}"
+        rows = reader.read(partial(_some_rows, source, last))
+        if not rows:
+            return
+        if type(end := rows[-1][1]) is not int or [end] <= last:
+            raise DamagedPages(f"The rows of {name} are out of order.")
+        yield rows
+        last, limit = [end], _next_limit(rows, limit)
+
+
+def _some_rows(query: str, parameters: list[Any], connection: sqlite3.Connection) -> list[Any]:
+    cursor = connection.execute(query, parameters)
+    rows, weight = [], 0
+    for row in cursor:
+        rows.append(row)
+        weight += len(row[-1])
+        if weight > 4 * BATCH_BYTES:
+            break
+    cursor.close()
+    return rows
+
+
+def _next_limit(rows: list[Any], limit: int) -> int:
+    """SQLite reads one row ahead of a cursor, so a read is sized to end by its LIMIT."""
+    average = sum(len(row[-1]) for row in rows[-20:]) // len(rows[-20:])
+    return max(min(4 * limit, BATCH_BYTES // (average + 1), _MOST_ROWS), 1)
 
 
 def _batches(
@@ -62,24 +108,12 @@ def _batches(
     scope = "typeof(thread_id) = 'text'" if thread_id is None else "thread_id = ?"
     last: list[Any] = []
     limit = 1
-
-    def read_rows(connection: sqlite3.Connection) -> list[Any]:
-        cursor = connection.execute(f"SELECT {', '.join(indexed + stored)} {source}", parameters)
-        rows, weight = [], 0
-        for row in cursor:
-            rows.append(row)
-            weight += len(row[-1])
-            if weight > 4 * BATCH_BYTES and len(rows) < limit:
-                break
-        cursor.close()
-        return rows
-
     while True:
         after = f" AND ({order}) > ({', '.join('?' * len(moving))})" if last else ""
         source = f"FROM {name} WHERE {scope}{after} ORDER BY {order} LIMIT {limit}"
         parameters = [*([] if thread_id is None else [thread_id]), *last]
         try:
-            rows = reader.read(read_rows)
+            rows = reader.read(partial(_some_rows, f"SELECT {', '.join(indexed + stored)} {source}", parameters))
         except DamagedPages:
             one = f"SELECT {', '.join(stored)} FROM {name} WHERE {' AND '.join(f'{column} = ?' for column in indexed)}"
             keys = reader.rows(f"SELECT {', '.join(indexed)} {source}", parameters)
@@ -88,6 +122,4 @@ def _batches(
         if ends == last:
             return
         yield rows
-        # SQLite reads one row ahead of a cursor, so a read is sized to end by its LIMIT.
-        average = sum(len(row[-1]) for row in rows[-20:]) // len(rows[-20:])
-        last, limit = ends, max(min(4 * limit, BATCH_BYTES // (average + 1), _MOST_ROWS), 1)
+        last, limit = ends, _next_limit(rows, limit)

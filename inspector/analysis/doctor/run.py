@@ -177,9 +177,8 @@ def _suspects(writes: list[ScannedWrite]) -> list[str]:
 
     if not may_hold(writes):
         return []
-    if writes[0][0] == writes[-1][0]:
-        return [writes[0][0]]
-    return [thread_id for thread_id, rows in groupby(writes, itemgetter(0)) if may_hold(rows)]
+    threads = groupby(sorted(writes, key=itemgetter(0)), itemgetter(0))
+    return [thread_id for thread_id, rows in threads if may_hold(rows)]
 
 
 def _merged(group: list[Finding]) -> Finding:
