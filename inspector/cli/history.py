@@ -35,7 +35,7 @@ def list_history(
         warn_of_mismatches(attachment, thread, thread.head(ns))
         if as_json:
             keys, encode = thread.newest_first(ns), ValueEncoder() if values else None
-            records = (snapshot_record(thread, key, encode) for key in keys)
+            records = (snapshot_record(thread, key, encode) for key in (keys if values else thread.reading_ahead(keys)))
             print_json_list(with_progress_if_redirected(records, len(keys), "steps"))
         else:
             _print_timeline(thread, ns, values)
