@@ -61,11 +61,11 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
 
 def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     value = at.value
-    # A field's name may be what matters, and it is not among the field's own bytes.
+    # A field's name, or its holder's, may be what matters, and neither is among the field's own bytes.
     if (
         isinstance(value, Encoded)
         and not screen(bytes(value.raw))
-        and not (at.path and screen(str(at.path[-1]).encode()))
+        and not any(isinstance(name, str) and screen(name.encode()) for name in at.path[-2:])
     ):
         return
     shape = None if value.is_text else value.open()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from inspector.analysis.appearances import Leaf, first_appearances
+from inspector.analysis.paths import Path
 from inspector.codec.value import Opaque, Scalar
 from inspector.history.thread import Thread
 
@@ -46,6 +47,7 @@ _WORDS = (
     r"api[_ -]?key|(?:access|secret|private|signing|encryption|license|subscription)[_-]?key"
     r"|secret|password|passwd|passphrase|credentials?|authorization|token"
 )
+_ANY_WORD = re.compile(_WORDS, re.IGNORECASE)
 _SECRET_NAME = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
 # These end like a credential's name, and are a cursor, a piece of text or a flag.
 _INNOCENT_NAME = re.compile(
@@ -57,8 +59,19 @@ _ASSIGNED = re.compile(
     rf"""(?P<name>{_WORDS})\\?["']?\s?[=:]\s?\\?["']?(?P<secret>{_MIXED}[\w.~+/=-][^\s"'&,;\\<>(){{}}]{{7,}})""",
     re.IGNORECASE,
 )
+_QUOTED = re.compile(
+    rf"""(?P<name>{_WORDS})\\?["']?\s?[=:]\s?(?P<quote>\\?["'])(?![\s),;])"""
+    r"(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\\\n])){4,200})(?P=quote)",
+    re.IGNORECASE,
+)
+_BASIC = re.compile(r"""(?P<name>authorization)\\?["']?\s?[=:]\s?basic (?P<secret>[\w+/]{8,}=*)""", re.IGNORECASE)
+_COLLECTION_NAME = re.compile(r"(?:api[_ -]?key|secret|password)s$", re.IGNORECASE)
+# Code that fetches a credential, as in `settings.API_KEY_V2`.
+_ATTRIBUTE = re.compile(r"[a-z_]+(?:\.[a-z_]+)*\.(?:[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z0-9]+)+)")
 _PLACEHOLDER = re.compile(
-    r"[*x•.]+|.*(?:\*\*\*|\.\.\.|redacted|your[_ -]).*|[<\[{$].*|none|null|true|false|required|unknown|password",
+    r"[*x•.]+|.*(?:\*\*\*|\.\.\.|redacted|your[_ -]).*|<.*>|\[.*\]|\$?\{.*\}|(?-i:\$[A-Z][A-Z0-9_]*|\$[a-z_]+)"
+    r"|none|null|true|false|required|unknown|pass(?:word)?|string|same-origin"
+    r"|(?:\w+ ){0,3}(?:must|should|is required|is too|is invalid)\b.*",
     re.IGNORECASE | re.DOTALL,
 )
 _COMPILED = [
@@ -111,10 +124,26 @@ def secrets_in_text(text: str) -> Iterator[tuple[str, str]]:
         for match in pattern.finditer(text) if any(needle in text for needle in needles) else ():
             if not _PLACEHOLDER.fullmatch(secret := (match.groupdict().get("secret") or match[0]).strip()):
                 yield kind, secret
-    for match in _ASSIGNED.finditer(text) if "=" in text or ":" in text else ():
+    for match in _assignments(text) if "=" in text or ":" in text else ():
         name = re.split(r"[^\w-]", text[max(match.start() - 20, 0) : match.end("name")])[-1]
         if not _INNOCENT_NAME.search(name) and not _PLACEHOLDER.fullmatch(match["secret"]):
             yield f"a value given as '{match['name']}'", match["secret"]
+
+
+def _assignments(text: str) -> Iterator[re.Match[str]]:
+    if not _ANY_WORD.search(text):
+        return
+    quoted = {
+        match.start(): match
+        for match in _QUOTED.finditer(text)
+        if _could_be_one(match["name"].lower(), match["secret"])
+    }
+    yield from quoted.values()
+    yield from _BASIC.finditer(text)
+    for match in _ASSIGNED.finditer(text):
+        is_code = text.startswith("(", match.end()) or _ATTRIBUTE.fullmatch(match["secret"])
+        if match.start() not in quoted and not is_code:
+            yield match
 
 
 def secrets_in(thread: Thread) -> Iterator[Secret]:
@@ -131,24 +160,37 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     shape, name = leaf.value.open(), str(leaf.path[-1]) if leaf.path else ""
     yield from secrets_in_text(name)
     if isinstance(shape, Opaque) and shape.type_name in ("bytes", "pickle"):
-        yield from secrets_in_text(str(shape.data, "latin-1"))
-    if not isinstance(shape, Scalar) or not isinstance(text := shape.value, str):
+        text = str(shape.data, "latin-1")
+    elif isinstance(shape, Scalar) and isinstance(shape.value, str):
+        text = shape.value
+    else:
         return
     found = list(secrets_in_text(text))
     yield from found
-    if found or not text or _PLACEHOLDER.fullmatch(text[:200]):
+    if found or text in ("", MASK) or (isinstance(shape, Opaque) and not (text.isascii() and text.isprintable())):
         return
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
-    elif _SECRET_NAME.search(name) and not _INNOCENT_NAME.search(name) and _could_be_one(name.lower(), text):
+        return
+    name = _credential_name(leaf.path)
+    if name and _could_be_one(name.lower(), text) and not _PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text
+
+
+def _credential_name(path: Path) -> str:
+    """The field's own name, or that of the list or map of credentials which holds it. Empty if neither is one."""
+    outer, own = map(str, ("", "", *path)[-2:])
+    if _COLLECTION_NAME.search(outer):
+        return outer
+    name = outer if path and isinstance(path[-1], int) else own
+    return name if _SECRET_NAME.search(name) and not _INNOCENT_NAME.search(name) else ""
 
 
 def _could_be_one(name: str, text: str) -> bool:
     if "pass" in name:
         return 4 <= len(text) <= 200
     # A bare `token` is often a word of a text, and `authorization` or `secret` a verdict or a sentence.
-    is_vague = name in ("token", "secret", "authorization", "credential", "credentials")
+    is_vague = name in ("token", "secret", "secrets", "authorization", "credential", "credentials")
     body = re.sub(r"^(?:basic|bearer|token) ", "", text, flags=re.IGNORECASE)
     return len(body) >= 8 and not re.search(r"\s", body) and not (is_vague and re.fullmatch(r"[A-Z]?[a-z_]+", body))
 

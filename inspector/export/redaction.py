@@ -1,19 +1,19 @@
 """Masking secrets and named fields in every copy: in the state, writes, Sends, metadata and inside longer texts."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
 from inspector.analysis.paths import Path, format_path
 from inspector.analysis.secrets import MASK, Secret
+from inspector.analysis.spellings import spellings
 from inspector.analysis.tracking import Tracker
 from inspector.codec.blobs import encrypt_with_environment_key, read_blob
 from inspector.codec.messages import role_of
 from inspector.codec.rewriting import FieldFilter, Rewriter
 from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Opaque, Scalar, Value
-from inspector.history.channels import START, is_routing
+from inspector.history.channels import SENDS, START, is_routing
+from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
@@ -24,8 +24,17 @@ _SHORTEST_INSIDE = 4
 _NOT_A_VALUE = b"\xc1"  # neither msgpack nor JSON
 _SHORTEST_KEY = 8
 _SHORTEST_NUMBER_INSIDE = 5
-# Without these a message is not one, and LangGraph could not open the copy.
-_STRUCTURAL = frozenset({"type", "role", "id", "tool_call_id", "status"})
+# Without these words a message is not one, and LangGraph could not open the copy.
+_STRUCTURAL = {
+    "type": {"human", "ai", "tool", "system", "chat", "function", "remove", "tool_call", "invalid_tool_call"}
+    | {"text", "image", "image_url", "audio", "file", "thinking", "reasoning", "tool_use", "tool_result"},
+    "role": {"human", "user", "ai", "assistant", "tool", "system", "developer", "function"},
+    "status": {"success", "error"},
+}
+_ABOUT_A_MESSAGE = frozenset({*_STRUCTURAL, "id", "tool_call_id", "name", "usage_metadata", "response_metadata"})
+# Inside a message, these hold the application's own data, whatever its fields are called.
+_FREE_FORM = frozenset({"args", "arguments", "input", "artifact"})
+_AROUND_A_SENDS_NODE = frozenset({SENDS, "pending_sends", "node", "args"})
 _KEPT_METADATA = frozenset({"source", "step", "parents", "counters_since_delta_snapshot"})
 
 
@@ -41,24 +50,20 @@ class Redaction:
             self._gather(thread, path)
         self.count = len(self._secrets | self._texts) + len(self._others)
         inside = {text for text in self._texts if len(text) >= _SHORTEST_INSIDE} | self._secrets
-        # An error's repr, or JSON inside a text, holds the same value with its quotes and newlines escaped.
-        spellings = {spelled for text in inside for spelled in (text, repr(text)[1:-1], json.dumps(text)[1:-1])}
-        self._inside = sorted(spellings, key=len, reverse=True)
+        self._inside = sorted({spelled for text in inside for spelled in spellings(text)}, key=len, reverse=True)
+        self._nodes = set(_nodes_sent_to(thread))
         self._rewriter = Rewriter(self)
 
     def text(self, text: str, name: str | None) -> str:
-        is_structural = name in _STRUCTURAL and re.fullmatch(r"[a-z_]{1,20}", text) is not None
-        if is_structural and text not in self._secrets:
+        kept = self._nodes if name in _AROUND_A_SENDS_NODE else _STRUCTURAL.get(name or "", ())
+        if text in kept and text not in self._secrets:
             return text
         return MASK if text in self._texts else self._masked(text)
 
     def key(self, text: str) -> str:
         """Two masked keys of one map must stay two keys."""
-        masked = (
-            self._masked(text)
-            if (len(text) >= _SHORTEST_KEY and not text.isidentifier()) or text in self._secrets
-            else text
-        )
+        is_data = not text.isidentifier() and (len(text) >= _SHORTEST_KEY or text in self._texts)
+        masked = self._masked(text) if is_data or text in self._secrets else text
         return text if masked == text else f"{masked}{xxh3_64_hexdigest(text.encode())[:4]}"
 
     def binary(self, data: bytes) -> bytes:
@@ -159,8 +164,18 @@ class Redaction:
             for item in value.items:
                 self._add(item, name, seen, is_in_message)
             for inner, field in value.fields.items():
-                if not (is_in_message and inner in (*_STRUCTURAL, "name", "usage_metadata", "response_metadata")):
-                    self._add(field, inner, seen, is_in_message)
+                if len(inner) >= _SHORTEST_INSIDE and not inner.isidentifier():  # data, and not a field's name
+                    self._texts.add(inner)
+                if not (is_in_message and inner in _ABOUT_A_MESSAGE):
+                    self._add(field, inner, seen, is_in_message and inner not in _FREE_FORM)
+
+
+def _nodes_sent_to(thread: Thread) -> Iterator[str]:
+    for key in thread.oldest_first():
+        stop_if_cancelled()
+        sends = [write.value for write in thread.writes(key) if write.channel == SENDS]
+        sends += sends_of(thread.checkpoint(key)) if thread.outline(key).sends else ()
+        yield from filter(None, (send.text_field("node") for send in sends))
 
 
 def _tracker(thread: Thread, path: Path) -> Tracker | None:

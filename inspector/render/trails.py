@@ -37,7 +37,8 @@ def revision_entry(revision: Revision, width: int) -> Entry:
         uses: Counter[str] = Counter()
         for node, value in revision.wrote[:_MOST_CHANGES]:
             uses[node] += 1
-            if revision.after is None or not value.same_bytes(revision.after):  # otherwise it only repeats the above
+            repeats_the_above = len(revision.wrote) == 1 and revision.after and value.same_bytes(revision.after)
+            if not repeats_the_above:
                 yield ValueEntry(f"{node} wrote" + (f" ({uses[node]})" if uses[node] > 1 else ""), value, None)
         if revision.inference:
             yield inference_entry("inferred", revision.inference)

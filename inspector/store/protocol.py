@@ -141,6 +141,9 @@ class Store(Protocol):
 
     def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]: ...
 
+    def threads_with_errors(self) -> set[str]:
+        """Those in which a task failed, at any step."""
+
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         """Every checkpoint, by thread, namespace and id."""
 

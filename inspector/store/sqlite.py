@@ -248,6 +248,9 @@ class SqliteStore:
     def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
         return sqlite_usage.orphans(self._reader, thread_id)
 
+    def threads_with_errors(self) -> set[str]:
+        return sqlite_usage.threads_with_errors(self._reader)
+
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         return sqlite_scan.scan_checkpoints(self._reader, thread_id)
 

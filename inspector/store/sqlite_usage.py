@@ -64,6 +64,13 @@ def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
             yield Orphans(str(key[0]), str(key[1]), str(key[2]), *(reader.sound_row(query, key) or (0, 0)))
 
 
+def threads_with_errors(reader: Reader) -> set[str]:
+    """LangGraph numbers an error's row -1, so the index alone answers."""
+    query = "SELECT DISTINCT thread_id FROM writes WHERE thread_id BETWEEN ? AND ? AND idx = -1"
+    ranges = _thread_ranges(reader) if reader.schema.writes else ()
+    return {str(row[0]) for bounds in ranges for row in reader.rows(query, bounds)}
+
+
 def _thread_ranges(reader: Reader) -> Iterator[tuple[str, str]]:
     """The threads that have writes, a few hundred at a time, so that no read is long."""
     query = (

@@ -176,6 +176,16 @@ def test_the_same_call_in_separate_turns_is_quiet(db, said):
     assert rules(conversation(db, *((said, call(n), result(n)) for n in range(4)))) == []
 
 
+def test_equal_calls_in_one_message_are_no_loop(db):
+    together = AIMessage("", tool_calls=[call(n).tool_calls[0] for n in range(3)])
+    assert rules(conversation(db, (["Hi"], together, *map(result, range(3))))) == []
+
+
+def test_a_list_of_one_item_that_keeps_doubling(db):
+    echo = chain(Log, **dict.fromkeys("abc", lambda state: state))
+    assert "the node 'c'" in only(ran(db, echo, {"log": ["question"]}), "doubled-list").message
+
+
 def test_calls_that_differ_are_no_loop(db):
     replies = (message for n, city in enumerate("AABAA") for message in (call(n, city), result(n)))
     assert rules(conversation(db, (["Hi"], *replies))) == []
@@ -302,6 +312,14 @@ class Login(BaseModel):
         ([ToolMessage("AKIA" + "IOSFODNN7EXAMPL1", tool_call_id="")], "IOSFODNN7"),
         (Login(phrase="open sesame"), "open sesame"),
         ({KEY: 1}, KEY),
+        ({"password": "$uperZq87"}, "uperZq87"),
+        (Login(phrase="$PHRASE"), "PHRASE"),
+        ('{"password": "Tr0ub&dor3"}', "dor3"),
+        ("failed: {'password': 'correcthorse'}", "correcthorse"),
+        ({"api_keys": {"openai": "Zq81madeUp"}}, "Zq81"),
+        ({"password": ["Zq82madeUp"]}, "Zq82"),
+        ({"api_key": b"Zq86madeUp"}, "Zq86"),
+        ("Authorization: Basic Wnk4NW1hZGVVcA==", "Wnk4"),
     ],
 )
 def test_a_secret_is_found_and_never_printed(db, lgi, value, secret):
@@ -322,6 +340,27 @@ def test_a_secret_in_an_error_or_a_question_is_masked_in_that_finding_too(db, lg
     assert not any(part in lgi("doctor", db).out for part in (KEY[:7], "ter2"))
 
 
+def test_a_secret_that_an_error_escapes_twice_is_masked(db, lgi):
+    def fail(state):
+        raise ValueError(str([state["value"]["password"]]))
+
+    ran(db, chain(Box, fail=fail), {"value": {"password": "hunter\\2'x\"Zq"}}, ignoring=[ValueError])
+    assert ("failed" in rules(db), "hunter" in lgi("doctor", db).out) == (True, False)
+
+
+@pytest.mark.parametrize(("again", "expected"), [("other", [("failed", "info", 0)]), ("first", [])])
+def test_a_failure_still_shows_after_a_new_input_unless_that_was_a_retry(db, again, expected):
+    errors = [ValueError("overnight")]
+
+    def flaky(_):
+        if errors:
+            raise errors.pop()
+
+    ran(db, chain(Log, flaky=flaky), {"log": ["first"]}, ignoring=[ValueError])
+    ran(db, chain(Log, flaky=flaky), {"log": [again]})
+    assert [(f.rule, f.severity, f.step) for f in findings(db) if f.rule == "failed"] == expected
+
+
 def test_metadata_is_in_clear_in_an_encrypted_file(db):
     with saver_at(db, serde=EncryptedSerializer.from_pycryptodome_aes(key=b"k" * 16)) as saver:
         chain(Log, a=note("a")).compile(checkpointer=saver).invoke({"log": []}, on("t", openai_api_key="abcd1234efgh"))
@@ -340,6 +379,9 @@ def test_token_counts_cursors_and_placeholders_are_quiet(db):
         "token": "tokenizer",
         "authorization": "approved",
         "note": "A task-oriented-dialogue-system-for-hotels; max_tokens=100000000; see https://example.com:8080/a@b",
+        "code": 'OpenAI(api_key=settings.OPENAI_KEY_V2)\ntoken = base64.b64encode(raw)\nask("password: "), ask("x")',
+        "form": {"password": "Must have at least 8 characters", "credentials": "same-origin", "secret": "${SECRET_1}"},
+        "example": "postgresql://user:pass@localhost/db",
         "reply": AIMessage("The password policy is: strict", usage_metadata=usage),
     }
     assert rules(write_values(db, value)) == []

@@ -201,3 +201,31 @@ def test_a_partly_damaged_row_does_not_leak_into_a_redacted_report(db, tmp_path,
         sql(db, "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?", blob.replace(b"DAMAGE", b"\xff" * 6), rowid)
     assert lgi("export", db, "t", "--out", tmp_path / f"a.{extension}", "--redact").status == 0
     assert KEY[:8] not in (tmp_path / f"a.{extension}").read_text()
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_redaction_reaches_any_field_name_key_and_spelling(db, tmp_path, lgi, extension):
+    profile = {"id": "annquux", "status": "terminal", "kim@example.org": 1, "street": "12 Rue Zoé\nQuuxville"}
+    message = AIMessage("", tool_calls=[{"id": "c1", "name": "look", "args": {"id": "patient-7781"}}])
+
+    def fail(_):
+        raise ValueError(str(profile))
+
+    copy = chain(Account, copy=lambda _: {"notes": json.dumps(profile, ensure_ascii=False)}, fail=fail)
+    with saver_at(db) as saver, pytest.raises(ValueError, match="annquux"):
+        copy.compile(checkpointer=saver).invoke({"profile": profile, "messages": [message]}, on("t"))
+    out = tmp_path / f"a.{extension}"
+    assert lgi("export", db, "t", "--out", out, "--redact-path", "profile", "--redact-path", "messages").status == 0
+    assert [
+        word for word in (b"annquux", b"terminal", b"kim@", b"Quuxville", b"t-7781") if word in out.read_bytes()
+    ] == []
+
+
+def test_a_send_keeps_its_node_when_a_masked_value_has_that_name(db, tmp_path, lgi):
+    builder = StateGraph(Box).add_node("billing", lambda job: {"other": job["value"]})
+    builder.add_conditional_edges(START, lambda state: [Send("billing", state)])
+    with saver_at(db) as saver:
+        builder.compile(checkpointer=saver, interrupt_before=["billing"]).invoke({"value": "billing"}, on("t"))
+    lgi("export", db, "t", "--out", out := tmp_path / "a.sqlite", "--redact-path", "value")
+    with saver_at(out) as saver:
+        assert builder.compile(checkpointer=saver).invoke(None, on("t"))["other"] == "[REDACTED]"

@@ -57,8 +57,9 @@ def _continued(
     now: dict[tuple[str, str], tuple[Call, int, int]] = {}
     for call in calls:
         signature = (call.name, repr(_ordered(call.args)))
-        first, times, at = now.get(signature) or before.pop(signature, (call, 0, position))
-        now[signature] = (first, times + 1, position if times < LOOP else at)
+        if signature not in now:  # calls made together were made before any of their results
+            first, times, at = before.pop(signature, (call, 0, position))
+            now[signature] = (first, times + 1, position if times < LOOP else at)
     return list(before.values()), list(now.values())
 
 

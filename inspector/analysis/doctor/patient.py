@@ -5,6 +5,7 @@ import msgspec
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.paths import Path
 from inspector.analysis.secrets import Secret, masked
+from inspector.analysis.spellings import spellings
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history.namespaces import without_ids
@@ -19,10 +20,7 @@ class Patient:
     def __init__(self, thread: Thread, secrets: list[Secret]) -> None:
         self.thread = thread
         self.secrets = secrets
-        spellings = (
-            text for secret in secrets for text in (secret.text, msgspec.json.encode(secret.text).decode()[1:-1])
-        )
-        self._hidden = set(spellings)
+        self._hidden = {text for secret in secrets for text in spellings(secret.text)}
 
     def say(self, text: str, length: int = _QUOTED_LENGTH) -> str:
         """Stored text for a finding. It is masked before it is cut, so that no part of a secret shows."""

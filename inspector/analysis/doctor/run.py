@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.doctor.history_rules import broken_delta_chains, ignored_resumes, missing_checkpoints
 from inspector.analysis.doctor.patient import Patient
-from inspector.analysis.doctor.stops import stop_findings
+from inspector.analysis.doctor.stops import abandoned_failures, stop_findings
 from inspector.analysis.doctor.value_rules import secret_findings, value_findings
 from inspector.analysis.doctor.watch import Watch
 from inspector.analysis.finding import Finding
@@ -41,12 +41,15 @@ class Doctor:
         # One for each thread and fault, before those with one cause are put together.
         self.each: list[Finding] = []
         self._bytes_read = 0
+        self._with_errors: set[str] = set()
 
     def scan(self) -> Iterator[float]:
         """Yields the share done."""
         store, only = self._store, self._thread_id
         rows = self._database.threads() if only is None else []
         stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
+        self._with_errors = store.threads_with_errors() if only is None else {only}
+        stopped |= self._with_errors
         orphans: dict[str, list[Orphans]] = {}
         for entry in settled_orphans(store, only):
             orphans.setdefault(entry.thread_id, []).append(entry)
@@ -113,6 +116,7 @@ class Doctor:
             return
         patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [])
         self.each += stop_findings(patient, self._some_threads)
+        self.each += abandoned_failures(patient) if thread.id in self._with_errors else ()
         self.each += value_findings(patient, visit.watch.signs.values())
         self.each += secret_findings(patient)
         self.each += ignored_resumes(patient)

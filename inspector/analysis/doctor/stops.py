@@ -1,12 +1,16 @@
-"""Why a thread's last run stopped: failed, interrupted, write-conflict and unfinished."""
+"""Why a thread's runs stopped: failed, interrupted, write-conflict and unfinished."""
 
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from inspector.analysis.doctor.patient import Patient
 from inspector.analysis.finding import Finding
 from inspector.codec.value import Value
+from inspector.history.channels import START
 from inspector.history.namespaces import without_ids
 from inspector.history.snapshot import Snapshot
 from inspector.history.task import Task, readable_error
@@ -18,10 +22,35 @@ from inspector.support.units import format_span
 
 _VARYING = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\b(?=\w*\d)\w{12,}|\d+\.\d+|\d{4,}|\d+(?= ?m?s\b)", re.IGNORECASE)
 _MAY_BE_RUNNING_SECONDS = 120
+_MOST_ABANDONED = 10
 
 
 def stop_findings(patient: Patient, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
     return _at_head(patient, patient.thread.head(), other_threads)
+
+
+def abandoned_failures(patient: Patient) -> Iterator[Finding]:
+    """Runs that failed and were followed by another input. The same input again is a retry."""
+    thread, head = patient.thread, patient.thread.head()
+    keys = sorted(thread.key(head.ns, id_) for id_ in thread.trees[head.ns].lineage(head.checkpoint_id))
+    starts = [key for key in keys if thread.outline(key).source == "input"]
+    found: list[Finding] = []
+    for earlier, start in pairwise(starts):
+        stop_if_cancelled()
+        last = thread.parent(start)
+        if last is None or not any(task.outcome == "failed" for task in thread.snapshot(last).scheduled):
+            continue
+        before, again = (thread.checkpoint(key).body.channels.get(START) for key in (earlier, start))
+        if not (before and again and before.same_bytes(again)):
+            found += (finding for finding in _at_head(patient, last, tuple) if finding.rule == "failed")
+    for finding in found[-_MOST_ABANDONED:]:
+        yield replace(
+            finding,
+            severity="info",
+            message=f"{finding.message} That run was not resumed: the thread went on with a new input.",
+            fix="Remove the cause. If the error passes by itself, give the node a RetryPolicy.",
+            cause=f"abandoned {finding.cause}",
+        )
 
 
 def _at_head(patient: Patient, key: Key, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Findings about a thread's values: the signs that the quick pass noted, and secrets."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from inspector.analysis.comparison import writers_of
 from inspector.analysis.doctor.patient import Patient
@@ -75,7 +76,7 @@ def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
         for row in (row for row in task.rows if row.channel == channel and task.name != START and task.kind != "input"):
             written = [item.digest for item in row.value.items]
             # One item returned again, or many of the same, is as likely a count or a log as a mistake.
-            is_telling = len(set(written)) > 1 or task.name in subgraphs
+            is_telling = len(set(written)) > 1 or task.name in subgraphs or _keeps_doubling(patient, key, channel)
             if (
                 written[: len(old)] != old
                 or not is_telling
@@ -93,6 +94,16 @@ def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
             )
             return patient.finding("doubled-list", "warning", key, message, fix, (channel, len(old)))
     return None
+
+
+def _keeps_doubling(patient: Patient, key: Key, channel: str) -> bool:
+    """Three steps in a row, as in 1, 2, 4, 8. A node that appends one item gets as far as 1, 2."""
+    lengths: list[int] = []
+    at: Key | None = key
+    while at and len(lengths) < 4 and (value := patient.thread.state(at).values.get(channel)):
+        lengths.append(len(value.items))
+        at = patient.thread.parent(at)
+    return len(lengths) == 4 and all(later == 2 * earlier for later, earlier in pairwise(lengths))
 
 
 def _wrote_it_before(patient: Patient, key: Key, node: str, channel: str, digest: bytes) -> bool:
@@ -154,7 +165,8 @@ def secret_findings(patient: Patient) -> Iterator[Finding]:
             "write": "A write row",
             "metadata": "The metadata",
         }
-        what = f"{patient.say(kind)}, in {patient.say(format_path(leaf.path))}"
+        quotes_a_name = "'" in kind
+        what = f"{patient.say(kind) if quotes_a_name else kind}, in {patient.say(format_path(leaf.path))}"
         message = f"{place[leaf.where]} {when} holds what looks like {what}."
         fix = "Revoke it if the file was shared. Pass credentials in the runtime context, which is not stored."
         if leaf.where == "metadata":
