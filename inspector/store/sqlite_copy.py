@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from inspector.store.protocol import Key, Rewrite
@@ -164,3 +164,10 @@ class SqliteCopy:
 
 def _cannot_write(error: sqlite3.Error) -> InspectorError:
     return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")
+
+
+def fold_log(path: str) -> None:
+    """For a file of lgi's own whose writer was killed: moves its -wal into it, so that it is one file again."""
+    if os.path.exists(f"{path}-wal"):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0.2)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

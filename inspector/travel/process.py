@@ -52,6 +52,7 @@ class Child:
         self._replies: queue.Queue[bytes] = queue.Queue()
         self._asking = threading.Lock()
         self._last_logged = ""
+        self._is_killed = False
         self._readers = [
             threading.Thread(target=self._read_replies, args=(self._process.stdout,), daemon=True),
             threading.Thread(target=self._read_log, args=(self._process.stderr, log), daemon=True),
@@ -62,7 +63,10 @@ class Child:
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        if self._process.poll() is None:
+            return True
+        self._kill_group()  # now, before its number can be given to another process
+        return False
 
     def ask(self, patient: bool = False, **request: Any) -> Any:
         """An error or a cancellation ends the process, unless the question is `patient`: then it is seen through."""
@@ -80,13 +84,17 @@ class Child:
 
     def end(self) -> None:
         """With anything that the user's code started."""
-        with suppress(OSError):
-            if self._process.returncode is None:
-                os.killpg(self._process.pid, signal.SIGKILL) if hasattr(os, "killpg") else self._process.kill()
+        self._kill_group()
         self._process.wait()
         self._readers[1].join(1)
         with suppress(OSError):
             self._process.stdin.close() if self._process.stdin else None
+
+    def _kill_group(self) -> None:
+        if not self._is_killed:
+            self._is_killed = True
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL) if hasattr(os, "killpg") else self._process.kill()
 
     def _exchange(self, request: dict[str, Any], patient: bool) -> dict[str, Any]:
         assert self._process.stdin is not None
@@ -106,6 +114,7 @@ class Child:
                 return dict(json.loads(line))
             if not line:
                 code = self._process.wait()
+                self._kill_group()
                 self._readers[1].join(1)
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with status {code}"
                 said = f" Its last words: {self._last_logged[:200]}" if self._last_logged else ""

@@ -14,6 +14,7 @@ from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
 from inspector.store.protocol import Key
+from inspector.store.sqlite_copy import fold_log
 from inspector.support.errors import InspectorError, listing
 from inspector.support.new_file import new_file
 from inspector.travel.process import Child, ChildDied, Log
@@ -105,15 +106,15 @@ class Trip:
 
     def run(self) -> Outcome:
         assert self._child is not None
+        path = os.path.abspath(os.path.expanduser(self.out))
         try:
-            ended = self._child.ask(
-                do="run", path=os.path.abspath(os.path.expanduser(self.out)), plan=self._plan, ns=self.start.ns
-            )
+            ended = self._child.ask(do="run", path=path, plan=self._plan, ns=self.start.ns)
         except ChildDied as died:
             return Outcome(str(died), [])
         finally:
             self._child.end()
-        unused = ended["unused_answers"] and not ended["error"]
+            fold_log(path)
+        unused = ended["unused_answers"]
         return Outcome(ended["error"], ["The run ended before every answer was asked for."] if unused else [])
 
     def abandon(self) -> None:
@@ -147,13 +148,9 @@ class Trip:
                 )
             trail.insert(0, thread.key(*start))
         is_stopped = not any(map(thread.children, trail))
-        waiting = [task for task in thread.snapshot(trail[0]).scheduled if task.outcome == "interrupted"]
-        forks = bool(request.edits) or not is_stopped or trail[0] != thread.head()
-        if request.answers and not forks and not waiting:
-            raise InspectorError("No question is waiting at this step. Name the step at which it was asked.")
-        askers = [f"{task.name}[{task.index}]" if task.kind == "send" else task.name for task in waiting]
-        if request.answer_to and not forks and request.answer_to not in (*askers, *(task.name for task in waiting)):
-            raise InspectorError(f"'{request.answer_to}' is not waiting for an answer. These are: {listing(askers)}.")
+        outcomes = {task.outcome for task in thread.snapshot(trail[0]).scheduled}
+        answers_again = bool(request.answers) and "failed" in outcomes and "interrupted" not in outcomes
+        forks = bool(request.edits) or not is_stopped or trail[0] != thread.head() or answers_again
         return {
             **request._asdict(),
             "edits": [{**edit._asdict(), "shown": format_path(edit.path)} for edit in request.edits],

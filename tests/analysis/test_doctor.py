@@ -9,6 +9,7 @@ import more_scenarios
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
@@ -251,7 +252,21 @@ def test_a_compacted_delta_chain_is_quiet(db, tmp_path, lgi):
 
 
 def test_missing_checkpoint(db):
-    ran(db, chain(Box, a=lambda _: {"value": object()}, b=lambda _: {"other": 1}), {}, ignoring=[TypeError])
+    went_on = threading.Event()
+
+    class Slow(JsonPlusSerializer):
+        """LangGraph saves in the background, and stops early if it happens to see the failure in time."""
+
+        def dumps_typed(self, value):
+            try:
+                return super().dumps_typed(value)
+            except TypeError:
+                went_on.wait(10)
+                raise
+
+    builder = chain(Box, a=lambda _: {"value": object()}, b=lambda _: {"other": 1}, c=lambda _: went_on.set())
+    with saver_at(db, serde=Slow()) as saver:
+        run(builder, saver, on("t"), {}, ignoring=[TypeError])
     assert rules(db) == ["missing-checkpoint", "unfinished"]
 
 

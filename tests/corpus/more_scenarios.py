@@ -7,6 +7,7 @@ import contextlib
 import operator
 import pathlib
 import sys
+import time
 from importlib.metadata import version
 from typing import Annotated
 
@@ -36,6 +37,7 @@ def run(builder, saver, config, *inputs, ignoring=(), **options):
 
 
 def fail(state):
+    time.sleep(0.1)  # LangGraph may drop the writes of a task that ends just as another fails
     raise ValueError("no")
 
 

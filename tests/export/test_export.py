@@ -101,8 +101,7 @@ class Account(MessagesState):
 
 
 def leaky(saver):
-    """The key and the profile reach the state, a longer text, a Send, a subgraph, an error, a question "
-    "and the metadata."""
+    """The key and the profile reach the state, a longer text, a Send, a subgraph, an error, and a question."""
 
     def work(job):
         if job["n"]:

@@ -6,6 +6,7 @@ import datetime
 import operator
 import os
 import sqlite3
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -93,6 +94,18 @@ asks_two = (
     .add_edge(START, "one")
     .add_edge(START, "two")
 )
+
+
+asks_inside = chain(sub=asks_two.compile())
+asks_in_each = StateGraph(State).add_node("w", chain(ask=lambda s: ask(s["answer"])(s)).compile())
+asks_in_each.add_conditional_edges(START, lambda _: [Send("w", {"answer": item}) for item in "xy"])
+looks_up = chain(first=node("first"), look=lambda _: {"answer": {"yes": "approved"}[interrupt("ok?")]})
+
+sends_calls = chain(
+    MessagesState,
+    model=lambda _: {"messages": [AIMessage("", tool_calls=[{"name": "pay", "args": {"to": "bob"}, "id": "c"}])]},
+).add_node("tools", lambda calls: {"messages": [ToolMessage(calls[0]["args"]["to"], tool_call_id="c")]})
+sends_calls.add_conditional_edges("model", lambda state: [Send("tools", state["messages"][-1].tool_calls)])
 
 
 def inner_graph(pauses=False, **options):
@@ -209,6 +222,9 @@ def misbehave(state):
     if how == "hang":
         Path(os.environ["TRACE"]).write_text(str(os.getpid()))
         time.sleep(600)
+    if how == "orphan":
+        Path(os.environ["TRACE"]).write_text(str(subprocess.Popen(["sleep", "600"]).pid))
+        os._exit(3)
     {"exit": sys.exit, "crash": os._exit, "raise": lambda _: 1 / 0}.get(how, int)(3)
     return {"n": 0}
 

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -131,6 +132,63 @@ def test_parallel_questions_are_answered_one_by_one(replay, out):
     replay("asks_two", "--resume", "A", "--resume", "null")
     assert final(out)["log"] == ["one:A", "two:None"]
     replay("asks_two", "--resume", "A", "--to", "three").refused("'one', 'two'")
+
+
+def test_parallel_questions_inside_a_subgraph_are_answered_in_order_or_by_name(replay, out):
+    replay("asks_inside", "--resume", "A", "--resume", "B")
+    assert final(out)["log"] == ["one:A", "two:B"]
+    assert "Answering sub > two" in replay("asks_inside", "--resume", "B", "--to", "two").err
+
+
+@pytest.mark.parametrize("edit", [[], ["--set", "n=5"]])
+def test_an_answer_inside_one_subgraph_never_goes_to_the_one_beside_it(replay, db, out, edit):
+    project.write(db, "asks_in_each")
+    (ns,) = sql(
+        db,
+        "SELECT checkpoint_ns FROM checkpoints WHERE instr(checkpoint, x'a6616e73776572a179') AND "
+        "checkpoint_ns > '' LIMIT 1",
+    )[0]
+    assert (
+        "before every answer" in replay("asks_in_each", "--ns", ns, *edit, "--resume", "MINE", "--resume", "SPARE").err
+    )
+    assert b"y:MINE" in out.read_bytes()
+    assert [word for word in (b"x:MINE", b"SPARE") if word in out.read_bytes()] == []
+
+
+def test_an_unknown_asker_is_refused_at_an_old_step_too(replay):
+    replay("asks", 1, "--resume", "1", "--to", "aks", answers=["old"]).refused("no node 'aks'")
+
+
+def test_a_new_answer_replaces_the_one_on_which_the_node_failed(replay, out):
+    assert "asks that question again" in replay("looks_up", "--resume", "yes", answers=["yse"]).err
+    assert final(out)["answer"] == "approved"
+
+
+def test_an_edited_tool_call_reaches_the_send_that_holds_it(replay, out):
+    replay("sends_calls", 1, "--set", "messages[0].tool_calls[0].args.to=eve")
+    assert final(out)["messages"][-1]["content"] == "eve"
+    warned = replay("sends_calls", 1, "--set", "messages[0].content=hm").err
+    assert ("holds its own input" in warned, "route to 'tools' was chosen" in warned) == (True, True)
+
+
+def test_stopping_before_a_node_that_is_due_is_warned_of(replay):
+    assert "'last' is due now" in replay("straight", 3, "--until", "last", "--dry-run").err
+
+
+def test_a_branch_that_names_no_targets_is_drawn_as_it_was_taken(db, lgi):
+    project.write(db, "sends_calls")
+    drawn = lgi("graph", db, "t", "--graph", "tests.travel.project:sends_calls").out
+    assert "⇢ tools  taken" in drawn
+
+
+def test_a_crash_leaves_no_process_and_a_file_that_can_be_replaced(replay, db, out, trace, monkeypatch):
+    project.write(db, "unruly")
+    monkeypatch.setenv("MISBEHAVE", "orphan")
+    replay("unruly", 1)
+    with suppress(FileNotFoundError, ProcessLookupError):
+        assert Path(f"/proc/{trace()[0]}/cmdline").read_bytes() == b""  # dead, and not yet reaped
+    monkeypatch.delenv("MISBEHAVE")
+    assert replay("unruly", 1, "--json").json["status"] == "done"
 
 
 @pytest.mark.parametrize("edit", [[], ["--set", "__pregel_tasks[2].arg.page=7"]])

@@ -230,8 +230,9 @@ async def test_the_picker_offers_the_files_here(demo, tmp_path, monkeypatch):
         assert "lgi demo" in ui.text("#files")
     monkeypatch.chdir(demo.parent)
     async with opened(None) as ui:
+        await ui.until(lambda: "demo.sqlite" in ui.text("#files"))
         await ui.press("enter")
-        assert "support-chat" in ui.text("#timeline")
+        await ui.until(lambda: ui.screen.query("#timeline") and "support-chat" in ui.text("#timeline"))
         await ui.press("escape", "escape")
         assert ui.cursor("#files").startswith("demo.sqlite")
 

@@ -194,8 +194,7 @@ def _conflicts(
 
 
 def _seen_merging(thread: Thread, channel: str, nodes: set[str]) -> bool:
-    """Whether a finished step took two writes to it, or made of one write something else. `nodes` tell "
-    "the same graph."""
+    """Whether a finished step took two writes to it, or made of one write something else. `nodes` mark a graph."""
     if nodes and not any(nodes <= thread.outline(thread.head(ns)).versions_seen.keys() for ns in thread.trees):
         return False
     for key in thread.oldest_first():

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from . import Refusal
 from .editing import ABSENT, checked, complaint, with_value
+from .sends import SENDS, with_edited_calls
 
 INPUT_TASK = "00000000-0000-0000-0000-000000000000"
 _CONTROL = ("__error__", "__error_source_node__", "__interrupt__", "__resume__")
@@ -63,12 +64,13 @@ def _reduced(channel: Any, value: Any, write: Any) -> Any:
 
 
 class Forker:
-    def __init__(self, root: Any, saver: Any, thread_id: str, runs: list[dict[str, Any]]) -> None:
+    def __init__(self, root: Any, saver: Any, thread_id: str, runs: list[dict[str, Any]], has_answers: bool) -> None:
         """`runs` lists the thread's subgraph runs: their namespace, their checkpoints, and where they started from."""
         self.root = root
         self.saver = saver
         self.thread_id = thread_id
         self.runs = runs
+        self._has_answers = has_answers
         self.warnings: list[str] = []
         self._forked: set[str] = set()
 
@@ -77,8 +79,7 @@ class Forker:
         return {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": ns, **place}}
 
     def fork(self, trail: list[list[str]], edits: list[dict[str, Any]], is_stopped: bool) -> list[str]:
-        """`trail` is the namespace and id of a checkpoint at each level, from the root down. Returns "
-        "the new innermost."""
+        """`trail` is the namespace and id of a checkpoint at each level, from the root down. Gives the innermost."""
         place = self._fork(trail, "", {}, edits, is_stopped)
         for ns in {run["ns"] for run in self.runs if ":" not in run["ns"]} - self._forked:
             self._rewind_memory(ns, trail[0][1], is_stopped)
@@ -96,7 +97,7 @@ class Forker:
         (ns, checkpoint_id), is_target = trail[0], len(trail) == 1
         graph, saved = graph_at(self.root, ns), self.saver.get_tuple(self.config(ns, checkpoint_id))
         values = stored_values(graph, self.saver, saved)
-        edited = _apply(graph, values, edits if is_target else [])
+        edited = self._edit(graph, values, edits) if is_target else []
         if given and isinstance(start := values.get("__start__"), dict):
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
         fork = self._put(saved, new_ns, parents, values, edited)
@@ -115,8 +116,8 @@ class Forker:
             elif old.id in finished and (is_stopped or not is_target):
                 self._carry(fork, new, [row for row in rows if row[0] not in _CONTROL], edited)
             else:
-                if is_stopped:  # a node that asks twice keeps its first answer
-                    self._carry(fork, new, [row for row in rows if row[0] == "__resume__"], [])
+                if is_stopped:
+                    self._carry(fork, new, self._kept_answers(old.name, dict(rows)), [])
                 for run in runs:
                     self._fork_run(run, moved[run["ns"]], below, {name: values[name] for name in edited}, is_stopped)
         if not is_target and place[0] == new_ns:
@@ -124,6 +125,28 @@ class Forker:
                 "The subgraph's run cannot be tied to a node of this graph. Replay from the step that starts it."
             )
         return place
+
+    def _edit(self, graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
+        before = dict(values)
+        edited = _apply(graph, values, edits)
+        if not edited or SENDS in edited or not values.get(SENDS):
+            return edited
+        if sends := with_edited_calls(before, values):
+            values[SENDS] = sends
+            return [*edited, SENDS]
+        self.warnings.append(
+            f"'{values[SENDS][0].node}' runs from a Send, which holds its own input. To change that, edit "
+            f"{SENDS}[0].arg."
+        )
+        return edited
+
+    def _kept_answers(self, node: str, rows: dict[str, Any]) -> list[tuple[str, Any]]:
+        """A node that asks twice keeps its first answer. A new answer replaces the one on which a node failed."""
+        answers = rows.get("__resume__")
+        if answers and self._has_answers and "__error__" in rows:
+            self.warnings.append(f"'{node}' failed after its last answer, so it asks that question again.")
+            answers = answers[:-1]
+        return [("__resume__", answers)] if answers else []
 
     def _fork_run(
         self, run: dict[str, Any], new_ns: str, parents: dict[str, str], edited: dict[str, Any], is_stopped: bool

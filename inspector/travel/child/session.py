@@ -5,18 +5,22 @@ from __future__ import annotations
 import asyncio
 import base64
 import difflib
+import re
 import traceback
-from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from collections.abc import Iterator
+from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 
 from . import Refusal
+from .description import description, fixed_edges
 from .editing import ABSENT, value_at
-from .forking import Forker, finished_tasks, graph_at, stored_values
+from .forking import Forker, graph_at, stored_values
 from .loading import load_graph
+from .questions import Questions, label_of
 from .saving import Saver, open_saver
+from .sends import SENDS
 
 
 class Session:
@@ -40,7 +44,7 @@ class Session:
     def describe(self) -> dict[str, Any]:
         """The root graph and each subgraph, by its node names."""
         graphs = {"": self._loaded, **dict(self._loaded.get_subgraphs(recurse=True))}
-        return {name: _description(graph) for name, graph in graphs.items()}
+        return {name: description(graph) for name, graph in graphs.items()}
 
     def history(self, path: str, thread_id: str, ns: str, before: str | None, limit: int) -> list[dict[str, Any]]:
         """A page of `get_state_history`. Of the values, only those that the checkpoint does not itself hold."""
@@ -70,27 +74,40 @@ class Session:
     def prepare(self, path: str, plan: dict[str, Any]) -> dict[str, Any]:
         """Writes the fork, if the run needs one, and runs no node."""
         graph, saver = self._open(path)
-        trail, forker = plan["trail"], Forker(graph, saver, plan["thread_id"], plan["runs"])
-        if plan["until_node"]:
-            self._stop_before(plan["until_node"], graph_at(self._loaded, trail[-1][0]))
+        trail, forker = plan["trail"], Forker(graph, saver, plan["thread_id"], plan["runs"], bool(plan["answers"]))
         inner = graph_at(graph, trail[-1][0])
+        guards = inner.interrupt_before_nodes
+        if plan["until_node"]:
+            owner = self._owner(plan["until_node"], graph_at(self._loaded, trail[-1][0]))
+            if owner.interrupt_before_nodes != "*":
+                owner.interrupt_before_nodes = [*owner.interrupt_before_nodes, plan["until_node"]]
         if plan["until_change"] and plan["until_change"][0] not in inner.channels:
             raise Refusal(f"The graph has no channel '{plan['until_change'][0]}' to watch. Check the path.")
         place = forker.fork(trail, plan["edits"], plan["is_stopped"]) if plan["forks"] else trail[-1]
-        due = {task.name for task in graph.get_state(forker.config(*place)).tasks}
-        guards = inner.interrupt_before_nodes
-        for name in sorted(due if guards == "*" else due & set(guards)):
-            if name != plan["until_node"]:
-                forker.warnings.append(
-                    f"'{name}' is guarded by interrupt_before. This run passes that guard, and runs it at once."
-                )
+        tasks = graph.get_state(forker.config(*place)).tasks
+        due = {task.name for task in tasks}
+        forker.warnings += _cautions(plan, inner, due, guards)
+        if plan["answer_to"] and plan["forks"]:
+            self._check_asker(plan["answer_to"], tasks)
+        elif plan["answer_to"] or (plan["answers"] and not plan["forks"]):
+            _check_waiting(plan["answer_to"], Questions(graph, saver, plan["thread_id"], place[0]))
         self._watched = value_at(
             stored_values(inner, saver, saver.get_tuple(forker.config(*place))), plan["until_change"] or [None]
         )
         self.release()
         return {"place": place, "due": sorted(due), "warnings": forker.warnings}
 
-    def _stop_before(self, node: str, innermost: Any) -> None:
+    def _check_asker(self, label: str, due: Any) -> None:
+        """After a fork the question is yet to be asked, so only the name can be checked."""
+        if label in self._loaded.nodes:
+            return
+        node = re.sub(r"\[\d+\]$", "", label)
+        self._owner(node, self._loaded)
+        sent = [label_of(task) for task in due if task.name == node]
+        if node != label and sent and label not in sent:
+            raise Refusal(f"'{label}' does not run at this step. These do: {_quoted(sent)}.")
+
+    def _owner(self, node: str, innermost: Any) -> Any:
         graphs = [innermost, self._loaded, *(graph for _, graph in self._loaded.get_subgraphs(recurse=True))]
         owner = next((graph for graph in graphs if node in graph.nodes), None)
         if owner is None:
@@ -98,8 +115,7 @@ class Session:
             raise Refusal(
                 f"The graph has no node '{node}'." + (f" Did you mean '{near[0]}'?" if near else " Check the name.")
             )
-        if owner.interrupt_before_nodes != "*":
-            owner.interrupt_before_nodes = [*owner.interrupt_before_nodes, node]
+        return owner
 
     def run(self, path: str, plan: dict[str, Any], ns: str) -> dict[str, Any]:
         graph, saver = self._open(path)
@@ -111,13 +127,16 @@ class Session:
         options = {"durability": "sync", **({} if plan["context"] is None else {"context": plan["context"]})}
         answers, error = list(plan["answers"]), None
         self._is_async = _has_async_nodes(graph)
+        questions = Questions(graph, saver, plan["thread_id"], ns)
         try:
             if plan["forks"] or not answers:
                 self._invoke(graph, None, config, options)
-            while (
-                answers and not stop.has_stopped and (asking := _next_question(graph, saver, config, plan["answer_to"]))
-            ):
-                self._invoke(graph, Command(resume={asking: answers.pop(0)}), config, options)
+            while answers and not stop.has_stopped:
+                asked = next((each for each in questions.waiting() if each.is_for(plan["answer_to"])), None)
+                if asked is None:
+                    break
+                print(f"Answering {' > '.join(asked.labels)}")
+                self._invoke(graph, Command(resume={asked.id: answers.pop(0)}), config, options)
         except BaseException as raised:  # LangGraph has recorded it, if a node raised it
             traceback.print_exc()
             error = f"{type(raised).__name__}: {raised}"
@@ -163,44 +182,31 @@ class _Stop:
         return self.has_stopped
 
 
-def _next_question(graph: Any, saver: Saver, config: dict[str, Any], node: str | None) -> str | None:
-    """The id of the first interrupt that waits, in the named node if there is one."""
-    finished = finished_tasks(saver.get_tuple(config))  # type: ignore[arg-type]
-    tasks = [task for task in graph.get_state(config).tasks if task.id not in finished and task.interrupts]
-    labelled = [task for task in tasks if node in (None, task.name, f"{task.name}[{task.path[1]}]")]
-    return next((task.interrupts[0].id for task in labelled), None)
+def _cautions(plan: dict[str, Any], graph: Any, due: set[str], guards: Any) -> Iterator[str]:
+    for name in sorted(due if guards == "*" else due & set(guards)):
+        yield f"'{name}' is guarded by interrupt_before. This run passes that guard, and runs it at once."
+    if plan["until_node"] in due:
+        yield f"'{plan['until_node']}' is due now, so it runs at once. The run stops before its next turn."
+    if plan["edits"] and hasattr(graph, "builder") and any(graph.builder.branches.values()):
+        routed = due - {target for _, target in fixed_edges(graph)} - {"__start__"}
+        if routed and any(edit["path"][0] != SENDS for edit in plan["edits"]):
+            yield f"The route to {_quoted(sorted(routed))} was chosen before this edit, and is kept."
+
+
+def _check_waiting(node: str | None, questions: Questions) -> None:
+    waiting = questions.waiting()
+    if not waiting:
+        raise Refusal("No question is waiting at this step. Name the step at which it was asked.")
+    if not any(question.is_for(node) for question in waiting):
+        labels = dict.fromkeys(label for question in waiting for label in question.labels)
+        raise Refusal(f"'{node}' is not waiting for an answer. These are: {_quoted(list(labels))}.")
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names[:10])
 
 
 def _has_async_nodes(graph: Any) -> bool:
     graphs = [graph, *(inner for _, inner in graph.get_subgraphs(recurse=True))]
     bodies = [node.bound for each in graphs for node in each.nodes.values()]
     return any(getattr(body, "afunc", None) and not getattr(body, "func", None) for body in bodies)
-
-
-def _type_name(kind: Any) -> str:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is None or not arguments:
-        return "None" if kind is type(None) else str(getattr(kind, "__name__", kind))
-    if origin is Annotated or getattr(origin, "__name__", "") in ("NotRequired", "Required"):
-        return _type_name(arguments[0])
-    names = [_type_name(argument) for argument in arguments]
-    if origin in (Union, UnionType):
-        return " | ".join(names if len(names) < 5 else [*names[:3], "…"])
-    return f"{_type_name(origin)}[{', '.join(names)}]"
-
-
-def _description(graph: Any) -> dict[str, Any]:
-    try:
-        edges = [[edge.source, edge.target, bool(edge.conditional)] for edge in graph.get_graph().edges]
-    except Exception:  # drawing runs the reducers on empty input, which some refuse
-        edges = []
-    channels = {}
-    for name, channel in graph.channels.items():
-        if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
-            reducer = getattr(channel, "operator", None) or getattr(channel, "reducer", None)
-            channels[name] = {
-                "kind": type(channel).__name__,
-                "type": _type_name(channel.ValueType),
-                "reducer": reducer and getattr(reducer, "__name__", type(reducer).__name__).lstrip("_"),
-            }
-    return {"nodes": list(graph.nodes), "edges": edges, "channels": channels}

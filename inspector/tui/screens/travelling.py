@@ -127,7 +127,7 @@ class TravellingScreen(InvestigatingScreen):
 
     def action_answer(self) -> None:
         row = self.timeline.current
-        task = row.task if row and not row.key.ns else None
+        task = row.task if row else None
         self._ask(
             "answer", **({"to": f"{task.name}[{task.index}]" if task.kind == "send" else task.name} if task else {})
         )

@@ -1,0 +1,57 @@
+"""A graph's nodes, edges and channels, as JSON."""
+
+from __future__ import annotations
+
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+
+def fixed_edges(graph: Any) -> set[tuple[str, str]]:
+    joins = {(start, end) for starts, end in graph.builder.waiting_edges for start in starts}
+    return {*graph.builder.edges, *joins}
+
+
+def _may_branch(graph: Any, node: str) -> Any:
+    return graph.builder.branches.get(node) or getattr(graph.builder.nodes.get(node), "ends", None)
+
+
+def _edges(graph: Any) -> list[tuple[str, str, bool]]:
+    """Each with whether it is conditional. The drawing guesses at a branch that names no targets."""
+    try:
+        drawn = [(edge.source, edge.target, bool(edge.conditional)) for edge in graph.get_graph().edges]
+    except Exception:  # drawing runs the reducers on empty input, which some refuse
+        drawn = []
+    if not hasattr(graph, "builder"):
+        return drawn
+    fixed = fixed_edges(graph)
+    others = [edge for edge in drawn if edge[:2] not in fixed and (edge[2] or not graph.builder.branches.get(edge[0]))]
+    others = [
+        (source, target, bool(is_conditional and _may_branch(graph, source)))
+        for source, target, is_conditional in others
+    ]
+    return sorted([*((source, target, False) for source, target in fixed), *others])
+
+
+def _type_name(kind: Any) -> str:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is None or not arguments:
+        return "None" if kind is type(None) else str(getattr(kind, "__name__", kind))
+    if origin is Annotated or getattr(origin, "__name__", "") in ("NotRequired", "Required"):
+        return _type_name(arguments[0])
+    names = [_type_name(argument) for argument in arguments]
+    if origin in (Union, UnionType):
+        return " | ".join(names if len(names) < 5 else [*names[:3], "…"])
+    return f"{_type_name(origin)}[{', '.join(names)}]"
+
+
+def description(graph: Any) -> dict[str, Any]:
+    channels = {}
+    for name, channel in graph.channels.items():
+        if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
+            reducer = getattr(channel, "operator", None) or getattr(channel, "reducer", None)
+            channels[name] = {
+                "kind": type(channel).__name__,
+                "type": _type_name(channel.ValueType),
+                "reducer": reducer and getattr(reducer, "__name__", type(reducer).__name__).lstrip("_"),
+            }
+    return {"nodes": list(graph.nodes), "edges": _edges(graph), "channels": channels}
