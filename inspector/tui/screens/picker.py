@@ -30,7 +30,8 @@ class FileList(LineList[Found]):
             self.jobs.run("open", lambda: Database(open_store(found.path)), self._enter, label="opening")
 
     def _enter(self, database: Database) -> None:
-        self.post_message(Chosen(database))
+        # A job's callback runs as the screen, and a message stops bubbling when it reaches its sender.
+        self.app.post_message(Chosen(database))
 
 
 class PickerScreen(BaseScreen):
