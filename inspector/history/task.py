@@ -30,6 +30,11 @@ class Task(Struct, frozen=True):
     name_inferred: bool = False
 
     @property
+    def label(self) -> str:
+        """Tells apart the Sends to one node."""
+        return f"{self.name}[{self.index}]" if self.kind == "send" else self.name
+
+    @property
     def is_scheduled(self) -> bool:
         return self.kind in ("node", "send")
 

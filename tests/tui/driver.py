@@ -54,6 +54,13 @@ class Driver:
                 await self.pilot.pause(0.02)
         await self.settle()
 
+    async def cancel_once_shown(self, key, progress):
+        """Starts work that never ends, so it cannot wait for things to settle until Esc is pressed."""
+        await self.pilot.press(key)
+        while progress not in self.text("#footer"):
+            await self.pilot.pause(0.05)
+        await self.press("escape")
+
     def lines(self, selector):
         widget = self.screen.query_one(selector)
         return [strip.text for strip in widget.render_lines(widget.region.reset_offset)]

@@ -254,10 +254,7 @@ async def test_slow_work_shows_progress_and_is_cancelled(demo, monkeypatch):
 
     async with opened(demo) as ui:
         monkeypatch.setattr(tabs, "diff_entries", endless)
-        await ui.pilot.press("k")
-        while "reading the step" not in ui.text("#footer"):
-            await ui.pilot.pause(0.05)
-        await ui.press("escape")
+        await ui.cancel_once_shown("k", "reading the step")
         assert "Cancelled" in ui.text("#details")
         await ui.press("right_square_bracket")
         assert "messages" in ui.text("#details")

@@ -62,10 +62,7 @@ async def test_results_fill_in_and_the_scan_can_be_cancelled(demo, monkeypatch):
     async with opened(demo) as ui:
         with monkeypatch.context() as patch:
             patch.setattr(SqliteStore, "usage", stalls)
-            await ui.pilot.press("S")
-            while "measuring" not in ui.text("#footer"):
-                await ui.pilot.pause(0.05)
-            await ui.press("escape")
+            await ui.cancel_once_shown("S", "measuring")
         assert "document-by-id" in ui.text("#shares")
         assert "so far" in ui.text("#shares")
         await ui.press("r")

@@ -41,15 +41,14 @@ class Doctor:
         # One for each thread and fault, before those with one cause are put together.
         self.each: list[Finding] = []
         self._bytes_read = 0
-        self._with_errors: set[str] = set()
 
     def scan(self) -> Iterator[float]:
         """Yields the share done."""
         store, only = self._store, self._thread_id
         rows = self._database.threads() if only is None else []
         stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
-        self._with_errors = store.threads_with_errors() if only is None else {only}
-        stopped |= self._with_errors
+        with_errors = store.threads_with_errors() if only is None else {only}
+        stopped |= with_errors
         orphans: dict[str, list[Orphans]] = {}
         for entry in settled_orphans(store, only):
             orphans.setdefault(entry.thread_id, []).append(entry)
@@ -76,7 +75,7 @@ class Doctor:
                 or thread_id in stopped
                 or thread_id in orphans
             ):
-                self._examine(visit, has_secrets, orphans.pop(thread_id, []))
+                self._examine(visit, has_secrets, thread_id in with_errors, orphans.pop(thread_id, []))
                 next_report = 0  # that may have taken long
         for thread_id, entries in orphans.items():
             self.each += missing_checkpoints(thread_id, None, entries)
@@ -110,13 +109,13 @@ class Doctor:
                 batch, size = [], 0
         yield _suspects(batch)
 
-    def _examine(self, visit: "_Visit", has_secrets: bool, orphans: list[Orphans]) -> None:
+    def _examine(self, visit: "_Visit", has_secrets: bool, has_errors: bool, orphans: list[Orphans]) -> None:
         thread = visit.thread
         if thread is None:
             return
         patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [])
         self.each += stop_findings(patient, self._some_threads)
-        self.each += abandoned_failures(patient) if thread.id in self._with_errors else ()
+        self.each += abandoned_failures(patient) if has_errors else ()
         self.each += value_findings(patient, visit.watch.signs.values())
         self.each += secret_findings(patient)
         self.each += ignored_resumes(patient)

@@ -95,12 +95,8 @@ def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]
     return [thread.key(run.ns, run.checkpoint_ids[-1]) for run in own]
 
 
-def _label(task: Task) -> str:
-    return f"{task.name}[{task.index}]" if task.kind == "send" else task.name
-
-
 def _subject(task: Task) -> str:
-    return "A node whose name is not in the file" if task.name == "?" else f"The node '{_label(task)}'"
+    return "A node whose name is not in the file" if task.name == "?" else f"The node '{task.label}'"
 
 
 def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
@@ -113,10 +109,10 @@ def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
     ]:
         message += f" It was raised in the task {listing(calls)}."
     others = [other for other in snapshot.tasks if other is not task and other.kind in ("node", "send", "call")]
-    finished = [_label(other) for other in others if other.finished]
+    finished = [other.label for other in others if other.finished]
     if finished:
         message += f" Beside it, {listing(finished)} had finished."
-    if unfinished := [_label(other) for other in others if other.is_scheduled and not other.finished]:
+    if unfinished := [other.label for other in others if other.is_scheduled and not other.finished]:
         message += f" {listing(unfinished)} had not finished."
     fix = "Remove the cause, then call invoke(None, config) to run the step again"
     fix += ", without the tasks that finished." if finished else "."
@@ -142,7 +138,7 @@ def _interrupted(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
 
 def _unfinished(patient: Patient, snapshot: Snapshot) -> Finding:
     key, since = snapshot.outline.key, snapshot.outline.time
-    due = [_label(task) for task in snapshot.scheduled if not task.finished]
+    due = [task.label for task in snapshot.scheduled if not task.finished]
     state = f"{listing(due)} still to run" if due else "its tasks finished but the next checkpoint not saved"
     message = (
         f"The run stopped after {patient.at(key)} with {state}, and recorded no error. These leave no trace: the "
@@ -169,7 +165,7 @@ def _conflicts(
     writers: dict[str, list[str]] = {}
     for task in snapshot.scheduled:
         for row in task.updates:
-            writers.setdefault(row.channel, []).append(_label(task))
+            writers.setdefault(row.channel, []).append(task.label)
     key, nodes = snapshot.outline.key, set(snapshot.next)
     for channel, names in writers.items():
         if (

@@ -24,10 +24,10 @@ def _edges(graph: Any) -> list[tuple[str, str, bool]]:
     if not hasattr(graph, "builder"):
         return drawn
     fixed = fixed_edges(graph)
-    others = [edge for edge in drawn if edge[:2] not in fixed and (edge[2] or not graph.builder.branches.get(edge[0]))]
     others = [
         (source, target, bool(is_conditional and _may_branch(graph, source)))
-        for source, target, is_conditional in others
+        for source, target, is_conditional in drawn
+        if (source, target) not in fixed and (is_conditional or not graph.builder.branches.get(source))
     ]
     return sorted([*((source, target, False) for source, target in fixed), *others])
 

@@ -16,7 +16,7 @@ from langgraph.types import Command
 from . import Refusal
 from .description import description, fixed_edges
 from .editing import ABSENT, value_at
-from .forking import Forker, graph_at, stored_values
+from .forking import INPUT_TASK, Forker, graph_at, stored_values
 from .loading import load_graph
 from .questions import Questions, label_of
 from .saving import Saver, open_saver
@@ -29,6 +29,7 @@ class Session:
         asyncio.set_event_loop(self._loop)
         self._loaded = load_graph(spec, paths, self._loop)
         self._saver: Saver | None = None
+        self._watched: Any = ABSENT
 
     def _open(self, path: str) -> tuple[Any, Saver]:
         self.release()
@@ -55,7 +56,7 @@ class Session:
         for state in graph.get_state_history(config, before=bound, limit=limit):
             saved = saver.get_tuple(state.config)
             assert saved is not None
-            commands = {name for task_id, name, _ in saved.pending_writes or () if task_id.startswith("00000000-")}
+            commands = {name for task_id, name, _ in saved.pending_writes or () if task_id == INPUT_TASK}
             values = state.values if isinstance(state.values, dict) and hasattr(graph_at(graph, ns), "builder") else {}
             rebuilt = {
                 name: serde.dumps_typed(value)
@@ -87,13 +88,13 @@ class Session:
         tasks = graph.get_state(forker.config(*place)).tasks
         due = {task.name for task in tasks}
         forker.warnings += _cautions(plan, inner, due, guards)
-        if plan["answer_to"] and plan["forks"]:
+        if plan["forks"] and plan["answer_to"]:
             self._check_asker(plan["answer_to"], tasks)
-        elif plan["answer_to"] or (plan["answers"] and not plan["forks"]):
+        if not plan["forks"] and (plan["answer_to"] or plan["answers"]):
             _check_waiting(plan["answer_to"], Questions(graph, saver, plan["thread_id"], place[0]))
-        self._watched = value_at(
-            stored_values(inner, saver, saver.get_tuple(forker.config(*place))), plan["until_change"] or [None]
-        )
+        if plan["until_change"]:
+            values = stored_values(inner, saver, saver.get_tuple(forker.config(*place)))
+            self._watched = value_at(values, plan["until_change"])
         self.release()
         return {"place": place, "due": sorted(due), "warnings": forker.warnings}
 

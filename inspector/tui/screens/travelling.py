@@ -128,9 +128,7 @@ class TravellingScreen(InvestigatingScreen):
     def action_answer(self) -> None:
         row = self.timeline.current
         task = row.task if row else None
-        self._ask(
-            "answer", **({"to": f"{task.name}[{task.index}]" if task.kind == "send" else task.name} if task else {})
-        )
+        self._ask("answer", **({"to": task.label} if task else {}))
 
     def action_again(self) -> None:
         from inspector.tui.screens.replay_form import ReplayForm
