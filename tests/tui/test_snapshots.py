@@ -30,5 +30,7 @@ def test_screen(snap_compare, monkeypatch, name, size):
         driver = Driver(pilot)
         await driver.settle()
         await driver.press(*keys)
+        # After a slow job, its progress stays in the footer until the next tick.
+        await driver.until(lambda: "esc cancel" not in driver.text("#footer"))
 
     assert snap_compare(app, terminal_size=size, run_before=drive)
