@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/lgi demo
 
 test: .venv/installed-dev .venv/projects/installed
-	$(BIN)/python -m pytest -q -n 2
+	$(BIN)/python -m pytest -q -n 2 -rfEs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ import subprocess
 import termios
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 # As a user's shell would have it: bytecode is cached, and output is buffered.
@@ -35,6 +36,11 @@ class Terminal:
     def __init__(self, descriptor):
         self._descriptor = descriptor
         self.started = time.perf_counter()
+        self.process = None
+
+    def peak_megabytes(self, field="VmHWM"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
     def wait_for(self, text):
         """Returns the time at which `text` was drawn."""
@@ -62,7 +68,7 @@ def on_a_terminal(command, columns=120, rows=40):
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
     terminal = Terminal(ours)
     environment = {**ENVIRONMENT, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
-    process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+    process = terminal.process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
     try:
         yield terminal
     finally:

@@ -2,7 +2,8 @@
 
     python -m benchmarks.run [--data FOLDER] [GROUP ...]
 
-The first run writes the databases (5 GB) and installs the peer. Exits 1 if a target is missed. Linux only.
+The first run writes the databases (5 GB) and installs the peer. The group `postgres` fills a throwaway server (4 GB)
+each time. Exits 1 if a target is missed. Linux only.
 """
 
 import argparse
@@ -158,8 +159,42 @@ class Bench:
                 time <= 10 and memory <= 1.25,
             )
 
+    def postgres(self):
+        from benchmarks.postgres_workload import STEPS, fill, thread_id
+        from tests.postgres.server import throwaway_server
 
-GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale")
+        opened = thread_id(5000)
+        measures = {
+            "TUI, until threads show": lambda url: tui_cost([*LGI, url], f"{STEPS} steps"),
+            "TUI, until one thread's diff shows": lambda url: tui_cost([*LGI, url, opened], f"→ step {STEPS - 2} "),
+            "`threads --limit 50`": lambda url: slowest(both("threads", url, "--limit", "50")),
+            "`history` of one thread": lambda url: slowest(both("history", url, opened)),
+        }
+        # These read every thread, so only their memory has a target.
+        passes = {
+            "TUI, until all are listed": lambda url, threads: tui_cost([*LGI, url], f" {threads:,} ─", 1),
+            "`threads`": lambda url, _: median_cost([*LGI, "threads", url, "--json"], 1),
+            "`sizes`": lambda url, _: median_cost([*LGI, "sizes", url, "--json"], 1),
+        }
+        with throwaway_server() as server:
+            urls = {threads: server.url(f"threads_{threads}", "reader") for threads in (10_000, 100_000)}
+            for threads in urls:
+                fill(server, f"threads_{threads}", threads)
+            for work, measure in {**measures, **passes}.items():
+                small, large = (measure(url) if work in measures else measure(url, n) for n, url in urls.items())
+                ratio, most = large.seconds / small.seconds, 2 if work in measures else None
+                self.row(
+                    f"Postgres, {work}",
+                    shown(large),
+                    "the same on a tenth",
+                    shown(small),
+                    f"{ratio:.1f}×",
+                    f"at most {most}×, under 200 MB" if most else "under 200 MB",
+                    ratio <= (most or ratio) and large.megabytes < 200,
+                )
+
+
+GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale", "postgres")
 
 
 def both(*arguments):
@@ -182,6 +217,14 @@ def shown(cost):
 def launch_time(command, text):
     with on_a_terminal(command) as terminal:
         return terminal.wait_for(text) - terminal.started
+
+
+def tui_cost(command, text, rounds=2 * ROUNDS):
+    costs = []
+    for _ in range(rounds):
+        with on_a_terminal(command) as terminal:
+            costs.append(Cost(terminal.wait_for(text) - terminal.started, terminal.peak_megabytes()))
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
 
 def step_time(path, thread, last):

@@ -4,6 +4,7 @@ import inspect
 import sqlite3
 from contextlib import closing
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langsmith import tracing_context
@@ -38,9 +39,13 @@ def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool
 
 
 def write_demo(path: str) -> None:
-    # The user's own tracing settings must not send the samples anywhere.
-    with closing(sqlite3.connect(path, check_same_thread=False)) as connection, tracing_context(enabled=False):
-        saver = SqliteSaver(connection, serde=_serializer())
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        run_samples(SqliteSaver(connection))
+
+
+def run_samples(saver: BaseCheckpointSaver[str]) -> None:
+    saver.serde = _serializer()
+    with tracing_context(enabled=False):  # the user's own tracing settings must not send the samples anywhere
         for sample in SAMPLES:
             sample.run(saver)
 

@@ -67,14 +67,19 @@ class Compaction:
         self._refuse_source(out)
         with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
             copy = self._store.copy_to(partial, other_tables=True)
-            lost = [key for batch in self._batches(fingerprint=True) for key in copy.add(batch)]
+            lost = {key: why for batch in self._batches(fingerprint=True) for key, why in copy.add(batch).items()}
             copy.finish()
             excused = {key.thread_id for key in lost}
             if lost:
+                key, why = next(iter(lost.items()))
+                example = f"such as {key.checkpoint_id} in the thread '{key.thread_id}': {why}."
+                if len(lost) >= self.report.checkpoints_kept:
+                    raise InspectorError(f"No checkpoint could be copied, {example} Nothing was written.")
+                self.report.checkpoints_kept -= len(lost)
                 self.report.warnings.append(
-                    f"{count(len(lost), 'checkpoint')} on damaged pages could not be copied, such as "
-                    f"{lost[0].checkpoint_id} in the thread '{lost[0].thread_id}'. Such threads were not verified."
+                    f"{count(len(lost), 'checkpoint')} could not be copied, {example} Such threads were not verified."
                 )
+            self.report.warnings += filter(None, [self._store.advice.copy_caveat])
             self._verify(partial, excused)
         return self.report
 
@@ -119,7 +124,9 @@ class Compaction:
         thread, sizes = self._database.thread_if_present(thread_id), self._store.write_sizes(thread_id)
         orphans = [key for key in sizes if thread is None or key not in thread]
         keys = thread.oldest_first() if thread else []
+        shared = 0
         for link in map(thread.link, keys) if thread else ():
+            shared += link.shared_size
             key = Key(thread_id, link.ns, link.checkpoint_id)
             sizes[key] = sizes.get(key, 0) + link.size + link.metadata_size
         if self._selected is None or thread_id in self._selected:
@@ -146,13 +153,13 @@ class Compaction:
         report.checkpoints += len(keys)
         report.checkpoints_kept += len(kept.chosen) + len(kept.needed)
         report.checkpoints_needed += len(kept.needed)
-        report.row_bytes += sum(sizes.values())
+        report.row_bytes += sum(sizes.values()) - shared
         report.row_bytes_kept += sum(size for _, size in planned)
         return planned
 
     def _verify(self, partial: str, excused: set[str]) -> None:
-        busy = self._store.threads_written_since(self._mark)
-        if self._store.mark() != self._mark:
+        busy = self._store.changes_since(self._mark)
+        if busy is not None:
             self.report.warnings.append(
                 "The source was written to meanwhile, so its newest rows may not be in the copy. "
                 "Stop the application and compact again before you swap the files."
@@ -162,7 +169,7 @@ class Compaction:
             for done, (thread_id, expected) in enumerate(self._fingerprints.items()):
                 self._progress("verifying", done, len(self._fingerprints))
                 thread = copy.thread_if_present(thread_id)
-                is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in busy)
+                is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in (busy or ()))
                 copy.forget()
                 if not is_sound and thread_id not in excused:
                     raise InspectorError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from inspector.analysis.parts import (
     MOST_WRITES_LISTED,
@@ -48,6 +48,12 @@ class Share(NamedTuple):
     place: Place | None = None
     # One stored value, which Enter goes to, rather than a sum, which Enter opens.
     is_single: bool = False
+    # What compression takes off on disk, where that is known.
+    compressed_away: int | None = None
+
+    @classmethod
+    def of(cls, name: str, size: ThreadSize | ChannelUsage, **more: Any) -> Share:
+        return cls(name, size.bytes, size.repeated_bytes, compressed_away=size.compressed_away, **more)
 
 
 class Drill:
@@ -65,7 +71,7 @@ class Drill:
     def by_channel(self) -> Iterator[list[Share]]:
         for survey in self._surveyed():
             channels = [
-                Share(name, usage.bytes, usage.repeated_bytes, inside=partial(self._threads_holding, name))
+                Share.of(name, usage, inside=partial(self._threads_holding, name))
                 for name, usage in survey.total.channels.items()
             ]
             yield [*channels, *_overheads(parts_of(survey.total)), *self._file_overheads(survey)]
@@ -136,7 +142,7 @@ class Drill:
         return tables + _overheads({name: parts[name] for name in ("indexes_and_overhead", "free_pages", "wal")})
 
     def _thread_share(self, size: ThreadSize) -> Share:
-        return Share(*size, inside=partial(self.thread, size.thread_id), place=Place(size.thread_id))
+        return Share.of(size.thread_id, size, inside=partial(self.thread, size.thread_id), place=Place(size.thread_id))
 
     def _group_share(self, usage: Usage) -> Share:
         repeated = sum(channel.repeated_bytes for channel in usage.channels.values())
@@ -149,6 +155,7 @@ class Drill:
             detail,
             inside=lambda: iter([self._channels(usage)]),
             place=place,
+            compressed_away=usage.compressed_away,
         )
 
     def _channels(self, usage: Usage) -> list[Share]:
@@ -158,14 +165,13 @@ class Drill:
     def _channel_share(self, label: str, usage: Usage, name: str) -> Share:
         channel = usage.channels[name]
         inside = partial(self.channel, usage.thread_id, usage.ns, name, channel)
-        return Share(
-            label, channel.bytes, channel.repeated_bytes, inside=inside, place=Place(usage.thread_id, usage.ns, (name,))
-        )
+        return Share.of(label, channel, inside=inside, place=Place(usage.thread_id, usage.ns, (name,)))
 
     def _threads_holding(self, name: str) -> Iterator[list[Share]]:
         yield [
-            Share(
-                *size,
+            Share.of(
+                size.thread_id,
+                size,
                 inside=partial(self._channel_in, size.thread_id, name),
                 place=Place(size.thread_id, None, (name,)),
             )

@@ -79,7 +79,7 @@ def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value
         return Parts([*items.values(), *fields.values()], whole, *largest[1:])
 
     for key in keys_in(thread, group):
-        value = stored_at(thread, key, path)
+        value = None if path[0] in thread.link(key).shared else stored_at(thread, key, path)
         if value is None:
             continue
         whole += value.size

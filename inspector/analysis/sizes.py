@@ -24,6 +24,12 @@ class ThreadSize(NamedTuple):
     thread_id: str
     bytes: int
     repeated_bytes: int
+    compressed_away: int
+
+    def plus(self, size: int, repeated: int, compressed_away: int) -> "ThreadSize":
+        return ThreadSize(
+            self.thread_id, self.bytes + size, self.repeated_bytes + repeated, self.compressed_away + compressed_away
+        )
 
 
 class Survey:
@@ -48,11 +54,11 @@ class Survey:
         for batch in self._store.usage(self.thread_id):
             for piece in batch:
                 self._add(piece)
-            yield min(self.total.bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+            yield min(self.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
         if self.thread_id is None:
             self.tables = self._store.other_tables()
         self.space, self.is_complete = self._store.space(), True
-        self.changed_meanwhile = self._store.mark() != mark
+        self.changed_meanwhile = self._store.changes_since(mark, self.thread_id) is not None
         yield 1
 
     def run(self) -> "Survey":
@@ -64,12 +70,17 @@ class Survey:
     def repeated_bytes(self) -> int:
         return sum(channel.repeated_bytes for channel in self.total.channels.values())
 
+    @property
+    def disk_bytes(self) -> int:
+        """Of the rows' values."""
+        return self.total.bytes - self.total.compressed_away
+
     def breakdown(self) -> dict[str, int]:
-        """Adds up to the file or, for one thread, to that thread."""
+        """Less `total.compressed_away`, it adds up to the file or, for one thread, to that thread on disk."""
         parts = parts_of(self.total)
         if self.thread_id is None:
             space, tables = self.space, sum(self.tables.values())
-            rest = space.page_bytes - space.free_bytes - self.total.bytes - tables
+            rest = space.page_bytes - space.free_bytes - self.disk_bytes - tables
             parts["other_tables"] = tables
             parts["indexes_and_overhead"] = max(rest, 0) if self.is_complete else 0
             parts["free_pages"] = space.free_bytes
@@ -80,27 +91,27 @@ class Survey:
     def threads_holding(self, channel: str) -> list[ThreadSize]:
         assert self._by_channel is not None
         numbers = self._by_channel.get(channel, array("q"))[:]
-        sums: dict[int, tuple[int, int]] = {}
-        for place, size, repeated in zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True):
-            before = sums.get(place, (0, 0))
-            sums[place] = (before[0] + size, before[1] + repeated)
-        return [ThreadSize(self.threads[place].thread_id, *sizes) for place, sizes in sums.items()]
+        sums: dict[int, ThreadSize] = {}
+        for place, *sizes in zip(*(numbers[start::4] for start in range(4)), strict=True):
+            known = sums.get(place)
+            sums[place] = known.plus(*sizes) if known else ThreadSize(self.threads[place].thread_id, *sizes)
+        return list(sums.values())
 
     def _add(self, piece: Usage) -> None:
         self.total.add(piece)
         size, repeated = piece.bytes, sum([channel.repeated_bytes for channel in piece.channels.values()])
         threads = self.threads
         if threads and threads[-1].thread_id == piece.thread_id:
-            threads[-1] = ThreadSize(piece.thread_id, threads[-1].bytes + size, threads[-1].repeated_bytes + repeated)
+            threads[-1] = threads[-1].plus(size, repeated, piece.compressed_away)
         else:
-            threads.append(ThreadSize(piece.thread_id, size, repeated))
+            threads.append(ThreadSize(piece.thread_id, size, repeated, piece.compressed_away))
         if self.thread_id is not None:
             name = without_ids(piece.ns)
             self.namespaces.setdefault(name, Usage(piece.thread_id, name, {})).add(piece)
         if self._by_channel is not None:
             for name, channel in piece.channels.items():
                 numbers = self._by_channel.setdefault(name, array("q"))
-                numbers.extend((len(threads) - 1, channel.bytes, channel.repeated_bytes))
+                numbers.extend((len(threads) - 1, channel.bytes, channel.repeated_bytes, channel.compressed_away))
 
 
 def parts_of(usage: Usage) -> dict[str, int]:

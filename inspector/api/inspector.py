@@ -48,15 +48,15 @@ def _then_rests(method: "Callable[Concatenate[Inspector, P], R]") -> "Callable[C
 
 
 class Inspector:
-    """A read-only view of a checkpoint database, given its path or a `SqliteSaver`.
+    """A read-only view of a checkpoint database, given its path, its postgresql:// URL or a `SqliteSaver`.
 
     `thread` is an id or its unique start. `step` is a step number on the head's branch, a checkpoint id or its
     unique start or end, or "latest". `ns` picks a subgraph. Every call sees the database as it is then, and bad
     input raises `InspectorError`.
     """
 
-    def __init__(self, source: str | os.PathLike[str] | Saver) -> None:
-        self._store = open_store(source)
+    def __init__(self, source: str | os.PathLike[str] | Saver, *, schema: str | None = None) -> None:
+        self._store = open_store(source, schema)
         self._store.rest()
 
     @_then_rests

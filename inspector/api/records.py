@@ -74,12 +74,14 @@ class ChannelSize(Struct, frozen=True):
     checkpoint_bytes: int
     write_bytes: int
     repeated_bytes: int
+    disk_bytes: int
 
 
 class ThreadSize(Struct, frozen=True):
     thread_id: str
     bytes: int
     repeated_bytes: int
+    disk_bytes: int
 
 
 class Sizes(Struct, frozen=True):
@@ -105,11 +107,17 @@ class Finding(Struct, frozen=True):
 
 def sizes_record(survey: "Survey") -> Sizes:
     channels = [
-        ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes)
+        ChannelSize(
+            name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes, usage.bytes - usage.compressed_away
+        )
         for name, usage in sorted(survey.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
     ]
-    threads = [ThreadSize(*size) for size in sorted(survey.threads, key=lambda size: -size.bytes)]
-    return Sizes(survey.space.file_bytes, survey.breakdown(), channels, threads)
+    threads = [
+        ThreadSize(size.thread_id, size.bytes, size.repeated_bytes, size.bytes - size.compressed_away)
+        for size in sorted(survey.threads, key=lambda size: -size.bytes)
+    ]
+    compression = {"compression": -saved} if (saved := survey.total.compressed_away) else {}
+    return Sizes(survey.space.file_bytes, survey.breakdown() | compression, channels, threads)
 
 
 def finding_record(found: finding.Finding) -> Finding:

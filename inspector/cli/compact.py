@@ -66,7 +66,7 @@ def _summary(report: Report, out: str | None) -> str:
         f"{'Would keep' if is_dry else 'Kept'} {report.checkpoints_kept:,} of "
         f"{count(report.checkpoints, 'checkpoint')} "
         f"in {report.threads_kept:,} of {count(report.threads, 'thread')}: "
-        f"{format_size(report.row_bytes_kept)} of {format_size(report.row_bytes)} in rows."
+        f"{format_size(report.row_bytes_kept)} in rows, from {format_size(report.row_bytes)}."
     )
     if report.checkpoints_needed:
         text += f" {report.checkpoints_needed:,} of those kept are ancestors that later checkpoints are rebuilt from."

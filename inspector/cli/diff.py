@@ -26,7 +26,7 @@ def command(db: str, thread: str, first: str, second: str | None, ns: str, as_js
         if as_json:
             print_json(diff_record(comparison))
             if comparison.parent_is_missing:
-                warn("The parent checkpoint is not in the file, so the whole state is listed as added.")
+                warn("The parent checkpoint is not in the database, so the whole state is listed as added.")
         else:
             _print_diff(comparison)
 

@@ -1,12 +1,13 @@
 """Naming the user's graph on the command line."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
+from inspector.cli.options import F
 from inspector.cli.progress import warn
 from inspector.history.database import Database
 from inspector.history.thread import Thread
@@ -15,8 +16,6 @@ from inspector.store.protocol import Key
 
 if TYPE_CHECKING:
     from inspector.travel.attachment import Attachment
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def graph_options(command: F) -> F:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from inspector.support.errors import InspectorError
+from inspector.support.errors import InspectorError, without_passwords
 
 COMMANDS = (
     "demo",
@@ -60,6 +60,7 @@ def lgi() -> None:
     `lgi DB` opens a checkpoint database in the TUI. With no DB, it offers the ones under this folder.
 
     \b
+    DB      a SQLite file, or a postgresql:// URL
     THREAD  an id, or its unique start
     STEP    a step number (-1 too), a checkpoint id or its unique start or end, or `latest`
     """
@@ -81,12 +82,12 @@ def run(args: list[str]) -> int:
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.ClickException as error:
-        _complain(error.format_message())
+        _complain(without_passwords(error.format_message(), args))
         if isinstance(error, click.UsageError) and error.ctx:
             _complain(f"Try `{error.ctx.command_path.removesuffix(' ' + _DEFAULT)} --help`.", prefix="")
         return BAD_INPUT
     except InspectorError as error:
-        _complain(str(error))
+        _complain(without_passwords(str(error), args))
         return BAD_INPUT
     except (KeyboardInterrupt, click.Abort):
         return _INTERRUPTED
@@ -94,7 +95,8 @@ def run(args: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return _PIPE_CLOSED
     except OSError as error:
-        _complain(f"{error.filename or 'The output'} could not be written or read: {error.strerror}.")
+        name = without_passwords(str(error.filename or "The output"), args)
+        _complain(f"{name} could not be written or read: {error.strerror}.")
         return BAD_INPUT
     return 0
 

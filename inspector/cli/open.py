@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from inspector.cli.graph_options import graph_options
-from inspector.cli.options import DATABASE_PATH, Command, json_option, opened
+from inspector.cli.options import DATABASE_PATH, Command, json_option, opened, schema_option
 from inspector.cli.progress import warn
 from inspector.support.errors import InspectorError, did_you_mean
 
@@ -17,6 +17,7 @@ from inspector.support.errors import InspectorError, did_you_mean
 @click.argument("db", type=DATABASE_PATH, required=False)
 @click.argument("thread", required=False)
 @click.argument("extra", nargs=-1, metavar="")
+@schema_option
 @graph_options
 @json_option
 def command(
@@ -29,7 +30,7 @@ def command(
     if is_a_word and (advice := did_you_mean(db or "", COMMANDS)):
         raise InspectorError(f"'{db}' is neither a file nor a command.{advice}")
     if thread in COMMANDS and extra:
-        raise InspectorError(f"The command comes first: lgi {thread} {db} ...")
+        raise InspectorError(f"The command comes first: lgi {thread} DB ...")
     if extra:
         raise InspectorError(f"`lgi DB THREAD` takes nothing more. The commands are {', '.join(COMMANDS)}.")
     show(db, thread, as_json, graph=graph, python=python)
@@ -58,7 +59,7 @@ def _run_tui(db: str | None, thread: str | None, travel: dict[str, Any]) -> None
         if travel.get("graph"):
             from inspector.travel.target import find_target
 
-            find_target(travel["graph"], travel["python"], db or ".")
+            find_target(travel["graph"], travel["python"], database.store.name if database else ".")
         from inspector.tui.app import InspectorApp
         from inspector.tui.workbench import Workbench
 

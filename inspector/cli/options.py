@@ -1,8 +1,9 @@
 """What the commands have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from typing import Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
@@ -10,6 +11,8 @@ from click.shell_completion import CompletionItem
 from inspector.history.database import Database
 from inspector.store.opening import open_store
 
+F = TypeVar("F", bound=Callable[..., Any])
+_SCHEMA = "lgi.schema"
 _NEGATIVE_NUMBER = re.compile(r"-\d+")
 # Cannot be in a real argument, so it marks a negative number as not being an option.
 _SHIELD = "\0"
@@ -43,14 +46,24 @@ class _DatabasePath(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 DATABASE_PATH = _DatabasePath()
-db_argument = click.argument("db", type=DATABASE_PATH)
+schema_option = click.option(
+    "--schema",
+    metavar="NAME",
+    expose_value=False,
+    callback=lambda context, _, name: context.meta.update({_SCHEMA: name}),
+    help="The Postgres schema that holds the tables.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 ns_option = click.option(
     "--ns", default="", metavar="NS", help="A subgraph: its namespace, or its node names, as in 'team|sign_off'."
 )
 
 
+def db_argument(command: F) -> F:
+    return click.argument("db", type=DATABASE_PATH)(schema_option(command))
+
+
 @contextmanager
 def opened(path: str) -> Iterator[Database]:
-    with closing(open_store(path)) as store:
+    with closing(open_store(path, click.get_current_context().meta.get(_SCHEMA))) as store:
         yield Database(store)

@@ -47,7 +47,7 @@ def command(db: str, thread: str | None, ns: str, path: str | None, nodes: bool,
     if as_json:
         print_json(msgspec.structs.asdict(sizes_record(survey)) | extras)
     else:
-        _print_tables(survey, extras, db, scope)
+        _print_tables(survey, extras, database.store.name, scope)
     if survey.changed_meanwhile:
         warn("The database was written to during the scan, so the figures are not all of one moment.")
 
@@ -81,7 +81,8 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> tuple[lis
             raise InspectorError(f"In '{thread.id}', {graph} does not store '{typed}'. Try --path {path[0]}.")
     parts = sorted(found.parts, key=lambda part: -part.bytes)
     if not parts and found.key:  # a text or the like is its own only part
-        copies = sum(stored_at(thread, key, path) is not None for key in keys_in(thread, group))
+        holders = (key for key in keys_in(thread, group) if path[0] not in thread.link(key).shared)
+        copies = sum(stored_at(thread, key, path) is not None for key in holders)
         repeated = channel.repeated_bytes if len(path) == 1 else 0
         parts = [Part(path, found.key, 0, False, found.description, found.bytes, repeated, copies)]
     rows: list[Row] = [
@@ -127,7 +128,7 @@ def _nodes(database: Database, thread_id: str | None) -> list[Row]:
 def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: str) -> None:
     from inspector.analysis.drill import Share
     from inspector.cli.text_output import Printer
-    from inspector.render.shares import largest_first, percent, share_heading, share_line
+    from inspector.render.shares import are_compressed, largest_first, percent, share_heading, share_line
 
     printer, parts = Printer(), survey.breakdown()
     total, repeated = sum(parts.values()), survey.repeated_bytes
@@ -142,10 +143,8 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: 
             )
             for name, size in parts.items()
         ],
-        "by channel, with its writes": [
-            Share(name, c.bytes, c.repeated_bytes) for name, c in survey.total.channels.items()
-        ],
-        "by thread": [Share(*size) for size in survey.threads if survey.thread_id is None],
+        "by channel, with its writes": [Share.of(name, c) for name, c in survey.total.channels.items()],
+        "by thread": [Share.of(size.thread_id, size) for size in survey.threads if survey.thread_id is None],
         "by graph": [
             Share(row["ns"] or "root graph", row["bytes"])
             for row in extras.get("namespaces", ())
@@ -158,13 +157,19 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: 
         ],
         "writes by node": [Share(row["node"], row["write_bytes"]) for row in extras.get("nodes", ())],
     }
+    saved = survey.total.compressed_away
     printer.print(
         (survey.thread_id or db, "strong"),
-        f"  {format_size(total)} in {count(survey.total.checkpoints, 'checkpoint')}",
+        f"  {format_size(total - saved)}{' on disk' * bool(saved)} in {count(survey.total.checkpoints, 'checkpoint')}",
         cut=False,
     )
+    if saved:
+        printer.paragraph(
+            f"Before compression it is {format_size(total)}, as in the sizes below. On disk, a channel of bare texts "
+            "or numbers is given its share of the rows that hold it."
+        )
     printer.paragraph(
-        f"{format_size(repeated)} ({percent(repeated, total)}) is stored again: the checkpoint before already held it."
+        f"{format_size(repeated)} ({percent(repeated, total)}) is stored again: an earlier checkpoint already held it."
     )
     for title, listed in tables.items():
         shares = largest_first(share for share in listed if share.bytes)
@@ -174,11 +179,12 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: 
             if title == "by part" and row["kind"] in _REST
         ]
         largest = max((share.bytes for share in shares + after), default=0)
+        on_disk = are_compressed(shares)
         if largest:
             printer.print()
-            printer.print(share_heading(printer.width), "  ", (title, "strong"))
+            printer.print(share_heading(printer.width, on_disk), "  ", (title, "strong"))
         for share in shares[:_MOST_ROWS]:
-            printer.print(share_line(share, largest, total, printer.width))
+            printer.print(share_line(share, largest, total, printer.width, on_disk))
         if rest := shares[_MOST_ROWS:]:
             printer.print(
                 (f"{format_size(sum(share.bytes for share in rest)):>7} in {len(rest):,} more; --json lists all", "dim")

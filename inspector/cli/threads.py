@@ -20,17 +20,27 @@ _MOST_PREVIEWED = 500
 @db_argument
 @click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only threads with this status.")
 @click.option("--preview/--no-preview", default=None, help="Show each first input. On for lists of up to 500 threads.")
+@click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
 @json_option
-def command(db: str, status: str | None, preview: bool | None, as_json: bool) -> None:
+def command(db: str, status: str | None, preview: bool | None, limit: int | None, as_json: bool) -> None:
     """List the threads, newest first."""
-    list_threads(db, status, as_json, preview)
+    list_threads(db, status, as_json, preview, limit)
 
 
-def list_threads(db: str, status: str | None, as_json: bool, preview: bool | None = None) -> None:
+def list_threads(
+    db: str, status: str | None, as_json: bool, preview: bool | None = None, limit: int | None = None
+) -> None:
     with opened(db) as database:
-        rows = database.threads()
-        summaries = list(with_progress(summarise(database.store, rows, previews=False), len(rows), "threads"))
-        shown = [summary for summary in summaries if status in (None, summary.status)]
+        rows = database.threads(None if status else limit)
+        problems: list[str] = []
+        shown: list[Summary] = []
+        for summary in with_progress(summarise(database.store, rows, previews=False), len(rows), "threads"):
+            if summary.problem:
+                problems.append(summary.problem)
+            if status in (None, summary.status):
+                shown.append(summary)
+                if len(shown) == limit:
+                    break
         # A preview costs a second read of each thread, which is wasted on a list too long to look through.
         has_previews = not as_json and (len(shown) <= _MOST_PREVIEWED if preview is None else preview)
         if has_previews:
@@ -43,10 +53,9 @@ def list_threads(db: str, status: str | None, as_json: bool, preview: bool | Non
         if not has_previews and preview is None:
             warn("Add --preview to see each thread's first input.")
     else:
-        warn(f"No thread is {status}." if rows else f"{db} has no threads yet. Run a graph that saves to it.")
-    reasons = Counter(
-        re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", summary.problem) for summary in summaries if summary.problem
-    )
+        empty = f"{database.store.name} has no threads yet. Run a graph that saves to it."
+        warn(f"No thread is {status}." if rows else empty)
+    reasons = Counter(re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", problem) for problem in problems)
     for reason, threads in reasons.most_common(5):
         warn(f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}.")
 

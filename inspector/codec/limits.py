@@ -4,7 +4,7 @@ import functools
 import os
 
 from inspector.support.errors import InspectorError
-from inspector.support.units import parse_size
+from inspector.support.units import format_size, parse_size
 
 MAX_DEPTH = 128
 MAX_ITEMS = 2_000_000
@@ -19,3 +19,7 @@ def max_value_bytes() -> int:
         return parse_size(typed) if typed else DEFAULT_MAX_VALUE_BYTES
     except InspectorError as error:
         raise InspectorError(f"{MAX_VALUE_VARIABLE}: {error}") from None
+
+
+def too_large() -> str:
+    return f"over the limit of {format_size(max_value_bytes())}; raise {MAX_VALUE_VARIABLE} to open it"

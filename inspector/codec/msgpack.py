@@ -69,7 +69,7 @@ class MsgpackValue(Encoded):
         if code == _DELTA_SNAPSHOT:
             return MsgpackValue(Raw(payload), self.depth + 1).open()
         if code == _TRANSCRIPT:
-            return Opaque("transcript", Raw(payload), "a pointer to a transcript, which this file does not hold")
+            return Opaque("transcript", Raw(payload), "a pointer to a transcript, which the database does not hold")
         if code > _TRANSCRIPT:
             return Opaque(f"msgpack extension {code}", Raw(payload), "a type that lgi does not know")
         _length(payload, LIST_HEADERS[payload[0]])

@@ -8,13 +8,14 @@ from msgspec import MsgspecError, Raw, Struct
 from xxhash import xxh3_128_digest
 
 from inspector.codec import limits
-from inspector.support.units import format_size
 
 Primitive: TypeAlias = str | int | float | bool | None
 # What malformed bytes can raise while they are split or interpreted.
 DAMAGE = (MsgspecError, ValueError, TypeError, LookupError, OverflowError)
 UNREADABLE = "unreadable"
 ENCRYPTED = "encrypted"
+# A value that a store was not asked to fetch.
+UNREAD = "unread"
 
 
 class Scalar(Struct, frozen=True):
@@ -167,8 +168,7 @@ class Encoded(Value):
         if self.depth > limits.MAX_DEPTH:
             return self._too_deep()
         if len(self.raw) > limits.max_value_bytes():
-            limit = format_size(limits.max_value_bytes())
-            return self._unreadable(f"over the limit of {limit}; raise {limits.MAX_VALUE_VARIABLE} to open it")
+            return self._unreadable(limits.too_large())
         try:
             return self._split()
         except RecursionError:

@@ -20,8 +20,9 @@ def copy_thread(
     for start in range(0, len(keys), batch):
         progress("copying", start, len(keys))
         if lost := copy.add(keys[start : start + batch]):
+            key, why = next(iter(lost.items()))
             raise InspectorError(
-                f"The checkpoint {lost[0].checkpoint_id} is on a damaged page, so the thread cannot be copied whole. "
+                f"The thread cannot be copied whole, because of the checkpoint {key.checkpoint_id}: {why}. "
                 "`lgi compact` copies what is sound."
             )
     copy.finish()

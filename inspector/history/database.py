@@ -1,6 +1,5 @@
 """A database's threads."""
 
-import os
 from collections.abc import Iterator
 
 from inspector.history.checkpoint_cache import CheckpointCache
@@ -21,14 +20,10 @@ class Database:
 
     @property
     def short_name(self) -> str:
-        return os.path.basename(self.store.name)
+        return self.store.short_name
 
-    def threads(self) -> list[ThreadRow]:
-        """Newest first."""
-        rows = self.store.threads()
-        if all(row.newest_id[13:15] == "-6" for row in rows):  # UUIDv6 sorts by time as it is
-            return sorted(rows, key=lambda row: row.newest_id, reverse=True)
-        return sorted(rows, key=lambda row: (time_of_id(row.newest_id) or 0, row.newest_id), reverse=True)
+    def threads(self, most: int | None = None) -> list[ThreadRow]:
+        return newest_first(self.store.threads(most))[:most]
 
     def thread(self, thread_id: str) -> Thread:
         thread = self.thread_if_present(thread_id)
@@ -68,3 +63,9 @@ class Database:
     def forget(self) -> None:
         """Drop what was read: the file was replaced, or a pass over it will not come back."""
         self._cache.clear()
+
+
+def newest_first(rows: list[ThreadRow]) -> list[ThreadRow]:
+    if all(row.newest_id[13:15] == "-6" for row in rows):  # UUIDv6 sorts by time as it is
+        return sorted(rows, key=lambda row: row.newest_id, reverse=True)
+    return sorted(rows, key=lambda row: (time_of_id(row.newest_id) or 0, row.newest_id), reverse=True)

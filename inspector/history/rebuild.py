@@ -68,7 +68,7 @@ class DeltaChannels:
             fit = self._fit(earlier, channel)
         value, reducer, whole = self._replay(key, channel, fit)
         if value is None:
-            value, whole = unreadable("the writes that this DeltaChannel is made of are not in the file"), False
+            value, whole = unreadable("the writes that this DeltaChannel is made of are not in the database"), False
         assumption = (reducer or REPLACE).description
         return value, Inference(
             "a DeltaChannel's writes", assumption, check if whole else "incomplete", not whole and check == "confirmed"

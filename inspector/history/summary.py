@@ -14,11 +14,13 @@ from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
 from inspector.history.task_matching import tasks_of
-from inspector.store.protocol import Checkpoint, Key, Store, ThreadRow
+from inspector.store.protocol import Checkpoint, Key, Store, ThreadRow, Write
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.units import format_size
 
 PREVIEW_LENGTH = 120
 _BATCH = 300  # three parameters each, within the 999 of older SQLite builds
+_NOTABLE_INPUT_BYTES = 1000
 _NO_WIRING = Wiring()
 
 
@@ -37,20 +39,19 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
         batch = rows[start : start + _BATCH]
         heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
         ended = [_end_time(glance) if glance else None for glance in store.glances(heads)]
-        others = store.checkpoints([head for head, end in zip(heads, ended, strict=True) if not end])
+        others = store.heads([head for head, end in zip(heads, ended, strict=True) if not end])
+        inner = [Key(row.thread_id, row.newest_ns, row.newest_id) for row in batch if row.newest_id != row.head_id]
+        newest = store.heads(inner)
         texts = previews_of(store, batch) if previews else repeat("")
         for row, end, preview in zip(batch, ended, texts, strict=False):
-            summary = (
-                Summary(row, "done", False, end, None, preview) if end else _summary(store, row, next(others), preview)
-            )
+            summary = Summary(row, "done", False, end, None, preview) if end else _summary(row, *next(others), preview)
             if row.newest_id != row.head_id:
-                newest = next(store.checkpoints([Key(row.thread_id, row.newest_ns, row.newest_id)]))
-                summary = replace(summary, updated_at=outline_of(newest).created_at or summary.updated_at)
+                summary = replace(summary, updated_at=outline_of(next(newest)[0]).created_at or summary.updated_at)
             yield summary
 
 
 def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
-    return map(_preview, store.checkpoints([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
+    return map(_preview, store.inputs([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
 
 
 def _end_time(glance: Glance) -> str | None:
@@ -64,11 +65,11 @@ def _end_time(glance: Glance) -> str | None:
     return glance.ts
 
 
-def _summary(store: Store, row: ThreadRow, head: Checkpoint, preview: str) -> Summary:
+def _summary(row: ThreadRow, head: Checkpoint, writes: list[Write], preview: str) -> Summary:
     outline = outline_of(head)
     is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
     has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING)
-    snapshot = Snapshot(outline, tasks_of(outline, store.writes(head.key), _NO_WIRING, {}) if has_work else [])
+    snapshot = Snapshot(outline, tasks_of(outline, writes, _NO_WIRING, {}) if has_work else [])
     return Summary(row, snapshot.status, snapshot.status_inferred, outline.created_at, outline.problem, preview)
 
 
@@ -87,6 +88,8 @@ def _preview(first: Checkpoint) -> str:
             return said
     texts = [(name, _brief(value)) for name, value in list(fields.items())[:12]]
     texts = [(name, text) for name, text in texts if text]
+    if not texts and given is not None and given.size > _NOTABLE_INPUT_BYTES:
+        return f"({format_size(given.size)} of input)"
     if len(texts) == 1 and given is not None:
         return texts[0][1]
     listed = ", ".join(f"{name}: {text}" for name, text in texts)[:PREVIEW_LENGTH]

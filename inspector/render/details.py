@@ -48,7 +48,7 @@ def diff_entries(comparison: Comparison, width: int, most: int | None = None) ->
     thread, key = comparison.thread, comparison.key
     entries = change_entries(comparison, width, most)
     if comparison.parent_is_missing:
-        notice = "The parent checkpoint is not in the file, so this is the whole state."
+        notice = "The parent checkpoint is not in the database, so this is the whole state."
         entries = paragraph("no parent", notice, "warning", width) + entries
     given = thread.checkpoint(key).body.channels.get(START)
     if given is not None and comparison.is_against_parent:
@@ -98,7 +98,7 @@ def metadata_entries(thread: Thread, key: Key) -> Iterator[Entry]:
     for name, fact in facts.items():
         if fact is not None:
             missing = name == "parent_id" and thread.parent(key) is None
-            label = line((f"{name:<14}", "key"), str(fact), (" (not in the file)" if missing else "", "warning"))
+            label = line((f"{name:<14}", "key"), str(fact), (" (not in the database)" if missing else "", "warning"))
             yield Entry(name, label, value=built(fact))
     yield ValueEntry("metadata", checkpoint.metadata.value, None, starts_open=True)
     seen: dict[str, Value] = {node: _built_map(versions) for node, versions in outline.versions_seen.items()}

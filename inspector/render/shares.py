@@ -32,18 +32,24 @@ def bar_width(width: int) -> int:
     return max(min(width // 6, 24), 10)
 
 
-def share_heading(width: int) -> Text:
-    return line((f"{'size':>7} {'share':>5} {'░ stored again':>{bar_width(width) + 6}}", "dim"))
+def are_compressed(shares: Iterable[Share]) -> bool:
+    return any(share.compressed_away for share in shares)
 
 
-def share_line(share: Share, largest: int, total: int, width: int) -> Text:
+def share_heading(width: int, on_disk: bool = False) -> Text:
+    return line((f"{'size':>7} {'on disk ' * on_disk}{'share':>5} {'░ stored again':>{bar_width(width) + 6}}", "dim"))
+
+
+def share_line(share: Share, largest: int, total: int, width: int, on_disk: bool = False) -> Text:
     cells = bar_width(width)
     drawn = round(cells * share.bytes / max(largest, 1))
     repeated = round(drawn * share.repeated_bytes / max(share.bytes, 1))
     repeated -= drawn > 1 and repeated == drawn and share.repeated_bytes < share.bytes
     solid = "█" * (drawn - repeated) if drawn or not share.bytes else "▏"
+    disk = "" if share.compressed_away is None else format_size(share.bytes - share.compressed_away)
     return line(
         f"{format_size(share.bytes):>7} ",
+        (f"{disk:>7} " if on_disk else "", "number"),
         (f"{percent(share.bytes, total):>5} ", "dim"),
         fit(line((solid, "dim" if share.is_overhead else "bar"), ("░" * repeated, "warning")), cells),
         (f" {percent(share.repeated_bytes, share.bytes) if share.repeated_bytes else '':>5}  ", "warning"),

@@ -117,7 +117,7 @@ def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
         )
     if task.name == UNKNOWN_NAME:
         yield from paragraph(
-            "no name", "Its name is not in the file: LangGraph records it only when the step ends.", "dim", width
+            "no name", "Its name is not in the database: LangGraph records it only when the step ends.", "dim", width
         )
     if task.id:
         yield Entry("id", (f"id  {task.id}", "dim"), value=built(task.id))

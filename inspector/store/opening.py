@@ -1,4 +1,4 @@
-"""From what a user hands over, a path or a saver, to a Store."""
+"""From what a user hands over, a path, a URL or a saver, to a Store."""
 
 import os
 import sqlite3
@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
+from inspector.codec import limits
 from inspector.codec.blobs import CannotDecrypt, Decrypt, decrypt_with_environment_key
+from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
-from inspector.store.sqlite import SqliteStore
-from inspector.store.sqlite_file import SqliteFile
-from inspector.store.sqlite_schema import table_names
+from inspector.store.sqlite.file import SqliteFile
+from inspector.store.sqlite.schema import table_names
+from inspector.store.sqlite.store import SqliteStore
 from inspector.support.errors import InspectorError
 
 T = TypeVar("T")
@@ -23,16 +25,32 @@ class Saver(Protocol):
     conn: sqlite3.Connection
 
 
-def open_store(source: str | os.PathLike[str] | Saver) -> Store:
+def open_store(source: str | os.PathLike[str] | Saver, schema: str | None = None) -> Store:
+    limits.max_value_bytes()  # a mistyped limit is reported now, and not in the middle of a value
+    if isinstance(source, str) and is_address(source):
+        return _open_postgres(source, schema)
+    if schema is not None:
+        raise InspectorError("Only Postgres has schemas. Give a postgresql:// URL, or leave the schema out.")
     if isinstance(source, str | os.PathLike):
         return SqliteStore(SqliteFile(source))
     connection = getattr(source, "conn", None)
     if not isinstance(connection, sqlite3.Connection):
         raise InspectorError(
-            f"lgi cannot read from a {type(source).__name__}. Pass a SqliteSaver, or the path of its database."
+            f"lgi cannot read from a {type(source).__name__}. Pass a path, a postgresql:// URL or a SqliteSaver."
         )
     # Even for a file, the saver's own connection is used: it also sees a database that is in memory.
     return SqliteStore(_Borrowed(connection, getattr(source, "lock", None)), _decrypt_like(source))
+
+
+def _open_postgres(address: str, schema: str | None) -> Store:
+    try:
+        from inspector.store.postgres.store import PostgresStore
+    except ImportError:
+        raise InspectorError(
+            "Reading Postgres needs the driver psycopg. In lgi's clone, run: pip install '.[postgres]'. "
+            "With pipx: pipx inject langgraph-inspector 'psycopg[binary]'."
+        ) from None
+    return PostgresStore(address, schema)
 
 
 class _Borrowed:

@@ -1,12 +1,13 @@
 """What the layers above may ask of a database, whatever its kind."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from inspector.codec.checkpoint import Body, Glance, Metadata
 from inspector.codec.value import Value
+from inspector.store.advice import Advice, Waste
 from inspector.store.usage import Orphans, Space, Usage
 
 ROOT = ""
@@ -30,6 +31,23 @@ class ThreadRow(NamedTuple):
     newest_ns: str
 
 
+def thread_rows(namespaces: Iterable[tuple[str, int, str, str, str]]) -> dict[str, ThreadRow]:
+    """From each namespace's thread, number of checkpoints, name, and first and last id."""
+    threads: dict[str, ThreadRow] = {}
+    for thread_id, count, ns, first_id, head_id in namespaces:
+        row = ThreadRow(thread_id, count, ns, first_id, head_id, head_id, ns)
+        other = threads.get(thread_id)
+        threads[thread_id] = row if other is None else _combined(other, row)
+    return threads
+
+
+def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
+    outer = max(one, other, key=lambda row: (row.ns == ROOT, -row.ns.count("|"), row.head_id))
+    newest = max(one, other, key=lambda row: row.newest_id)
+    total = one.checkpoints + other.checkpoints
+    return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)
+
+
 class Link(Struct, frozen=True, gc=False):
     """A checkpoint's place in the tree, read without its blobs."""
 
@@ -38,8 +56,16 @@ class Link(Struct, frozen=True, gc=False):
     parent_id: str | None
     size: int
     metadata_size: int
-    # Grows as rows are written, so it changes when an id is put again.
+    # Changes when an id is put again.
     serial: int
+    # The channels whose stored value is an earlier checkpoint's too, and their part of `size`.
+    shared: tuple[str, ...] = ()
+    shared_size: int = 0
+
+    @property
+    def added_size(self) -> int:
+        """What the checkpoint and its metadata add to the database."""
+        return self.size - self.shared_size + self.metadata_size
 
 
 class Checkpoint(Struct, frozen=True):
@@ -57,6 +83,7 @@ class Write(Struct, frozen=True):
     channel: str
     value: Value
     size: int
+    # Orders the writes of one checkpoint by when they were made.
     serial: int
 
 
@@ -79,21 +106,24 @@ ScannedWrite = tuple[str, bytes]
 Rewrite = Callable[[str, str | None, bytes], bytes]
 
 
-class Mark(NamedTuple):
-    """A moment in the life of a database. Marks differ if it changed between them."""
+class News(NamedTuple):
+    rows: list[ThreadRow]
+    # The threads with new rows. None on the first look, and when nothing read before can be trusted.
+    touched: set[str] | None
+    # False while the rows are only some of the threads, and so may lack the newest.
+    is_complete: bool
 
-    # Differs if the database was replaced, so that nothing read before can be trusted.
-    identity: Hashable
-    state: Hashable
-    last_checkpoint: int
-    last_write: int
+
+class Follower(Protocol):
+    def look(self, watched: str | None) -> News | None:
+        """None if nothing has changed since the last look. A change to the `watched` thread is never late."""
 
 
 class Copy(Protocol):
     """A new SQLite database, being filled with a store's rows."""
 
-    def add(self, keys: Sequence[Key]) -> list[Key]:
-        """Copy these checkpoints and their writes. Returns those that are too damaged to copy."""
+    def add(self, keys: Sequence[Key]) -> dict[Key, str]:
+        """Copy these checkpoints and their writes. Returns those that cannot be copied, each with the reason."""
 
     def finish(self) -> None: ...
 
@@ -103,15 +133,22 @@ class Store(Protocol):
 
     @property
     def name(self) -> str:
-        """How the user would name the database."""
+        """How the user would name the database. It never holds a password."""
+
+    @property
+    def short_name(self) -> str: ...
+
+    @property
+    def advice(self) -> Advice: ...
 
     def size(self) -> int:
         """Bytes on disk."""
 
-    def threads(self) -> list[ThreadRow]: ...
+    def threads(self, newest: int | None = None) -> list[ThreadRow]:
+        """In no set order. With `newest`, all but that many of the newest may be left out."""
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
-        """Ids that start with `prefix`, in order."""
+        """Ids that start with `prefix`, in order. One that equals it may come alone."""
 
     def links(self, thread_id: str) -> list[Link]:
         """Every checkpoint of a thread, by namespace and then by id."""
@@ -121,6 +158,12 @@ class Store(Protocol):
 
     def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
         """One for each of a few hundred keys, in one read. None where a row is large or unusual."""
+
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        """Each with its writes. Values that do not bear on how a run stands may be left unread."""
+
+    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        """For a preview: long texts may be cut, and large values left unread."""
 
     def writes(self, key: Key) -> list[Write]:
         """What the tasks that started from a checkpoint wrote, in the order LangGraph applies it."""
@@ -135,6 +178,8 @@ class Store(Protocol):
         """Of one thread or all, in batches. All of a thread's pieces come before the next thread's."""
 
     def space(self) -> Space: ...
+
+    def waste(self) -> Iterator[Waste]: ...
 
     def other_tables(self) -> dict[str, int]:
         """The bytes in each table that is not LangGraph's checkpointer's."""
@@ -158,9 +203,13 @@ class Store(Protocol):
     def is_stored_at(self, path: str) -> bool:
         """Whether writing to `path` would touch the database."""
 
-    def mark(self) -> Mark: ...
+    def mark(self) -> Any:
+        """This moment in the life of the database, for `changes_since`."""
 
-    def threads_written_since(self, mark: Mark) -> set[str]: ...
+    def changes_since(self, mark: Any, thread_id: str | None = None) -> set[str] | None:
+        """The threads with rows written since. None if nothing has changed, or if `thread_id` surely has not."""
+
+    def follow(self) -> Follower: ...
 
     def rest(self) -> None:
         """Let go of whatever a writer would notice, until the next read."""

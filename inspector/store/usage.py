@@ -11,6 +11,8 @@ class ChannelUsage(Struct, gc=False):
     unchanged_bytes: int = 0
     kept_item_bytes: int = 0
     kept_field_bytes: int = 0
+    # What compression takes off `bytes` on disk.
+    compressed_away: int = 0
 
     @property
     def bytes(self) -> int:
@@ -26,6 +28,7 @@ class ChannelUsage(Struct, gc=False):
         self.unchanged_bytes += other.unchanged_bytes
         self.kept_item_bytes += other.kept_item_bytes
         self.kept_field_bytes += other.kept_field_bytes
+        self.compressed_away += other.compressed_away
 
 
 class Usage(Struct):
@@ -40,6 +43,7 @@ class Usage(Struct):
     unreadable_bytes: int = 0
     metadata_bytes: int = 0
     write_bytes: int = 0
+    compressed_away: int = 0
 
     @property
     def bytes(self) -> int:
@@ -51,6 +55,7 @@ class Usage(Struct):
         self.unreadable_bytes += other.unreadable_bytes
         self.metadata_bytes += other.metadata_bytes
         self.write_bytes += other.write_bytes
+        self.compressed_away += other.compressed_away
         for name, channel in other.channels.items():
             own = self.channels.get(name)
             if own is None:

@@ -1,5 +1,6 @@
 """The one error that users are meant to see."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 _MOST_CANDIDATES = 20_000
@@ -24,3 +25,14 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     containing = [name for name in candidates if typed and typed.casefold() in name.casefold()]
     near = containing[:3] or difflib.get_close_matches(typed[:200], candidates, n=3)
     return f" Did you mean {listing(near)}?" if near else ""
+
+
+def without_passwords(message: str, typed: Iterable[str]) -> str:
+    """A message may quote what was typed, and a URL in the wrong place, or of another kind, still has its password."""
+    for text in typed:
+        for password in re.findall(r":/+[^:/]*:(.+)@", text, re.DOTALL):
+            for spelled in (password, re.sub("/+", "/", password)):  # as a path, too
+                message = message.replace(f":{spelled}@", ":***@")
+        for before, password in re.findall(r"(password\s*=\s*)('[^']*'|[^\s&]+)", text, re.IGNORECASE):
+            message = message.replace(before + password, f"{before}***")
+    return message

@@ -14,7 +14,7 @@ from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
 from inspector.store.protocol import Key
-from inspector.store.sqlite_copy import fold_log
+from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError, listing
 from inspector.support.new_file import new_file
 from inspector.travel.process import Child, ChildDied, Log
@@ -144,7 +144,7 @@ class Trip:
             )
             if start is None or start[1] is None:
                 raise InspectorError(
-                    "The step that started this subgraph is not in the file, so it cannot be run on its own."
+                    "The step that started this subgraph is not in the database, so it cannot be run on its own."
                 )
             trail.insert(0, thread.key(*start))
         is_stopped = not any(map(thread.children, trail))

@@ -33,7 +33,7 @@ def search_screen(database: Database, thread: Thread | None, text: str, is_regex
         hits = search(database.each_thread() if thread is None else [thread], Query(text, is_regex))
         return (hit_entry(hit, number, thread is None, width) if hit else None for number, hit in enumerate(hits))
 
-    wider = "" if thread is None else " In the prompt, Tab widens a search to the whole file."
+    wider = "" if thread is None else " In the prompt, Tab widens a search to every thread."
     title = f"Search · {text} · {'all threads' if thread is None else thread.id}"
     return ResultsScreen(title, database, produce, "value", f"No value that can be read holds that text.{wider}")
 

@@ -1,27 +1,23 @@
 """Noticing what another process has written."""
 
-from typing import NamedTuple
-
-from inspector.history.database import Database
-from inspector.store.protocol import Mark, ThreadRow
+from inspector.history.database import Database, newest_first
+from inspector.store.protocol import Follower, News
 
 
-class News(NamedTuple):
-    mark: Mark
-    rows: list[ThreadRow]
-    # The threads with new rows. None on the first look, and when the file has been replaced.
-    touched: set[str] | None
-    size: int
+class Watcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._follower: Follower | None = None
+        self.size = 0
 
-
-def look(database: Database, last: Mark | None) -> News | None:
-    """None if nothing has changed since `last`."""
-    store = database.store
-    mark = store.mark()
-    if mark == last:
-        return None
-    grew = last is not None and mark.last_checkpoint >= last.last_checkpoint and mark.last_write >= last.last_write
-    touched = store.threads_written_since(last) if last and grew and mark.identity == last.identity else None
-    if touched is None:
-        database.forget()
-    return News(mark, database.threads(), touched, store.size())
+    def look(self, watched: str | None) -> News | None:
+        """None if nothing has changed. After a look that failed, the next one starts afresh."""
+        store = self._database.store
+        follower, self._follower = self._follower or store.follow(), None
+        news = follower.look(watched)
+        if news is not None:
+            if news.touched is None:
+                self._database.forget()
+            news, self.size = news._replace(rows=newest_first(news.rows)), store.size()
+        self._follower = follower
+        return news

@@ -216,7 +216,7 @@ def test_a_full_disk_leaves_nothing_and_spares_the_old_output(demo, out):
 
 
 def test_a_kill_leaves_nothing(demo, out):
-    kill = "import os, inspector.store.sqlite_copy as c\nc.SqliteCopy.finish = lambda _: os.kill(os.getpid(), 9)"
+    kill = "import os, inspector.store.sqlite.copy as c\nc.SqliteCopy.finish = lambda _: os.kill(os.getpid(), 9)"
     assert compact_in_a_process(demo, out, kill).returncode == -signal.SIGKILL
     assert not out.exists()
     for _ in range(500):

@@ -15,8 +15,8 @@ from inspector.analysis.parts import scan_series
 from inspector.history.database import Database
 from inspector.render.plots import channel_plot
 from inspector.render.shares import describe
-from inspector.store import sqlite_scan
 from inspector.store.opening import open_store
+from inspector.store.sqlite import scan
 from tests.helpers import (
     CORPUS,
     Box,
@@ -41,7 +41,7 @@ def channel(sizes, name):
 @pytest.mark.parametrize("source", RECORDED, ids=lambda path: path.stem)
 @pytest.mark.parametrize("rows_a_read", [3, 2000])
 def test_figures_are_the_stored_bytes_and_add_up_to_the_file(db, source, rows_a_read, monkeypatch):
-    monkeypatch.setattr(sqlite_scan, "_MOST_ROWS", rows_a_read)
+    monkeypatch.setattr(scan, "_MOST_ROWS", rows_a_read)
     shutil.copyfile(source, db)
     inspector = Inspector(db)
     sizes = inspector.sizes()

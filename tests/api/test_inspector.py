@@ -37,7 +37,7 @@ def test_a_saver_is_read_as_it_writes_and_is_left_open(db, in_memory):
 
 
 def test_bad_input_raises_the_public_error(demo):
-    with pytest.raises(InspectorError, match="Pass a SqliteSaver"):
+    with pytest.raises(InspectorError, match="or a SqliteSaver"):
         Inspector(InMemorySaver())
     with pytest.raises(InspectorError, match="not a status"):
         Inspector(demo).threads("broken")

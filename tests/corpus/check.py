@@ -78,39 +78,46 @@ def snapshot_differences(want, got, names_optional):
         yield from differences(task["interrupts"], match["interrupts"], f"tasks.{task['name']}.interrupts")
 
 
-def check(lgi, source):
-    """Return how many snapshots match, how many there are, and what differs."""
-    expected = json.loads(source.with_suffix(".expected.json").read_text(encoding="utf-8"))
+def compare(run, expected):
+    """Return how many snapshots match, how many there are, and what differs. `run` gives a command's JSON."""
     faults, matched, total = [], 0, 0
+    statuses = {thread["thread_id"]: thread["status"] for thread in run("threads")}
+    faults += differences(sorted(expected), sorted(statuses), "threads")
+    for thread, record in expected.items():
+        root = record["histories"][""]
+        if record["status"] != "unfinished" or not unnamed(root[0], root):
+            faults += differences(record["status"], statuses.get(thread), f"{thread}: status")
+        for ns, history in record["histories"].items():
+            total += len(history)
+            got = run("history", thread, "--ns", ns, "--values")
+            if [s["checkpoint_id"] for s in got] != [s["checkpoint_id"] for s in history]:
+                faults.append(f"{thread} {ns}: want {len(history)} checkpoints newest first, got {len(got)}")
+                continue
+            for want, have in zip(history, got, strict=True):
+                found = list(snapshot_differences(want, have, unnamed(want, history)))
+                matched += not found
+                faults += (f"{thread} {ns} step {want['step']}: {text}" for text in found)
+    return matched, total, faults
+
+
+def check(lgi, source):
+    """The same for a file and its expected file."""
+    expected = json.loads(source.with_suffix(".expected.json").read_text(encoding="utf-8"))
+    failures = []
     with tempfile.TemporaryDirectory() as folder:
         database = shutil.copyfile(source, Path(folder, source.name))
 
         def run(command, *args):
             done = subprocess.run([*lgi, command, database, *args, "--json"], capture_output=True, text=True)
             if done.returncode:
-                faults.append(f"{command} {' '.join(args)}: exit {done.returncode}: {done.stderr.strip()[-200:]}")
+                failures.append(f"{command} {' '.join(args)}: exit {done.returncode}: {done.stderr.strip()[-200:]}")
                 return []
             return json.loads(done.stdout)
 
-        statuses = {thread["thread_id"]: thread["status"] for thread in run("threads")}
-        faults += differences(sorted(expected), sorted(statuses), "threads")
-        for thread, record in expected.items():
-            root = record["histories"][""]
-            if record["status"] != "unfinished" or not unnamed(root[0], root):
-                faults += differences(record["status"], statuses.get(thread), f"{thread}: status")
-            for ns, history in record["histories"].items():
-                total += len(history)
-                got = run("history", thread, "--ns", ns, "--values")
-                if [s["checkpoint_id"] for s in got] != [s["checkpoint_id"] for s in history]:
-                    faults.append(f"{thread} {ns}: want {len(history)} checkpoints newest first, got {len(got)}")
-                    continue
-                for want, have in zip(history, got, strict=True):
-                    found = list(snapshot_differences(want, have, unnamed(want, history)))
-                    matched += not found
-                    faults += (f"{thread} {ns} step {want['step']}: {text}" for text in found)
+        matched, total, faults = compare(run, expected)
         if database.read_bytes() != source.read_bytes():
-            faults.append("the database was modified")
-    return matched, total, [f"{source.name}: {fault}" for fault in faults]
+            failures.append("the database was modified")
+    return matched, total, [f"{source.name}: {fault}" for fault in (*failures, *faults)]
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def plain(value):
     return value
 
 
-class _Stored(msgspec.Struct):
+class Stored(msgspec.Struct):
     v: int
     channel_values: dict[str, msgspec.Raw] = {}
 
@@ -51,7 +51,7 @@ def stored_rows(connection):
     key, tag = ("checkpoint_id", "type") if "type" in columns else ("thread_ts", "'json'")
     rows = {}
     for checkpoint_id, kind, blob in connection.execute(f"SELECT {key}, {tag}, checkpoint FROM checkpoints"):
-        rows[checkpoint_id] = {"json": msgspec.json, "msgpack": msgspec.msgpack}[kind].decode(blob, type=_Stored)
+        rows[checkpoint_id] = {"json": msgspec.json, "msgpack": msgspec.msgpack}[kind].decode(blob, type=Stored)
     return rows
 
 
@@ -85,6 +85,14 @@ def snapshot(state, rows):
     return record
 
 
+def expectation(graph, status, thread, namespaces, rows):
+    histories = {}
+    for ns in namespaces:
+        config = {"configurable": {"thread_id": thread, "checkpoint_ns": ns}}
+        histories[ns] = [snapshot(state, rows) for state in graph.get_state_history(config)]
+    return {"status": status, "histories": histories}
+
+
 def record(path, connection: sqlite3.Connection, runs):
     """Write PATH's expected file. `runs` maps a thread id to its graph and its final status."""
     rows = stored_rows(connection)
@@ -95,11 +103,7 @@ def record(path, connection: sqlite3.Connection, runs):
         if "checkpoint_ns" in columns:
             query = "SELECT DISTINCT checkpoint_ns FROM checkpoints WHERE thread_id = ? ORDER BY 1"
             namespaces = [ns for (ns,) in connection.execute(query, (thread,))]
-        histories = {}
-        for ns in namespaces:
-            config = {"configurable": {"thread_id": thread, "checkpoint_ns": ns}}
-            histories[ns] = [snapshot(state, rows) for state in graph.get_state_history(config)]
-        threads[thread] = {"status": status, "histories": histories}
+        threads[thread] = expectation(graph, status, thread, namespaces, rows)
     text = json.dumps(threads, ensure_ascii=False, indent=1)
     path.with_suffix(".expected.json").write_text(text + "\n", encoding="utf-8")
     connection.commit()

@@ -57,7 +57,7 @@ def test_steps_are_found_across_a_missing_parent(db, lgi):
     assert Inspector(db).show("t").parent_id == gone
     assert Inspector(db).value("t", "value", 1) == "a"
     assert Inspector(db).diff("t").from_id is None
-    assert "parent checkpoint is not in the file" in lgi("diff", db, "t").out
+    assert "parent checkpoint is not in the database" in lgi("diff", db, "t").out
 
 
 @pytest.mark.parametrize(("child", "parent"), [(-1, 2), (1, 1), (0, 1)])

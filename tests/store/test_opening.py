@@ -12,8 +12,8 @@ import pytest
 from inspector import Inspector
 from inspector.codec.blobs import decrypt_with_environment_key
 from inspector.store.discovery import find_databases
-from inspector.store.sqlite_file import SqliteFile
-from inspector.store.sqlite_reader import Reader
+from inspector.store.sqlite.file import SqliteFile
+from inspector.store.sqlite.reader import Reader
 from inspector.support.cancel import Cancelled, cancellable
 from tests.helpers import run_values, saver_at, sql, write_values
 

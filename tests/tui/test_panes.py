@@ -6,7 +6,7 @@ import pytest
 from make_corpus import chain
 from textual import events
 
-from inspector.store.sqlite_file import SqliteFile
+from inspector.store.sqlite.file import SqliteFile
 from inspector.support.cancel import stop_if_cancelled
 from inspector.tui import tabs
 from tests.helpers import (

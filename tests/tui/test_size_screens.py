@@ -1,6 +1,6 @@
 import threading
 
-from inspector.store.sqlite import SqliteStore
+from inspector.store.sqlite.store import SqliteStore
 from inspector.support import pacing
 from inspector.support.cancel import stop_if_cancelled
 from tests.tui.driver import opened

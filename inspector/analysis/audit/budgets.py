@@ -105,8 +105,7 @@ def _thread_finding(
     total = sum(size for key, size in write_sizes.items() if key not in thread)
     crossed = None
     for key in keys:
-        link = thread.link(key)
-        total += link.size + link.metadata_size + write_sizes.get(key, 0)
+        total += thread.link(key).added_size + write_sizes.get(key, 0)
         crossed = crossed or (key if total > limit else None)
     if crossed:
         channel = max(usage.channels, key=lambda name: usage.channels[name].bytes, default=None)

@@ -12,6 +12,7 @@ from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.history.channels import SENDS, START, is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
+from inspector.store.advice import Advice
 from inspector.store.protocol import Key
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
@@ -28,6 +29,12 @@ class Point(NamedTuple):
     step: int | None
     size: int
     is_new: bool
+    # True if the checkpoint only refers to a value that an earlier one stored.
+    is_shared: bool = False
+
+    @property
+    def stored(self) -> int:
+        return 0 if self.is_shared else self.size
 
 
 class Media(NamedTuple):
@@ -66,7 +73,7 @@ class ChannelProfile:
 
     @property
     def checkpoint_bytes(self) -> int:
-        return sum(point.size for point in self.points)
+        return sum(point.stored for point in self.points)
 
     @property
     def changes(self) -> list[Point]:
@@ -82,8 +89,9 @@ class ChannelProfile:
 
 
 class ThreadProfile:
-    def __init__(self, thread: Thread) -> None:
+    def __init__(self, thread: Thread, layout: Advice) -> None:
         self.thread = thread
+        self.layout = layout
         self.channels: dict[tuple[str, str], ChannelProfile] = {}
         self.checkpoints: Counter[str] = Counter()
         self.piece_sizes: dict[bytes, int] = {}
@@ -127,7 +135,10 @@ class ThreadProfile:
                 continue
             channel, old = self._channel(group, name), before.get(name)
             is_new = old is None or not old.same_bytes(value)
-            channel.points.append(Point(key, step, value.size, is_new))
+            is_shared = name in thread.link(key).shared
+            channel.points.append(Point(key, step, value.size, is_new and not is_shared, is_shared))
+            if is_shared:
+                continue
             pieces = self._pieces_of(value, Media(key, step, (name,)))
             channel.pieces.update(pieces)
             if channel.is_delta:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, SMALLEST_SAVING
 from inspector.analysis.audit.budgets import Budgets, budget_findings
 from inspector.analysis.audit.file_rules import file_findings
@@ -46,10 +48,10 @@ class Audit:
             usage = Usage(thread_id, "", {})
             for piece in group:
                 usage.add(piece)
-                yield (done + usage.bytes / 2) / max(space.page_bytes, 1)
+                yield (done + (usage.bytes - usage.compressed_away) / 2) / max(space.page_bytes, 1)
             self._study(usage)
             self._database.forget()
-            done += usage.bytes
+            done += usage.bytes - usage.compressed_away
         if self._advice:
             self._general += file_findings(store)
         self._general += self._unused_budgets()
@@ -80,9 +82,9 @@ class Audit:
         thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
         if thread and may_be_over:
             self._general += budget_findings(thread, self._budgets, self._database.store.write_sizes(thread.id), usage)
-        found = list(thread_findings(ThreadProfile(thread))) if thread and may_save else []
+        found = list(thread_findings(ThreadProfile(thread, self._database.store.advice))) if thread and may_save else []
         for finding in found:
-            self._keep(finding)
+            self._keep(_with_compression(finding, usage))
         if self._advice:
             self._add_small_lists(usage, {finding.path[0] for finding in found})
 
@@ -127,3 +129,11 @@ class Audit:
                 message = f"No channel is named '{pattern}', so its budget checks nothing."
                 fix = did_you_mean(pattern, self._channels).strip() or "`lgi sizes` lists the channels."
                 yield Finding("unused-budget", "warning", message, fix)
+
+
+def _with_compression(finding: Finding, usage: Usage) -> Finding:
+    channel = usage.channels.get(str(finding.path[0]))
+    if channel is None or channel.compressed_away < channel.bytes / 10:
+        return finding
+    disk = f"{format_size(channel.bytes)} take about {format_size(channel.bytes - channel.compressed_away)} on disk"
+    return replace(finding, message=f"{finding.message} These figures are before compression: the channel's {disk}.")

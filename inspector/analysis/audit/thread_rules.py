@@ -52,7 +52,7 @@ def thread_findings(profile: ThreadProfile) -> Iterator[Finding]:
         yield from filter(None, [media])
         if channel.is_delta:
             continue  # its stored values are snapshots, which the rules below would misread
-        changing = _growing(profile, channel) or _rewritten_object(channel)
+        changing = _growing(profile, channel) or _rewritten_object(profile, channel)
         yield from filter(None, [changing])
         if media is None or media.saving < MOSTLY * channel.checkpoint_bytes:
             yield from filter(None, [_carried_value(profile, channel, is_explained=changing is not None)])
@@ -91,7 +91,7 @@ def _growing(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
         return None
     noun, parts = ("list", "items") if channel.kind is Items else ("text", "text")
     rewritten = _rewritten_bytes(channel)
-    sizes = [point.size for point in channel.points]
+    sizes = [point.size for point in channel.points if not point.is_shared]
     early = max(sizes[: len(sizes) // 2 + 1])
     growth = (
         "so the total grows with the square of the steps"
@@ -167,7 +167,7 @@ def _frequent_snapshots(profile: ThreadProfile, channel: ChannelProfile) -> Find
 def _carried_value(profile: ThreadProfile, channel: ChannelProfile, is_explained: bool) -> Finding | None:
     """If another rule explains how it changes, only a value that seldom does is also a carried one."""
     largest = channel.largest
-    large = [point for point in channel.points if point.size >= max(_SMALLEST_CARRIED, largest.size // 10)]
+    large = [point for point in channel.points if point.stored >= max(_SMALLEST_CARRIED, largest.size // 10)]
     versions = sum(point.is_new for point in large)
     stored, wasted = sum(point.size for point in large), sum(point.size for point in large if not point.is_new)
     if len(large) < 3 or wasted < max(_CARRIED_WASTE, stored / 3) or (channel.holds_messages and versions > 1):
@@ -185,7 +185,8 @@ def _carried_value(profile: ThreadProfile, channel: ChannelProfile, is_explained
         f"{named(channel)} holds {format_size(largest.size)} and is stored at {count(len(large), 'step')}, though it "
         f"has {'only one value' if versions == 1 else f'only {versions} values'}: {format_size(total)} in all, "
         f"with its write rows{' and the input' if in_input else ''}.",
-        "Keep it outside the state, in a file, a table or LangGraph's store, and put its id in the state.",
+        "Keep it outside the state, in a file, a table or LangGraph's store, and put its id in the state."
+        + (profile.layout.carried_value if channel.kind is Scalar else ""),
     )
 
 
@@ -215,7 +216,7 @@ def _media(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
     )
 
 
-def _rewritten_object(channel: ChannelProfile) -> Finding | None:
+def _rewritten_object(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
     changes = channel.changes
     later = sum(point.size for point in changes[1:])
     if (
@@ -240,8 +241,7 @@ def _rewritten_object(channel: ChannelProfile) -> Finding | None:
         if channel.name in ENTRYPOINT_CHANNELS
         else "Split it into channels, so that a node returns only the part it changes"
         + (f" ({format_size(rewritten)} of the saving)" if rewritten else "")
-        + ". A SQLite checkpoint still holds every channel, so make the steady part a DeltaChannel, or "
-        "keep only its id.",
+        + f".{profile.layout.split_object}",
     )
 
 
@@ -264,7 +264,7 @@ def _idle_field(profile: ThreadProfile, channel: ChannelProfile) -> Finding | No
         "idle-field",
         points[last],
         (channel.name,),
-        sum(point.size for point in idle[1:]),  # the next node has to be able to read it
+        sum(point.stored for point in idle[1:]),  # the next node has to be able to read it
         f"{named(channel)} ({format_size(idle[0].size)}) {by} at step {points[last].step}, and stays for "
         f"{count(len(idle), 'more step')}. Reads are not recorded, so later nodes may still use it.",
         "If only one node needs it, make it a local variable of that node. Otherwise clear it in the "

@@ -7,6 +7,7 @@ from inspector.analysis.finding import Finding
 from inspector.codec.value import Value
 from inspector.history.rebuild import agree
 from inspector.history.thread import Thread
+from inspector.store.advice import Advice
 from inspector.store.protocol import Key
 from inspector.store.usage import Orphans
 from inspector.support.cancel import stop_if_cancelled
@@ -49,7 +50,7 @@ def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str
             yield patient.finding(
                 "broken-delta-chain", "error", head,
                 f"The DeltaChannel '{name}' has had {count(updates, 'update')} since its last snapshot, "
-                "and the file holds "
+                "and the database holds "
                 f"{count(found, 'write row')} for them. LangGraph carries on without the rest, and raises no error.",
                 "Restore the writes table from a backup. Prune with `lgi compact`, which keeps what a "
                 "DeltaChannel needs.",
@@ -57,7 +58,9 @@ def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str
             )  # fmt: skip
 
 
-def missing_checkpoints(thread_id: str, thread: Thread | None, orphans: list[Orphans]) -> Iterator[Finding]:
+def missing_checkpoints(
+    thread_id: str, thread: Thread | None, orphans: list[Orphans], layout: Advice
+) -> Iterator[Finding]:
     """Writes that are older than every checkpoint were more likely left by pruning."""
     tree_of = (thread.trees.get(entry.ns) if thread else None for entry in orphans)
     pruned = [entry for entry, tree in zip(orphans, tree_of, strict=True) if tree and entry.checkpoint_id < tree.ids[0]]
@@ -68,17 +71,15 @@ def missing_checkpoints(thread_id: str, thread: Thread | None, orphans: list[Orp
     what = f"{rows} started from {count(len(lost or pruned), 'checkpoint')}"
     if lost:
         message = (
-            f"{what} that the file does not hold, the first being {first.checkpoint_id}. Tasks ran, but "
+            f"{what} that the database does not hold, the first being {first.checkpoint_id}. Tasks ran, but "
             "the checkpoint was "
             "never saved, or was deleted since. A value that cannot be serialized does this, and leaves no error."
         )
         fix = "See the application's log for the error. Keep clients and other live objects out of the state."
         yield Finding("missing-checkpoint", "error", message, fix, thread_id, key)
     else:
-        message = f"{what} older than any that the file holds, so pruning probably left them."
-        yield Finding(
-            "missing-checkpoint", "info", message, "`lgi compact` leaves them out.", thread_id, key, cause="pruned"
-        )
+        message = f"{what} older than any that the database holds, so pruning probably left them."
+        yield Finding("missing-checkpoint", "info", message, layout.orphaned_writes, thread_id, key, cause="pruned")
 
 
 def ignored_resumes(patient: Patient) -> Iterator[Finding]:
@@ -95,7 +96,7 @@ def ignored_resumes(patient: Patient) -> Iterator[Finding]:
         if given:
             happened = f"was resumed again with {patient.quote(given[0])}, but LangGraph used"
         else:  # an answer given by interrupt id leaves no row of its own
-            happened = "was run again. If that was to give a new answer, the file does not record it: LangGraph used"
+            happened = "was run again. If that was to give a new answer, no row records it: LangGraph used"
         yield patient.finding(
             "ignored-resume", "error" if given else "warning", key,
             f"The interrupt after {patient.at(key)} had been answered, and {happened} the old answer, "

@@ -64,7 +64,7 @@ class Doctor:
                 self._bytes_read += checkpoint.size
                 if self._bytes_read >= next_report:
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
-                    yield self._bytes_read / total
+                    yield min(self._bytes_read / total, 1)
             visit.watch.finish()
             has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
             if (
@@ -78,7 +78,7 @@ class Doctor:
                 self._examine(visit, has_secrets, thread_id in with_errors, orphans.pop(thread_id, []))
                 next_report = 0  # that may have taken long
         for thread_id, entries in orphans.items():
-            self.each += missing_checkpoints(thread_id, None, entries)
+            self.each += missing_checkpoints(thread_id, None, entries, store.advice)
         yield 1
 
     def run(self) -> "Doctor":
@@ -120,7 +120,7 @@ class Doctor:
         self.each += secret_findings(patient)
         self.each += ignored_resumes(patient)
         self.each += broken_delta_chains(patient) if visit.has_delta_channels else ()
-        self.each += missing_checkpoints(thread.id, thread, orphans) if orphans else ()
+        self.each += missing_checkpoints(thread.id, thread, orphans, self._store.advice) if orphans else ()
         if self._thread_id is None:
             self._database.forget()
 

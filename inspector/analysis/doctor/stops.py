@@ -96,7 +96,7 @@ def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]
 
 
 def _subject(task: Task) -> str:
-    return "A node whose name is not in the file" if task.name == "?" else f"The node '{task.label}'"
+    return "A node whose name is not in the database" if task.name == "?" else f"The node '{task.label}'"
 
 
 def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:

@@ -168,7 +168,7 @@ def secret_findings(patient: Patient) -> Iterator[Finding]:
         quotes_a_name = "'" in kind
         what = f"{patient.say(kind) if quotes_a_name else kind}, in {patient.say(format_path(leaf.path))}"
         message = f"{place[leaf.where]} {when} holds what looks like {what}."
-        fix = "Revoke it if the file was shared. Pass credentials in the runtime context, which is not stored."
+        fix = "Revoke it if the database was shared. Pass credentials in the runtime context, which is not stored."
         if leaf.where == "metadata":
             message += " Metadata is in clear even in an encrypted file."
             fix += " LangGraph copies a config's plain values into the metadata, unless the key starts with __."

@@ -27,7 +27,7 @@ _SPINNER = "⠋⠙⠸⠴⠦⠇"
 class BaseScreen(Screen[None], inherit_bindings=False):
     # A key that moves the focus has priority, so that it takes effect before the next key is handed to a widget.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search; Tab chooses rows, the thread or the file", id="search", priority=True),
+        Binding("slash", "search", "Search; Tab chooses rows, the thread or all threads", id="search", priority=True),
         Binding("ctrl+r", "toggle_regex", "", id="regex", priority=True),
         Binding("n", "find_again(1)", "Next match", id="next-match"),
         Binding("N", "find_again(-1)", "Previous match", id="previous-match"),

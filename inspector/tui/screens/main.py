@@ -14,12 +14,12 @@ from inspector.history.thread import Thread
 from inspector.render.channels import channel_sizes
 from inspector.render.documents import copied_text
 from inspector.render.text import line
-from inspector.store.protocol import Key, Mark, ThreadRow
+from inspector.store.protocol import Key, News, ThreadRow
 from inspector.support.errors import InspectorError
 from inspector.support.units import format_size
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.tabs import Selection, Tab
-from inspector.tui.watcher import News, look
+from inspector.tui.watcher import Watcher
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.channel_list import ChannelList
 from inspector.tui.widgets.detail_pane import DetailPane, Page
@@ -66,7 +66,10 @@ class MainScreen(BaseScreen):
         self.panes: list[LineList[Any]] = [self.threads, self.timeline, self.channels, self.details]
         self._first_thread = thread_id
         self._owns_database = owns_database
-        self._mark: Mark | None = None
+        self._watcher = Watcher(database)
+        self._has_news = False
+        # Where to go once its thread is listed.
+        self._awaited: tuple[str, Key | None, Path] | None = None
         self._open_row: ThreadRow | None = None
         self.marked: tuple[Thread, Key] | None = None
         self._bookkeeping = False
@@ -100,18 +103,29 @@ class MainScreen(BaseScreen):
             self._watch()
 
     def _watch(self) -> None:
-        label = "reading the threads" if self._mark is None and not self._trouble else None
+        wanted = self._awaited[0] if self._awaited else self._first_thread
         self.jobs.run(
-            "watch", partial(look, self.database, self._mark), self._take_news, label=label, failed=self._lost
+            "watch",
+            partial(self._watcher.look, wanted or (self._open_row.thread_id if self._open_row else None)),
+            self._take_news,
+            label=None if self._has_news or self._trouble else "reading the threads",
+            failed=self._lost,
+            on_cancel=self._watch_afresh,
         )
+
+    def _watch_afresh(self) -> None:
+        self._watcher = Watcher(self.database)
 
     def _take_news(self, news: News | None) -> None:
         if news is not None:
-            self._mark, self.file_bytes = news.mark, news.size
-            self.threads.show(news.rows, news.touched, self._first_thread)
+            self._has_news, self.file_bytes = True, self._watcher.size
+            self.threads.show(news, self._first_thread)
             self._first_thread = None
             row, was = self.threads.current, self._open_row
-            if not news.rows:
+            if awaited := self._awaited:
+                self._awaited = None
+                self.go_to(*awaited)
+            elif not news.rows:
                 self._thread_chosen()
             elif row and was and row.thread_id == was.thread_id:
                 if row != was or news.touched is None or row.thread_id in news.touched:
@@ -125,7 +139,7 @@ class MainScreen(BaseScreen):
         self._show_header()
 
     def _lost(self, error: InspectorError) -> None:
-        self._trouble, self._mark = str(error), None
+        self._trouble = str(error)
         self._show_header()
 
     @on(LineList.Moved, "#threads")
@@ -133,7 +147,9 @@ class MainScreen(BaseScreen):
         row = self._open_row = self.threads.current
         self.details.forget_places()
         if row is None:
-            self.timeline.clear("No thread is selected." if self.threads.rows else _NO_THREADS)
+            self.timeline.clear(
+                _NO_THREADS if self.threads.is_complete and not self.threads.rows else "No thread is selected."
+            )
         else:
             self.timeline.open(partial(self.database.thread, row.thread_id))
 
@@ -184,7 +200,10 @@ class MainScreen(BaseScreen):
 
     def go_to(self, thread_id: str, key: Key | None, path: Path) -> None:
         if all(row.thread_id != thread_id for row in self.threads.rows):
-            self.notify("That thread has no checkpoint to show.", severity="warning")
+            if self.threads.is_complete:
+                self.notify("That thread has no checkpoint to show.", severity="warning")
+            else:
+                self._awaited = (thread_id, key, path)
             return
         with self.threads.prevent(LineList.Moved):
             self.threads.select(thread_id)

@@ -11,11 +11,12 @@ from textual.content import Content
 
 from inspector.analysis.drill import Drill, Level, Place, Share
 from inspector.analysis.parts import Series, scan_series
+from inspector.analysis.sizes import OVERHEADS
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.render.plots import channel_plot, sparklines
 from inspector.render.safe import safe
-from inspector.render.shares import describe, largest_first, percent
+from inspector.render.shares import are_compressed, describe, largest_first, percent
 from inspector.render.text import line, wrap
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
@@ -33,7 +34,6 @@ _PLOTS_KEPT = 8
 _EXPLANATIONS = {
     "checkpoint bookkeeping": "Each checkpoint's id, channel names, and the versions that tell what runs next.",
     "metadata": "Each checkpoint's step and source, and whatever the run's config added.",
-    "indexes, keys and page overhead": "Each row's ids, the primary keys' indexes, and the unused ends of pages.",
     "free pages": "Left by deleted rows. SQLite reuses them, and VACUUM gives them back.",
     "write-ahead log": "The -wal file, less the pages that are only there, which count for what they hold.",
     "unreadable checkpoints": "Encrypted, pickled or damaged rows, whose channels cannot be told apart.",
@@ -160,10 +160,11 @@ class SizesScreen(BaseScreen):
             n for n, share in enumerate(shares) if chosen and (share.name, share.place) == (chosen.name, chosen.place)
         )
         total = self.shares.total = sum(share.bytes for share in shares)
+        self.shares.on_disk = are_compressed(shares)
         self.shares.set_items(shares, next(same, 0) if chosen else 0, hold_place and chosen is not None)
         repeated = sum(share.repeated_bytes for share in shares)
         again = f", {percent(repeated, total)} stored again" if repeated else ""
-        what = " in write rows" if self._tab == "Nodes" else ""
+        what = " in write rows" if self._tab == "Nodes" else " before compression" * self.shares.on_disk
         self.shares.border_subtitle = (
             f"{format_size(total)}{what}{'' if frame.is_complete else ' so far'}{again} · {count(len(shares), 'row')}"
         )
@@ -181,7 +182,8 @@ class SizesScreen(BaseScreen):
         place = share.place if share else None
         if place is None:
             self.plot.border_title = ""
-            said = _EXPLANATIONS.get(share.name, "") if share and share.is_overhead else ""
+            known = {**_EXPLANATIONS, OVERHEADS["indexes_and_overhead"]: self._database.store.advice.overhead}
+            said = known.get(share.name, "") if share and share.is_overhead else ""
             said = said or (
                 "Enter goes deeper. A row of one thread is plotted here, step by step."
                 if share and share.inside

@@ -28,12 +28,13 @@ class ShareList(LineList[Share]):
     ]
     HEADING_HEIGHT = 1
     total = 0
+    on_disk = False
 
     def draw_heading(self, width: int) -> Text:
-        return share_heading(width)
+        return share_heading(width, self.on_disk)
 
     def draw(self, item: Share, part: int, width: int) -> Text:
-        return fit(share_line(item, self.items[0].bytes, self.total, width), width)
+        return fit(share_line(item, self.items[0].bytes, self.total, width, self.on_disk), width)
 
     def searchable(self) -> Callable[[Share], str]:
         return lambda share: f"{share.name} {share.detail}"

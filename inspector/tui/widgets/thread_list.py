@@ -14,7 +14,7 @@ from inspector.history.summary import Summary, summarise
 from inspector.render.safe import safe
 from inspector.render.text import between, fit, line
 from inspector.render.threads import age, status_mark, thread_preview
-from inspector.store.protocol import Key, ThreadRow
+from inspector.store.protocol import Key, News, ThreadRow
 from inspector.support.times import time_of_id
 from inspector.support.units import count
 from inspector.tui.jobs import Jobs
@@ -43,6 +43,7 @@ class ThreadList(LineList[ThreadRow]):
         self.border_title = "1 Threads"
         self.empty_notice = "Reading…"
         self.rows: list[ThreadRow] = []
+        self.is_complete = False
         self.summaries: dict[str, Summary] = {}
         self.flagged: dict[str, set[Key]] = {}
         self.text_filter = ""
@@ -55,8 +56,8 @@ class ThreadList(LineList[ThreadRow]):
     def is_filtered(self) -> bool:
         return bool(self.text_filter or self.status_filter)
 
-    def show(self, rows: list[ThreadRow], touched: set[str] | None, select: str | None = None) -> None:
-        """`touched` names the threads that have new rows; None means that any may have."""
+    def show(self, news: News, select: str | None = None) -> None:
+        rows, touched, self.is_complete = news
         self.rows = rows
         by_id = {row.thread_id: row for row in rows} if self.summaries else {}
         self.summaries = {id_: summary for id_, summary in self.summaries.items() if id_ in by_id}
@@ -169,9 +170,9 @@ class ThreadList(LineList[ThreadRow]):
             else ""
         )
         self.border_title = Content(safe(f"1 {terms or 'Threads'}"))
-        self.border_subtitle = f"{shown}{len(self.rows):,}"
+        self.border_subtitle = f"{shown}{len(self.rows):,}{'' if self.is_complete else ' so far'}"
         if not self.rows:
-            self.empty_notice = "No threads yet."
+            self.empty_notice = "No threads yet." if self.is_complete else "Reading…"
         elif self.jobs.is_running("filter"):
             self.empty_notice = "Looking…"
         else:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 from inspector.codec.blobs import Decrypt
-from inspector.store.sqlite_file import Source, primary_code
-from inspector.store.sqlite_schema import Schema, read_schema
+from inspector.store.sqlite.file import Source, primary_code
+from inspector.store.sqlite.schema import Schema, read_schema
 from inspector.support.errors import InspectorError
 
 T = TypeVar("T")
 # A read ends at about this size, so that memory stays flat and a writer can trim its WAL.
 BATCH_BYTES = 4_000_000
+DAMAGED_PAGE = "the file is damaged where this row is stored"
 
 
 class DamagedPages(InspectorError):

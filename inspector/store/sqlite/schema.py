@@ -27,6 +27,10 @@ class Schema(Struct, frozen=True):
     checkpoints: Table
     writes: Table | None
 
+    @property
+    def tables(self) -> list[tuple[str, Table | None]]:
+        return [("checkpoints", self.checkpoints), ("writes", self.writes)]
+
 
 def quoted(name: str) -> str:
     """A name from the file, as an identifier that can be nothing else."""

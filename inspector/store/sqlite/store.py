@@ -1,55 +1,59 @@
 """The Store for SQLite."""
 
+import os
 import sqlite3
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from inspector.codec import limits
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
 from inspector.codec.checkpoint import Body, Glance, glance_at, read_body, read_metadata
-from inspector.store import sqlite_scan, sqlite_usage
+from inspector.store.advice import Waste
 from inspector.store.protocol import (
     ROOT,
     Checkpoint,
     Copy,
+    Follower,
     Key,
     Link,
-    Mark,
     Rewrite,
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
     Write,
+    thread_rows,
 )
-from inspector.store.sqlite_copy import SqliteCopy
-from inspector.store.sqlite_file import Source, primary_code
-from inspector.store.sqlite_reader import BATCH_BYTES, DamagedPages, Reader
-from inspector.store.sqlite_schema import Schema
+from inspector.store.sqlite import advice, scan, usage
+from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
+from inspector.store.sqlite.copy import SqliteCopy
+from inspector.store.sqlite.file import Source, primary_code
+from inspector.store.sqlite.reader import BATCH_BYTES, DAMAGED_PAGE, DamagedPages, Reader
+from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 
 _BATCH_ROWS = 500
 _LARGEST_GLANCE = 64_000
-# A commit shows in the files' times just before it shows in the rows. After this long, the times alone are enough.
-_SETTLED_SECONDS = 3
-DAMAGED_PAGE = "the file is damaged where this row is stored"
 
 
 class SqliteStore:
+    advice = advice.ADVICE
+
     def __init__(self, source: Source, decrypt: Decrypt = decrypt_with_environment_key) -> None:
-        limits.max_value_bytes()  # a mistyped limit is reported now, and not in the middle of a value
-        self._last_mark: tuple[Mark | None, float] = (None, 0)
         try:
             self._reader = Reader(source, decrypt)
         except InspectorError:
             source.close()
             raise
+        self._changes = Changes(self._reader)
 
     @property
     def name(self) -> str:
         return self._reader.source.name
+
+    @property
+    def short_name(self) -> str:
+        return os.path.basename(self.name)
 
     @property
     def schema(self) -> Schema:
@@ -64,7 +68,7 @@ class SqliteStore:
     def close(self) -> None:
         self._reader.source.close()
 
-    def threads(self) -> list[ThreadRow]:
+    def threads(self, newest: int | None = None) -> list[ThreadRow]:
         table = self.schema.checkpoints
         rows = self._reader.rows(
             f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
@@ -72,12 +76,7 @@ class SqliteStore:
             f" WHERE thread_id NOT NULL AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
             f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}"
         )
-        threads: dict[str, ThreadRow] = {}
-        for thread_id, count, ns, first_id, head_id in rows:
-            row = ThreadRow(thread_id, count, ns, first_id, head_id, head_id, ns)
-            other = threads.get(thread_id)
-            threads[thread_id] = row if other is None else _combined(other, row)
-        return list(threads.values())
+        return list(thread_rows(rows).values())
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         prefix = prefix.encode("utf-8", "replace").decode()
@@ -101,11 +100,8 @@ class SqliteStore:
                 f"SELECT {indexed}, {table.serial} {where}", (thread_id,)
             ):
                 query = f"SELECT {stored} FROM checkpoints WHERE {table.where_key}"
-                parent_id, size, metadata = self._reader.sound_row(query, (thread_id, ns, checkpoint_id)) or (
-                    None,
-                    0,
-                    0,
-                )
+                row = self._reader.sound_row(query, (thread_id, ns, checkpoint_id))
+                parent_id, size, metadata = row or (None, 0, 0)
                 links.append(Link(ns, checkpoint_id, parent_id, size, metadata, serial))
         return sorted(links, key=lambda link: (link.ns, link.checkpoint_id))
 
@@ -158,6 +154,12 @@ class SqliteStore:
         # A left join keeps the order of its left side. A table without its primary key may match a key twice.
         return [glance_at(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
 
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        return ((checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))
+
+    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        return self.checkpoints(keys)
+
     def writes(self, key: Key) -> list[Write]:
         table = self.schema.writes
         if table is None:
@@ -198,32 +200,13 @@ class SqliteStore:
         )
 
     def mark(self) -> Mark:
-        identity, state = self._reader.source.identity(), self._reader.source.state()
-        known, since = self._last_mark
-        if known is None or known[:2] != (identity, state):
-            since = time.monotonic()
-        elif time.monotonic() - since > _SETTLED_SECONDS:
-            return known
-        self._reader.refresh_schema()
-        last = [
-            (table and (self._reader.sound_row(f"SELECT max({table.serial}) FROM {name}") or (0,))[0]) or 0
-            for name, table in (("checkpoints", self.schema.checkpoints), ("writes", self.schema.writes))
-        ]
-        self._last_mark = (mark := Mark(identity, state, *last), since)
-        return mark
+        return self._changes.mark()
 
-    def threads_written_since(self, mark: Mark) -> set[str]:
-        threads: set[str] = set()
-        for name, table, last in (
-            ("checkpoints", self.schema.checkpoints, mark.last_checkpoint),
-            ("writes", self.schema.writes, mark.last_write),
-        ):
-            if table is not None:
-                threads.update(
-                    row[0]
-                    for row in self._reader.rows(f"SELECT thread_id FROM {name} WHERE {table.serial} > ?", (last,))
-                )
-        return threads
+    def changes_since(self, mark: Mark, thread_id: str | None = None) -> set[str] | None:
+        return None if self.mark() == mark else self._changes.threads_written_since(mark)
+
+    def follow(self) -> Follower:
+        return SqliteFollower(self._changes, self.threads)
 
     def write_sizes(self, thread_id: str) -> dict[Key, int]:
         table = self.schema.writes
@@ -237,25 +220,28 @@ class SqliteStore:
         return {Key(thread_id, ns, checkpoint_id): size for ns, checkpoint_id, size in rows}
 
     def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
-        return sqlite_usage.usage(self._reader, thread_id)
+        return usage.usage(self._reader, thread_id)
 
     def space(self) -> Space:
-        return sqlite_usage.space(self._reader)
+        return usage.space(self._reader)
+
+    def waste(self) -> Iterator[Waste]:
+        return advice.waste(self.space())
 
     def other_tables(self) -> dict[str, int]:
-        return sqlite_usage.other_tables(self._reader)
+        return usage.other_tables(self._reader)
 
     def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
-        return sqlite_usage.orphans(self._reader, thread_id)
+        return usage.orphans(self._reader, thread_id)
 
     def threads_with_errors(self) -> set[str]:
-        return sqlite_usage.threads_with_errors(self._reader)
+        return usage.threads_with_errors(self._reader)
 
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
-        return sqlite_scan.scan_checkpoints(self._reader, thread_id)
+        return scan.scan_checkpoints(self._reader, thread_id)
 
     def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
-        return sqlite_scan.scan_writes(self._reader, thread_id)
+        return scan.scan_writes(self._reader, thread_id)
 
     def is_in_use(self) -> bool:
         return self._reader.source.is_in_use()
@@ -265,11 +251,3 @@ class SqliteStore:
 
     def is_stored_at(self, path: str) -> bool:
         return self._reader.source.is_stored_at(path)
-
-
-def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
-    """Two namespaces of a thread as one row."""
-    outer = max(one, other, key=lambda row: (row.ns == ROOT, -row.ns.count("|"), row.head_id))
-    newest = max(one, other, key=lambda row: row.newest_id)
-    total = one.checkpoints + other.checkpoints
-    return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from inspector.store.protocol import Key, Rewrite
-from inspector.store.sqlite_file import primary_code
-from inspector.store.sqlite_reader import DamagedPages, Reader
-from inspector.store.sqlite_schema import Table, quoted, table_names
+from inspector.store.sqlite.file import primary_code
+from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
+from inspector.store.sqlite.schema import Table, quoted, table_names
 from inspector.support.errors import InspectorError
 
 _SETTINGS = ("encoding", "page_size", "auto_vacuum", "user_version", "application_id")
@@ -40,12 +40,14 @@ class SqliteCopy:
                 if kind == "table" and root_page:
                     new.execute(sql)
 
-    def add(self, keys: Sequence[Key]) -> list[Key]:
+    def add(self, keys: Sequence[Key]) -> dict[Key, str]:
         try:
             self._attached(lambda connection: self._copy_rewriting(connection, keys))
         except DamagedPages:
-            return list(keys) if len(keys) == 1 else [lost for key in keys for lost in self.add([key])]
-        return []
+            if len(keys) == 1:
+                return {keys[0]: DAMAGED_PAGE}
+            return {lost: reason for key in keys for lost, reason in self.add([key]).items()}
+        return {}
 
     def finish(self) -> None:
         for name in self._others:
@@ -96,18 +98,13 @@ class SqliteCopy:
         return columns
 
     def _copy_keys(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
-        tables: dict[str, Table | None] = {
-            "checkpoints": self._reader.schema.checkpoints,
-            "writes": self._reader.schema.writes,
-        }
-        for name, table in tables.items():
+        for name, table in self._reader.schema.tables:
             if table is not None:
                 columns = self._columns[name]
                 # The order of a task's rows tells whether its error or its interrupt came last.
                 order = " ORDER BY rowid" if name == "writes" and table.serial == "rowid" else ""
-                connection.executemany(
-                    f"DELETE FROM new.{name} WHERE {table.where_key}", keys
-                )  # a read may be repeated
+                # A read may be repeated.
+                connection.executemany(f"DELETE FROM new.{name} WHERE {table.where_key}", keys)
                 connection.executemany(
                     f"INSERT INTO new.{name} ({columns}) SELECT {self._selected(name, table)} FROM main.{name} WHERE "
                     f"{table.where_key}{order}",
@@ -140,7 +137,7 @@ class SqliteCopy:
                     job(connection)
             except sqlite3.Error as error:
                 if primary_code(error) in _CANNOT_WRITE:
-                    raise _cannot_write(error) from None
+                    raise cannot_write(error) from None
                 raise
             finally:
                 connection.execute("DETACH new")
@@ -155,14 +152,14 @@ class SqliteCopy:
                 yield new
         except sqlite3.Error as error:
             if primary_code(error) in _CANNOT_WRITE:
-                raise _cannot_write(error) from None
+                raise cannot_write(error) from None
             raise InspectorError(
                 f"The schema of {self._reader.source.name} cannot be copied: {error}. "
                 "It needs something that only its own application provides, so prune it from there."
             ) from None
 
 
-def _cannot_write(error: sqlite3.Error) -> InspectorError:
+def cannot_write(error: sqlite3.Error) -> InspectorError:
     return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")
 
 

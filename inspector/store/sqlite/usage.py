@@ -9,9 +9,9 @@ from inspector.codec.appending import kept_by_appending
 from inspector.codec.checkpoint import raw_channels
 from inspector.codec.repeats import SMALLEST_OPENED, kept_of_text, repeated_bytes
 from inspector.codec.value import Encoded, Items
-from inspector.store.sqlite_reader import DamagedPages, Reader
-from inspector.store.sqlite_scan import checkpoint_rows
-from inspector.store.sqlite_schema import quoted, table_names
+from inspector.store.sqlite.reader import DamagedPages, Reader
+from inspector.store.sqlite.scan import checkpoint_rows
+from inspector.store.sqlite.schema import quoted, table_names
 from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
 
 _THREADS_A_READ = 500

@@ -1,0 +1,59 @@
+"""Many short threads in Postgres. LangGraph writes twenty, and the server copies those under new ids and times."""
+
+import hashlib
+import uuid
+from contextlib import suppress
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+ORIGINALS = 20
+STEPS = 10
+# The first eight digits of an id count periods of 27 seconds, so each copy is that much newer than the last.
+_NEW_ID = "to_hex(x'1ef00000'::int + n) || substr({}, 9)"
+_NEW_THREAD = "md5(n::text)::uuid::text"
+
+
+def thread_id(number):
+    return str(uuid.UUID(hashlib.md5(str(number).encode()).hexdigest()))
+
+
+def fill(server, database, threads):
+    server.create(database)
+    with PostgresSaver.from_conn_string(server.url(database)) as saver:
+        saver.setup()
+        for number in range(ORIGINALS):
+            with suppress(TimeoutError):
+                question = {"messages": [HumanMessage(f"Where is order {number}?")]}
+                _graph(saver, fails=number == 7).invoke(question, {"configurable": {"thread_id": str(number)}})
+    new_id, new_parent = _NEW_ID.format("checkpoint_id"), _NEW_ID.format("parent_checkpoint_id")
+    copied = {
+        "checkpoints": f"{new_id}, {new_parent}, type, checkpoint || jsonb_build_object('id', {new_id}), metadata",
+        "checkpoint_blobs": "channel, version, type, blob",
+        "checkpoint_writes": f"{new_id}, task_id, idx, channel, type, blob, task_path",
+    }
+    for table, columns in copied.items():
+        server.sql(
+            database,
+            f"""CREATE TEMPORARY TABLE original AS SELECT * FROM {table}; TRUNCATE {table};
+            INSERT INTO {table} SELECT copy.* FROM generate_series(1, {threads}) n, LATERAL (
+                SELECT {_NEW_THREAD}, checkpoint_ns, {columns} FROM original
+                WHERE thread_id = mod(n, {ORIGINALS})::text OFFSET 0) copy""",
+        )
+    server.sql(database, "VACUUM ANALYZE")
+    server.sql(database, "CHECKPOINT")
+
+
+def _graph(saver, fails):
+    def reply(state):
+        if fails and len(state["messages"]) == STEPS - 1:
+            raise TimeoutError("the model did not answer")
+        return {"messages": [AIMessage(f"Looking, attempt {len(state['messages'])}.")]}
+
+    builder = StateGraph(MessagesState)
+    builder.add_node("reply", reply)
+    builder.add_edge(START, "reply")
+    last = STEPS if fails else STEPS - 1
+    builder.add_conditional_edges("reply", lambda state: "reply" if len(state["messages"]) < last else "__end__")
+    return builder.compile(checkpointer=saver)

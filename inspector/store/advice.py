@@ -1,0 +1,28 @@
+"""What a store says of its own layout, so that the layers above need not know which kind it is."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Advice(Struct, frozen=True):
+    # What the bytes that are no row's values are spent on.
+    overhead: str
+    # Another way out for an unchanged value that is stored at every step, as a sentence with a leading space.
+    carried_value: str
+    # What splitting an object into channels leaves to do, likewise.
+    split_object: str
+    # How to be rid of write rows whose checkpoint is gone.
+    orphaned_writes: str
+    # Where a copy of chosen rows differs from the source, if it does.
+    copy_caveat: str | None = None
+
+
+class Waste(Struct, frozen=True):
+    """Space that the database could give back with no change to the graph."""
+
+    rule: str
+    severity: Literal["warning", "info"]
+    message: str
+    fix: str
+    bytes: int

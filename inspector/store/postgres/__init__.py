@@ -1,0 +1,1 @@
+"""The Store for Postgres. docs/postgres.md describes the tables and how they are read."""

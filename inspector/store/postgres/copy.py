@@ -1,0 +1,117 @@
+"""Copying checkpoints into a new file for LangGraph's SQLite saver, which keeps each checkpoint in one blob."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import msgspec
+from msgspec import Raw
+
+from inspector.codec.blobs import encrypt_with_environment_key
+from inspector.codec.json import JsonValue
+from inspector.codec.value import DAMAGE, Encoded, Opaque, Value
+from inspector.store.postgres.rows import WHOLE, Row, Rows
+from inspector.store.postgres.values import checkpoint_of
+from inspector.store.protocol import Key, Rewrite
+from inspector.store.sqlite.copy import cannot_write
+
+_TABLES = """
+CREATE TABLE checkpoints (
+    thread_id TEXT NOT NULL, checkpoint_ns TEXT NOT NULL DEFAULT '', checkpoint_id TEXT NOT NULL,
+    parent_checkpoint_id TEXT, type TEXT, checkpoint BLOB, metadata BLOB,
+    PRIMARY KEY (thread_id, checkpoint_ns, checkpoint_id));
+CREATE TABLE writes (
+    thread_id TEXT NOT NULL, checkpoint_ns TEXT NOT NULL DEFAULT '', checkpoint_id TEXT NOT NULL,
+    task_id TEXT NOT NULL, task_path TEXT NOT NULL DEFAULT '', idx INTEGER NOT NULL, channel TEXT NOT NULL,
+    type TEXT, value BLOB, PRIMARY KEY (thread_id, checkpoint_ns, checkpoint_id, task_id, idx));
+"""
+
+
+class _CannotJoin(Exception):
+    pass
+
+
+class PostgresCopy:
+    def __init__(self, rows: Rows, path: str, rewrite: Rewrite | None) -> None:
+        self._rows = rows
+        self._path = path
+        self._rewrite = rewrite
+        with self._writing() as new:
+            new.executescript(_TABLES)
+        os.chmod(path, 0o600)  # on the server, it took a login to read
+
+    def add(self, keys: Sequence[Key]) -> dict[Key, str]:
+        lost: dict[Key, str] = {}
+        with self._writing() as new:
+            for batch in self._rows.rows(keys, WHOLE):
+                for place, row in enumerate(batch):
+                    if row is None:
+                        continue  # writes whose checkpoint is missing
+                    try:
+                        tag, blob = _joined(self._rows.with_blobs(row, batch[place + 1 :]))
+                    except _CannotJoin as reason:
+                        lost[row.key] = str(reason)
+                        continue
+                    blobs = self._rewritten("checkpoint", tag, blob), self._rewritten("metadata", None, row.metadata)
+                    new.execute(
+                        "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)",
+                        (*row.key, row.parent_id, tag, *blobs),
+                    )
+            for key, writes in zip(keys, self._rows.writes(keys, WHOLE), strict=True):
+                for write in () if key in lost else writes:
+                    if write.data is None and write.size:
+                        lost[key] = "one of its writes is over the limit on a value's size"
+                    value = self._rewritten(f"value:{write.channel}", write.type, write.data)
+                    new.execute(
+                        "INSERT OR REPLACE INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        (*key, write.task_id, write.task_path or "", write.position, write.channel, write.type, value),
+                    )
+        return lost
+
+    def finish(self) -> None:
+        """Every batch is complete as it is added."""
+
+    def _rewritten(self, column: str, tag: str | None, blob: bytes | None) -> bytes | None:
+        return self._rewrite(column, tag, blob) if self._rewrite and blob else blob
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._path)) as new, new:
+                new.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
+                yield new
+        except sqlite3.Error as error:
+            raise cannot_write(error) from None
+
+
+def _joined(row: Row) -> tuple[str, bytes]:
+    """The values keep their bytes, and none is opened."""
+    body = checkpoint_of(row.key, row).body
+    if body.problem:
+        raise _CannotJoin(body.problem)
+    sends = body.pending_sends.items if body.pending_sends else []
+    kinds = {type(_encoded(name, value)) for name, value in (*body.channels.items(), *(("Sends", s) for s in sends))}
+    if len(kinds) > 1:
+        raise _CannotJoin("it holds both JSON and msgpack values, and a SQLite checkpoint has one encoding")
+    tag, encode = ("json", msgspec.json.encode) if kinds == {JsonValue} else ("msgpack", msgspec.msgpack.encode)
+    try:
+        rest = msgspec.json.decode(row.body, type=dict[str, Raw])
+        joined = {name: msgspec.json.decode(raw) for name, raw in rest.items() if name != "channel_values"}
+        joined["channel_values"] = {name: _encoded(name, value).raw for name, value in body.channels.items()}
+        if sends or "pending_sends" in joined:
+            joined["pending_sends"] = [_encoded("Sends", send).raw for send in sends]
+        blob = encode(joined)
+    except (*DAMAGE, RecursionError):
+        raise _CannotJoin("its row is not a checkpoint") from None
+    if any(stored.type.endswith("+aes") for stored in row.blobs):
+        return f"{tag}+aes", encrypt_with_environment_key(blob)
+    return tag, blob
+
+
+def _encoded(name: str, value: Value) -> Encoded:
+    if isinstance(value, Encoded):
+        return value
+    shape = value.shape
+    what = f"{shape.type_name} ({shape.reason})" if isinstance(shape, Opaque) else "of no known encoding"
+    raise _CannotJoin(f"its value '{name}' is {what}, so it cannot be joined with the others into one blob")

@@ -1,0 +1,109 @@
+"""A thread that is being looked at: its links, and the rows around the last one read.
+
+A server may be far away, so one round trip brings a step's neighbours too. They are dropped whenever the links are
+read again, which is how a caller asks for the thread as it now is.
+"""
+
+import threading
+from typing import Any
+
+from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, WriteRow, checkpoints_at_keys, key_parameters
+from inspector.store.postgres.server import Server
+from inspector.store.postgres.tables import BLOB_SIZE, Tables, whole
+from inspector.store.protocol import Key, Link
+from inspector.support.cache import Cache
+
+_NEIGHBOURS = 40
+_ROW_BYTES = 8_000_000
+_WRITE_BYTES = 8_000_000
+_MEASURED_ROWS = 5 * BATCH_ROWS
+_MEASURED_DISK_BYTES = 8_000_000
+
+
+class OpenedThread:
+    def __init__(self, server: Server, tables: Tables, rows: Rows, thread_id: str) -> None:
+        self._server = server
+        self._tables = tables
+        self._reader = rows
+        self._id = thread_id
+        self._keys: list[Key] = []
+        self._places: dict[Key, int] = {}
+        # By namespace, id and serial: the sizes of the row and its metadata, and each blob's channel, version and size.
+        self._measured: dict[tuple[Any, ...], tuple[int, int, list[tuple[str, str, int]]]] = {}
+        self._rows: Cache[Key, Row] = Cache(_ROW_BYTES, at_least=2)
+        self._writes: Cache[Key, list[WriteRow]] = Cache(_WRITE_BYTES, at_least=2)
+        self._turn = threading.RLock()
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._places
+
+    def links(self) -> list[Link]:
+        tables = self._tables
+        with self._turn:
+            listed = self._server.rows(
+                f"SELECT c.checkpoint_ns::text, {tables.checkpoint_id}::text, c.xmin::text::bigint, {tables.parent_id},"
+                f" pg_column_size(c.checkpoint) FROM {tables.checkpoints} c WHERE c.thread_id = %(thread)s",
+                thread=self._id,
+            )
+            listed.sort(key=lambda row: row[:2])
+            self._measure([row for row in listed if row[:3] not in self._measured])
+            self._measured = {row[:3]: self._measured[row[:3]] for row in listed}
+            self._keys = [Key(self._id, *row[:2]) for row in listed]
+            self._places = {key: place for place, key in enumerate(self._keys)}
+            self._rows.clear()
+            self._writes.clear()
+            links, seen = [], set[tuple[str, str, str]]()
+            for ns, checkpoint_id, serial, parent_id, _ in listed:
+                size, metadata_size, blobs = self._measured[ns, checkpoint_id, serial]
+                shared = {channel: size for channel, version, size in blobs if (ns, channel, version) in seen}
+                seen.update((ns, channel, version) for channel, version, _ in blobs)
+                size += sum(blob[2] for blob in blobs)
+                links.append(
+                    Link(ns, checkpoint_id, parent_id, size, metadata_size, serial, tuple(shared), sum(shared.values()))
+                )
+            return links
+
+    def row(self, key: Key) -> Row | None:
+        with self._turn:
+            row = self._rows.get(key) or self._read_around(key)[0]
+            neighbours = [self._rows.get(other) for other in self._around(key)] if row and not row.is_whole else []
+        return row and self._reader.with_blobs(row, neighbours)
+
+    def writes(self, key: Key) -> list[WriteRow]:
+        with self._turn:
+            known = self._writes.get(key)
+            return self._read_around(key)[1] if known is None else known
+
+    def _around(self, key: Key) -> list[Key]:
+        """Nearest first."""
+        place = self._places.get(key, 0)
+        near = range(max(place - _NEIGHBOURS, 0), min(place + _NEIGHBOURS + 1, len(self._keys)))
+        return [self._keys[other] for other in sorted(near, key=lambda other: abs(other - place)) if other != place]
+
+    def _read_around(self, key: Key) -> tuple[Row | None, list[WriteRow]]:
+        keys = [key, *(other for other in self._around(key) if self._rows.get(other) is None)]
+        rows, writes = self._reader.some_of_both(keys)
+        # Farthest first, since a full cache drops what it was given first.
+        for row in filter(None, reversed(rows)):
+            self._rows.put(row.key, row, 500 + len(row.body) + sum(200 + len(blob.data or b"") for blob in row.blobs))
+        for other, written in reversed(list(zip(keys, writes, strict=False))):
+            self._writes.put(other, written, sum(300 + (write.size or 0) for write in written) + 100)
+        return rows[0], writes[0]
+
+    def _measure(self, listed: list[Any]) -> None:
+        """On the server, so that opening a thread moves none of its values."""
+        tables = self._tables
+        query = (
+            f"SELECT coalesce(pg_column_size(c.body), 0), coalesce(pg_column_size({whole('c.metadata')}), 0),"
+            f" ARRAY(SELECT ROW(b.channel::text, {tables.version}::text, {BLOB_SIZE}) FROM {tables.blobs_of()})"
+            f" FROM (SELECT c.*, {whole('c.checkpoint')} AS body FROM {checkpoints_at_keys(tables)}"
+            " ORDER BY k.place OFFSET 0) c"
+        )
+        batch, weight = [], 0
+        for done, row in enumerate(listed, 1):
+            batch.append(row)
+            weight += row[4] or 0
+            if len(batch) == _MEASURED_ROWS or weight > _MEASURED_DISK_BYTES or done == len(listed):
+                sizes = self._server.rows(query, **key_parameters([Key(self._id, *row[:2]) for row in batch]))
+                self._measured.update(zip((row[:3] for row in batch), sizes, strict=True))
+                batch, weight = [], 0

@@ -1,0 +1,246 @@
+"""Short read-only transactions, each sent in one round trip, that can be cancelled and outlive a lost connection."""
+
+import contextvars
+import getpass
+import os
+import socket
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+
+from inspector.store.postgres.address import Address
+from inspector.support.cancel import is_cancelled, stop_if_cancelled
+from inspector.support.errors import InspectorError
+from inspector.support.units import format_duration, parse_duration
+
+TIMEOUT_VARIABLE = "LGI_STATEMENT_TIMEOUT"
+_DEFAULT_TIMEOUT_SECONDS = 60
+_LONGEST_TIMEOUT_SECONDS = 24 * 86400  # the server counts milliseconds in 31 bits
+_MOST_IDLE = 3
+_RETRY_SECONDS = 1.0
+_GUARD_SECONDS = 0.05
+# How long a server may take to act on a cancellation or on its own timeout, before its connection is given up.
+_GRACE_SECONDS = 2
+_DEFAULTS = {
+    "connect_timeout": "5",
+    "fallback_application_name": "lgi",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "2",
+    "tcp_user_timeout": "20000",
+}
+# All local to the transaction, since a pooler may hand the connection to the application next. With only pg_catalog
+# on the path, no function or operator that the database defines can stand in for a built-in one.
+_SETTINGS = (
+    "SELECT pg_catalog.set_config('statement_timeout', %s, true), pg_catalog.set_config('jit', 'off', true),"
+    " pg_catalog.set_config('lock_timeout', '5s', true), pg_catalog.set_config('search_path', 'pg_catalog', true),"
+    " pg_catalog.set_config('max_parallel_workers_per_gather', '0', true)"
+)
+Connection: TypeAlias = psycopg.Connection[Any]
+Parameters: TypeAlias = Mapping[str, object]
+
+
+class TooSlow(InspectorError):
+    """A statement ran into its timeout."""
+
+
+class Server:
+    def __init__(self, address: Address) -> None:
+        self._secrets = address.secrets
+        self._timeout = _timeout_seconds()
+        try:
+            self._options: dict[str, Any] = conninfo_to_dict(address.conninfo)
+        except (psycopg.Error, UnicodeError) as error:
+            raise InspectorError(
+                f"That is not a Postgres address: {self._said(error)}. Write postgresql://USER@HOST:PORT/DATABASE."
+            ) from None
+        if not all(port.isdigit() for port in str(self._options.get("port", "")).split(",") if port):
+            # Most likely a password whose `@HOST` was left out, so it is not repeated.
+            raise InspectorError(
+                "The port in that address is not a number. Write postgresql://USER@HOST:PORT/DATABASE."
+            )
+        self.name = _name(self._options)
+        defaults = {k: v for k, v in _DEFAULTS.items() if f"PG{k.upper()}" not in os.environ}
+        self._options = {**defaults, **self._options, **address.secrets, "client_encoding": "UTF8"}
+        self._idle: list[Connection] = []
+        self._lock = threading.Lock()
+        self._refusal = ("", 0.0)
+        self._guard = _Guard()
+
+    def read(self, *queries: str, patience: float | None = None, **parameters: object) -> list[list[Any]]:
+        """The rows of each query, all as of one moment."""
+        seconds = min(patience or self._timeout, self._timeout)
+        while True:
+            stop_if_cancelled()
+            with self._lock:
+                connection = self._idle.pop() if self._idle else None
+            was_idle = connection is not None
+            connection = connection or self._connect()
+            started = time.monotonic()
+            try:
+                with self._guard.watching(connection, seconds * len(queries)):
+                    results = _transaction(connection, seconds, queries, parameters)
+            except BaseException as error:
+                was_lost = connection.broken
+                connection.close()
+                if not isinstance(error, psycopg.Error):
+                    raise
+                stop_if_cancelled()
+                is_late = time.monotonic() - started >= seconds
+                if was_lost and was_idle and not is_late:
+                    continue  # it was dropped while nobody was using it
+                raise self._explained(error, was_lost, is_late) from None
+            self._keep(connection)
+            return results
+
+    def rows(self, query: str, patience: float | None = None, **parameters: object) -> list[Any]:
+        return self.read(query, patience=patience, **parameters)[0]
+
+    def search_path(self) -> list[str]:
+        """The role's own, which a transaction no longer sees once `_SETTINGS` has run."""
+        connection = self._connect()
+        try:
+            with self._guard.watching(connection, self._timeout):
+                schemas = connection.execute("SELECT pg_catalog.current_schemas(false)").fetchall()[0][0]
+        except psycopg.Error as error:
+            connection.close()
+            raise self._explained(error, was_lost=False, is_late=False) from None
+        self._keep(connection)
+        return list(schemas)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().close()
+
+    def _keep(self, connection: Connection) -> None:
+        with self._lock:
+            if len(self._idle) < _MOST_IDLE:
+                self._idle.append(connection)
+                return
+        connection.close()
+
+    def _connect(self) -> Connection:
+        message, until = self._refusal
+        if time.monotonic() < until:  # a view that follows the database would otherwise knock five times a second
+            raise InspectorError(message)
+        try:
+            return psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+        except (psycopg.Error, UnicodeError) as error:
+            message = self._refused(error)
+        self._refusal = (message, time.monotonic() + _RETRY_SECONDS)
+        raise InspectorError(message)
+
+    def _refused(self, error: Exception) -> str:
+        """libpq gives no code for a failed connection, only its words."""
+        said = self._said(error)
+        if "no password supplied" in said:
+            return f"{self.name} asks for a password. Set PGPASSWORD, use ~/.pgpass, or put it in the URL."
+        if "authentication failed" in said or said.startswith("role "):
+            return f"{self.name} refused the login: {said}. Check the user and the password."
+        if said.startswith("database "):
+            return f"Cannot open {self.name}: {said}. Check the database's name, which ends the URL."
+        if "FATAL" in str(error):
+            return f"{self.name} refused the connection: {said}. Try again, or ask its administrator."
+        return f"Cannot reach {self.name}: {said}. Check the host and the port, and that the server is running."
+
+    def _explained(self, error: psycopg.Error, was_lost: bool, is_late: bool) -> InspectorError:
+        if is_late and (was_lost or isinstance(error, errors.QueryCanceled)):
+            return TooSlow(
+                f"{self.name} did not answer within {format_duration(self._timeout)}. "
+                f"To wait longer, set {TIMEOUT_VARIABLE}, as in {TIMEOUT_VARIABLE}=10m."
+            )
+        if was_lost:
+            return InspectorError(f"The connection to {self.name} was lost: {self._said(error)}. Try again.")
+        advice = "Try again, or ask its administrator."
+        if isinstance(error, errors.LockNotAvailable):
+            advice = "A migration or VACUUM FULL holds the tables: try again when it has ended."
+        elif isinstance(error, errors.InsufficientPrivilege):
+            advice = "Ask for USAGE on the schema, and SELECT on its checkpoint tables."
+        return InspectorError(f"Postgres cannot read {self.name}: {self._said(error)}. {advice}")
+
+    def _said(self, error: Exception) -> str:
+        text = str(error).strip().partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:")
+        for secret in filter(None, self._secrets.values()):
+            text = text.replace(f'"{secret}"', '"***"')
+        return text.strip(" .")
+
+
+def _transaction(
+    connection: Connection, seconds: float, queries: tuple[str, ...], parameters: Parameters
+) -> list[list[Any]]:
+    with connection.pipeline():
+        connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        connection.execute(_SETTINGS, (f"{max(seconds * 1000, 1):.0f}",))
+        cursors = [connection.execute(query.encode(), parameters, binary=True) for query in queries]
+        connection.execute("COMMIT")
+    return [cursor.fetchall() for cursor in cursors]
+
+
+class _Guard:
+    """One thread that cancels the reads whose callers have given up, and ends those that a server never answers."""
+
+    def __init__(self) -> None:
+        self._reads: dict[Connection, tuple[contextvars.Context, float]] = {}
+        self._lock = threading.Lock()
+        self._is_running = False
+
+    @contextmanager
+    def watching(self, connection: Connection, seconds: float) -> Iterator[None]:
+        with self._lock:
+            self._reads[connection] = (contextvars.copy_context(), time.monotonic() + seconds + _GRACE_SECONDS)
+            if not self._is_running:
+                self._is_running = True
+                threading.Thread(target=self._watch, name="lgi-postgres-guard", daemon=True).start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reads.pop(connection, None)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_GUARD_SECONDS)
+            with self._lock:  # held while cancelling, so that a cancellation cannot land on the connection's next read
+                for connection, (context, deadline) in list(self._reads.items()):
+                    if time.monotonic() > deadline or context.run(is_cancelled):
+                        del self._reads[connection]
+                        _end(connection)
+                if not self._reads:
+                    self._is_running = False
+                    return
+
+
+def _end(connection: Connection) -> None:
+    """Stops the server's work, and then the wait for it, which a broken network would make endless."""
+    with suppress(psycopg.Error):
+        connection.cancel_safe(timeout=_GRACE_SECONDS)
+    with suppress(psycopg.Error, OSError), socket.socket(fileno=socket.dup(connection.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
+
+
+def _timeout_seconds() -> float:
+    typed = os.environ.get(TIMEOUT_VARIABLE, "").strip()
+    try:
+        seconds = parse_duration(f"{typed}s" if typed[-1].isdigit() else typed) if typed else _DEFAULT_TIMEOUT_SECONDS
+    except InspectorError as error:
+        raise InspectorError(f"{TIMEOUT_VARIABLE}: {error}") from None
+    return min(seconds or _LONGEST_TIMEOUT_SECONDS, _LONGEST_TIMEOUT_SECONDS)
+
+
+def _name(options: Mapping[str, Any]) -> str:
+    def given(option: str, variable: str) -> str:
+        return str(options.get(option) or os.environ.get(variable, ""))
+
+    if service := given("service", "PGSERVICE"):
+        return f"postgresql://?service={service}"
+    user, host, port = given("user", "PGUSER"), given("host", "PGHOST"), given("port", "PGPORT")
+    database = given("dbname", "PGDATABASE") or user or getpass.getuser()
+    host = f"[{host}]" if ":" in host else host
+    return f"postgresql://{user}{'@' if user else ''}{host}{':' if port else ''}{port}/{database}"

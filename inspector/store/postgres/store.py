@@ -1,0 +1,203 @@
+"""The Store for the tables of PostgresSaver and ShallowPostgresSaver."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from inspector.codec.blobs import read_blob
+from inspector.codec.checkpoint import Glance, glance_at
+from inspector.codec.value import Encoded
+from inspector.store.advice import Waste
+from inspector.store.postgres import advice, changes, threads, usage
+from inspector.store.postgres.address import parse_address
+from inspector.store.postgres.copy import PostgresCopy
+from inspector.store.postgres.opened_thread import OpenedThread
+from inspector.store.postgres.rows import (
+    INPUT,
+    SCHEDULE,
+    WHOLE,
+    Row,
+    Rows,
+    checkpoints_at_keys,
+    key_parameters,
+    old_sends,
+)
+from inspector.store.postgres.server import Server
+from inspector.store.postgres.tables import find_tables, members, ranges, whole
+from inspector.store.postgres.values import checkpoint_of, writes_of
+from inspector.store.protocol import (
+    Checkpoint,
+    Copy,
+    Follower,
+    Key,
+    Link,
+    Rewrite,
+    ScannedCheckpoint,
+    ScannedWrite,
+    ThreadRow,
+    Write,
+)
+from inspector.store.usage import Orphans, Space, Usage
+from inspector.support.cache import Cache
+from inspector.support.errors import InspectorError
+
+_THREADS_KEPT_OPEN = 3
+
+
+class PostgresStore:
+    advice = advice.ADVICE
+
+    def __init__(self, typed: str, schema: str | None) -> None:
+        address = parse_address(typed)
+        self._server = Server(address)
+        try:
+            self._tables = find_tables(self._server, address.schema if schema is None else schema)
+        except InspectorError:
+            self._server.close()
+            raise
+        self._rows = Rows(self._server, self._tables)
+        self._opened: Cache[str, OpenedThread] = Cache(_THREADS_KEPT_OPEN)
+        self.name = self._server.name + ("" if self._tables.schema == "public" else f"?schema={self._tables.schema}")
+        self.short_name = self.name.removeprefix("postgresql://")
+
+    def size(self) -> int:
+        return sum(size for size, _ in usage.table_sizes(self._server, self._tables))
+
+    def threads(self, newest: int | None = None) -> list[ThreadRow]:
+        if newest is None:
+            return threads.all_threads(self._server, self._tables)
+        return list(threads.newest_threads(self._server, self._tables, newest).values())
+
+    def thread_ids(self, prefix: str, most: int) -> list[str]:
+        prefix = prefix.encode("utf-8", "replace").decode()
+        return [] if "\0" in prefix else threads.ids_starting_with(self._server, self._tables, prefix, most)
+
+    def links(self, thread_id: str) -> list[Link]:
+        opened = self._opened.get(thread_id) or OpenedThread(self._server, self._tables, self._rows, thread_id)
+        return self._opened.put(thread_id, opened).links()
+
+    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        if len(keys) == 1 and (opened := self._opened_at(keys[0])):
+            return iter([checkpoint_of(keys[0], opened.row(keys[0]))])
+        return map(checkpoint_of, keys, self._whole_rows(keys))
+
+    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+        tables = self._tables
+        query = f"""
+            SELECT jsonb_build_object('v', body -> 'v', 'ts', body -> 'ts', 'versions_seen', body -> 'versions_seen',
+                'pending_sends', CASE WHEN EXISTS (SELECT FROM {old_sends(tables)}) THEN '[0]' ELSE '[]' END::jsonb,
+                'channel_values', (SELECT coalesce(jsonb_object_agg(name, 0), '{{}}') FROM (
+                    SELECT jsonb_object_keys({members("body", "channel_values")})
+                    UNION ALL SELECT b.channel FROM {tables.blobs_of()}) held(name)))::text
+            FROM (SELECT c.*, {whole("c.checkpoint")} AS body FROM {checkpoints_at_keys(tables)}
+                ORDER BY k.place OFFSET 0) c
+        """
+        return [glance_at("json", text.encode()) for (text,) in self._server.rows(query, **key_parameters(keys))]
+
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        rows = chain.from_iterable(self._rows.rows(keys, SCHEDULE))
+        for key, row, writes in zip(keys, rows, self._rows.writes(keys, SCHEDULE), strict=True):
+            yield checkpoint_of(key, row, is_whole=False), writes_of(writes)
+
+    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        rows = chain.from_iterable(self._rows.rows(keys, INPUT))
+        return (checkpoint_of(key, row, is_whole=False) for key, row in zip(keys, rows, strict=True))
+
+    def writes(self, key: Key) -> list[Write]:
+        opened = self._opened_at(key)
+        return writes_of(opened.writes(key) if opened else next(self._rows.writes([key], WHOLE)))
+
+    def task_starts(self, thread_id: str) -> dict[str, str]:
+        query = (
+            f"SELECT DISTINCT task_id::text, checkpoint_id::text FROM {self._tables.writes} WHERE thread_id = %(id)s"
+        )
+        return dict(self._server.rows(query, id=thread_id))
+
+    def write_sizes(self, thread_id: str) -> dict[Key, int]:
+        query = (
+            "SELECT checkpoint_ns::text, checkpoint_id::text, coalesce(sum(octet_length(blob)), 0)"
+            f" FROM {self._tables.writes} WHERE thread_id = %(id)s GROUP BY 1, 2"
+        )
+        return {Key(thread_id, ns, id_): size for ns, id_, size in self._server.rows(query, id=thread_id)}
+
+    def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
+        return usage.usage(self._server, self._tables, thread_id)
+
+    def space(self) -> Space:
+        size = self.size()
+        return Space(file_bytes=size, log_bytes=0, page_bytes=size, free_bytes=0)
+
+    def waste(self) -> Iterator[Waste]:
+        return advice.waste(self._server, self._tables)
+
+    def other_tables(self) -> dict[str, int]:
+        """The database is shared with the application, so only the saver's tables are counted."""
+        return {}
+
+    def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
+        return usage.orphans(self._server, self._tables, thread_id)
+
+    def threads_with_errors(self) -> set[str]:
+        writes, found = self._tables.writes, set[str]()
+        for span in ranges(self._server, [writes]):
+            query = f"SELECT DISTINCT thread_id::text FROM {writes} WHERE {span.where} AND idx = -1"
+            found.update(thread_id for (thread_id,) in self._server.rows(query, **span.parameters))
+        return found
+
+    def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
+        for keys in self._keys(self._tables.checkpoints, self._tables.checkpoint_id, thread_id):
+            before: set[tuple[str, ...]] = set()
+            for row in filter(None, self._whole_rows(keys)):
+                body = checkpoint_of(row.key, row).body
+                size = row.disk_size + sum(blob.disk_size for blob in row.blobs if blob[:3] not in before)
+                before = {blob[:3] for blob in row.blobs}
+                yield ScannedCheckpoint(
+                    *row.key, row.parent_id, size, row.metadata, None if body.problem else body.channels
+                )
+
+    def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
+        for keys in self._keys(self._tables.writes, "checkpoint_id", thread_id):
+            for key, writes in zip(keys, self._rows.writes(keys, WHOLE), strict=True):
+                for write in writes:
+                    value = read_blob(write.type, write.data) if "+" in (write.type or "") else None
+                    yield key.thread_id, bytes(value.raw) if isinstance(value, Encoded) else write.data or b""
+
+    def is_in_use(self) -> bool:
+        return True
+
+    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
+        return PostgresCopy(self._rows, path, rewrite)
+
+    def is_stored_at(self, path: str) -> bool:
+        return False
+
+    def mark(self) -> str:
+        return changes.snapshot(self._server)
+
+    def changes_since(self, mark: str, thread_id: str | None = None) -> set[str] | None:
+        return changes.written_since(self._server, self._tables, mark, thread_id) or None
+
+    def follow(self) -> Follower:
+        return changes.PostgresFollower(self._server, self._tables)
+
+    def rest(self) -> None:
+        """No transaction stays open between reads, and a writer does not notice an idle connection."""
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _opened_at(self, key: Key) -> OpenedThread | None:
+        opened = self._opened.get(key.thread_id)
+        return opened if opened and key in opened else None
+
+    def _whole_rows(self, keys: Sequence[Key]) -> Iterator[Row | None]:
+        for batch in self._rows.rows(keys, WHOLE):
+            for place, row in enumerate(batch):
+                yield row if row is None or row.is_whole else self._rows.with_blobs(row, batch[place + 1 :])
+
+    def _keys(self, table: str, checkpoint_id: str, only: str | None) -> Iterator[list[Key]]:
+        for span in ranges(self._server, [table], only):
+            query = (
+                f"SELECT DISTINCT thread_id::text, checkpoint_ns::text, {checkpoint_id}::text FROM {table} c"
+                f" WHERE {span.where}"
+            )
+            yield sorted(map(Key._make, self._server.rows(query, **span.parameters)))
