@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint snapshots screenshots bench
+.PHONY: demo test lint snapshots screenshots bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/lgi demo
@@ -23,6 +23,14 @@ screenshots: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.run
+
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak
+
+fuzz: .venv/installed-dev
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzz.run paths 60
+	$(BIN)/python -m tests.fuzz.run decoder 300
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lgi needs Python 3.11 or later: make PYTHON=python3.11")'

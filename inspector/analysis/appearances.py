@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from inspector.analysis.diff import diff_fields
 from inspector.analysis.paths import Path
+from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
 from inspector.codec.value import Encoded, Fields, Items, Value
-from inspector.history.channels import SENDS, START, is_routing
 from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key

@@ -1,6 +1,6 @@
 """Writing a smaller copy of a database, and checking it before it takes its name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,14 +11,14 @@ from inspector.analysis.retention import Kept, Policy, incomplete_channels, keep
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
-from inspector.store.protocol import Key
+from inspector.store.protocol import Key, refuse_source
 from inspector.support.errors import InspectorError
 from inspector.support.new_file import new_file
+from inspector.support.pacing import Progress
 from inspector.support.units import count
 
 _BATCH_BYTES = 32_000_000
 _BATCH_ROWS = 2000
-Progress = Callable[[str, int, int], None]
 
 
 @dataclass
@@ -58,13 +58,13 @@ class Compaction:
 
     def dry_run(self, out: str | None = None) -> Report:
         if out is not None:
-            self._refuse_source(out)
+            refuse_source(self._store, out)
         for _ in self._batches(fingerprint=False):
             pass
         return self.report
 
     def write(self, out: str, replace: bool) -> Report:
-        self._refuse_source(out)
+        refuse_source(self._store, out)
         with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
             copy = self._store.copy_to(partial, other_tables=True)
             lost = {key: why for batch in self._batches(fingerprint=True) for key, why in copy.add(batch).items()}
@@ -82,10 +82,6 @@ class Compaction:
             self.report.warnings += filter(None, [self._store.advice.copy_caveat])
             self._verify(partial, excused)
         return self.report
-
-    def _refuse_source(self, out: str) -> None:
-        if self._store.is_stored_at(out):
-            raise InspectorError(f"{out} is the source, which lgi never changes. Give --out another name.")
 
     def _matching(self, typed: str) -> list[str]:
         if typed in self._ids:

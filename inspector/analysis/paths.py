@@ -25,7 +25,7 @@ def format_path(path: Path) -> str:
     for part in path:
         if isinstance(part, int):
             parts.append(f"[{part}]")
-        elif _BARE_KEY.fullmatch(part):
+        elif _BARE_KEY.fullmatch(part) and (parts or part != "$"):  # a leading `$` is JSONPath's root
             parts.append(f".{part}")
         else:
             parts.append(f"[{json.dumps(part, ensure_ascii=False)}]")

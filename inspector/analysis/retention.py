@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from inspector.analysis.orphans import is_in_flight
-from inspector.history.channels import SENDS
+from inspector.codec.channels import SENDS
 from inspector.history.namespaces import caller_of
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key

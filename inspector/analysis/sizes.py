@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inspector.analysis.scan import Scan
 from inspector.history.namespaces import without_ids
 from inspector.store.protocol import Store
 from inspector.store.usage import Space, Usage
@@ -32,7 +33,7 @@ class ThreadSize(NamedTuple):
         )
 
 
-class Survey:
+class Survey(Scan):
     """Totals that fill in as `scan` is consumed. It keeps a few numbers for each thread, and nothing for each row."""
 
     def __init__(self, store: Store, thread_id: str | None = None, channels_by_thread: bool = False) -> None:
@@ -49,7 +50,6 @@ class Survey:
         self._by_channel: dict[str, array[int]] | None = {} if channels_by_thread else None
 
     def scan(self) -> Iterator[float]:
-        """Yields the share done."""
         mark, self.space = self._store.mark(), self._store.space()
         for batch in self._store.usage(self.thread_id):
             for piece in batch:
@@ -60,11 +60,6 @@ class Survey:
         self.space, self.is_complete = self._store.space(), True
         self.changed_meanwhile = self._store.changes_since(mark, self.thread_id) is not None
         yield 1
-
-    def run(self) -> "Survey":
-        for _ in self.scan():
-            pass
-        return self
 
     @property
     def repeated_bytes(self) -> int:

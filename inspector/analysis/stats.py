@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspector.analysis.parts import node_name
+from inspector.codec.channels import CONTROL_WRITES, START
 from inspector.codec.messages import usage_of
 from inspector.codec.value import Value
-from inspector.history.channels import CONTROL_WRITES, START
 from inspector.history.reducers import overwritten_with
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled

@@ -1,7 +1,7 @@
 """Choosing the format, and writing the file whole or not at all."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -16,10 +16,11 @@ from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
+from inspector.store.protocol import refuse_source
 from inspector.support.errors import InspectorError
 from inspector.support.new_file import new_file
+from inspector.support.pacing import Progress
 
-Progress = Callable[[str, int, int], None]
 _REPORTS = {".json": write_json, ".html": write_page, ".htm": write_page}
 _DATABASES = (".sqlite", ".sqlite3", ".db")
 
@@ -36,8 +37,7 @@ def export_thread(
     extension = os.path.splitext(out)[1].lower()
     if extension not in (*_REPORTS, *_DATABASES):
         raise InspectorError(f"lgi cannot tell a format from the name {out}. End it with .sqlite, .json or .html.")
-    if database.store.is_stored_at(out):
-        raise InspectorError(f"{out} is the source, which lgi never changes. Give --out another name.")
+    refuse_source(database.store, out)
     with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
         secrets = list(secrets_in(thread))
         redaction = None if redact is None else Redaction(thread, secrets, redact, strict=extension in _DATABASES)

@@ -1,6 +1,5 @@
 """A thread as one JSON document: each step with its changes, and the state at the head."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -8,16 +7,15 @@ import msgspec
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.finding import Finding
 from inspector.api.records import diff_record, finding_record, snapshot_record
+from inspector.codec.channels import START, is_routing
 from inspector.codec.plain import to_plain
-from inspector.history.channels import START, is_routing
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress
 
 
-def write_json(
-    path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Callable[[str, int, int], None]
-) -> None:
+def write_json(path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Progress) -> None:
     head, keys = thread.head(), thread.oldest_first()
     opening = {
         "thread_id": thread.id,

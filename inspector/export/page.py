@@ -1,7 +1,7 @@
 """A thread as one page that needs nothing else. It has no script, and its policy allows none."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from inspector.analysis.comparison import Comparison
 from inspector.analysis.finding import Finding
 from inspector.analysis.parts import Series, scan_series
 from inspector.analysis.stats import node_stats
-from inspector.history.channels import is_bookkeeping
+from inspector.codec.channels import is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.render.details import MOST_CHANGES_A_CHANNEL, diff_entries, state_entries, stops, unreadable
@@ -26,6 +26,7 @@ from inspector.render.trails import stats_entries
 from inspector.render.transcript import transcript_entries
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress
 from inspector.support.units import count, format_size
 
 _WIDTH = 110
@@ -37,16 +38,12 @@ _CHART = (860, 200, 70)  # width, height, and the margin for labels
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def write_page(
-    path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Callable[[str, int, int], None]
-) -> None:
+def write_page(path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Progress) -> None:
     with open(path, "w", encoding="utf-8") as file:
         file.writelines(_page(thread, findings, is_redacted, progress))
 
 
-def _page(
-    thread: Thread, findings: list[Finding], is_redacted: bool, progress: Callable[[str, int, int], None]
-) -> Iterator[str]:
+def _page(thread: Thread, findings: list[Finding], is_redacted: bool, progress: Progress) -> Iterator[str]:
     head = thread.snapshot(thread.head())
     anchors = {key: f"s{number}" for number, key in enumerate(thread.oldest_first())}
     status = line(STATUS_MARKS[head.status], f" {head.status}", " (inferred)" if head.status_inferred else "")

@@ -9,10 +9,10 @@ from inspector.analysis.secrets import MASK, Secret
 from inspector.analysis.spellings import spellings
 from inspector.analysis.tracking import Tracker
 from inspector.codec.blobs import encrypt_with_environment_key, read_blob
+from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
 from inspector.codec.rewriting import FieldFilter, Rewriter
 from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Opaque, Scalar, Value
-from inspector.history.channels import SENDS, START, is_routing
 from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled

@@ -1,17 +1,14 @@
 """One thread as a database of its own."""
 
-from collections.abc import Callable
-
 from inspector.history.thread import Thread
 from inspector.store.protocol import Rewrite, Store
 from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress
 
 _BATCH_BYTES = 32_000_000
 
 
-def copy_thread(
-    store: Store, thread: Thread, path: str, rewrite: Rewrite | None, progress: Callable[[str, int, int], None]
-) -> None:
+def copy_thread(store: Store, thread: Thread, path: str, rewrite: Rewrite | None, progress: Progress) -> None:
     """Orphaned writes come too, since they are evidence."""
     keys = sorted({*thread.oldest_first(), *store.write_sizes(thread.id)})
     largest = max(link.size for tree in thread.trees.values() for link in tree.links.values())

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping
 from inspector.codec.checkpoint import Version
 from inspector.codec.value import Items, Value
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping
 from inspector.store.protocol import Checkpoint, Key
 from inspector.support.times import iso_time, parse_time, time_of_id
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from inspector.codec.channels import NOT_NODES, START, target_of
 from inspector.codec.checkpoint import Version
-from inspector.history.channels import NOT_NODES, START, target_of
 from inspector.history.outline import Outline
 
 

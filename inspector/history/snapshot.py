@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES
 from inspector.history.outline import Outline
 from inspector.history.task import UNKNOWN_NAME, Task
 

@@ -6,10 +6,10 @@ from itertools import repeat
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, is_bookkeeping
 from inspector.codec.checkpoint import Glance
 from inspector.codec.messages import content_text, pair_role, role_of
 from inspector.codec.value import Value
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, is_bookkeeping
 from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status

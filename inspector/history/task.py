@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from inspector.codec.channels import CONTROL_WRITES, ERROR, INTERRUPT, RESUME, is_bookkeeping
 from inspector.codec.value import Items, Opaque, Scalar, Value
-from inspector.history.channels import CONTROL_WRITES, ERROR, INTERRUPT, RESUME, is_bookkeeping
 from inspector.store.protocol import Write
 
 UNKNOWN_NAME = "?"

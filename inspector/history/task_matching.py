@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from math import inf
 
-from inspector.history.channels import END, ERROR, FORMAT_WITH_NAMED_EDGES, INTERRUPT, RETURN, START, target_of
+from inspector.codec.channels import END, ERROR, FORMAT_WITH_NAMED_EDGES, INTERRUPT, RETURN, START, target_of
 from inspector.history.outline import Outline
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.task import UNKNOWN_NAME, Kind, Task, names_its_channel

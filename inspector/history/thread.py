@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES, is_bookkeeping
 from inspector.codec.checkpoint import Version
 from inspector.codec.value import Value
-from inspector.history.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES, is_bookkeeping
 from inspector.history.checkpoint_cache import CheckpointCache
 from inspector.history.namespaces import Run, caller_of, outermost, place_runs
 from inspector.history.outline import Outline

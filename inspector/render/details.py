@@ -6,8 +6,8 @@ from itertools import islice
 from rich.text import Text
 
 from inspector.analysis.comparison import Comparison
+from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
-from inspector.history.channels import START
 from inspector.history.snapshot import Step
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries

@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from inspector.analysis.parts import Series
-from inspector.history.channels import is_bookkeeping
+from inspector.codec.channels import is_bookkeeping
 from inspector.render.text import between, fit, line, width_of
 from inspector.support.units import format_size
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _AXIS = 9
-_WIDEST_STEP = 4
+# A thread of fewer steps than this leaves part of the width empty, so that its bars stay bars.
+_FEWEST_PLACES = 12
 
 
 def _columns(sizes: Sequence[int], width: int) -> list[int]:
     """Several steps in one column show as their largest, so that a spike is never lost."""
     if len(sizes) > width:
         return [max(sizes[n * len(sizes) // width : (n + 1) * len(sizes) // width]) for n in range(width)]
-    return [size for size in sizes for _ in range(min(width // len(sizes), _WIDEST_STEP))]
+    return [size for size in sizes for _ in range(max(width // max(len(sizes), _FEWEST_PLACES), 1))]
 
 
 def _rows(columns: list[int], height: int) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from inspector.history.channels import START
+from inspector.codec.channels import START
 from inspector.history.snapshot import Step
 from inspector.render.tasks import task_name, task_outcome
 from inspector.render.text import Part, fit, fit_both_ends, line, padded, plain, width_of

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 
 from rich.text import Text
 
+from inspector.codec.channels import END, RETURN, SENDS, target_of
 from inspector.codec.value import Value, built
-from inspector.history.channels import END, RETURN, SENDS, target_of
 from inspector.history.outline import sends_of
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
 from inspector.history.thread import Thread

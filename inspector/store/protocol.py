@@ -9,8 +9,12 @@ from inspector.codec.checkpoint import Body, Glance, Metadata
 from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
 from inspector.store.usage import Orphans, Space, Usage
+from inspector.support.errors import InspectorError
 
 ROOT = ""
+GONE = "the row is no longer in the database"
+# A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
+BATCH_BYTES = 4_000_000
 
 
 class Key(NamedTuple):
@@ -215,3 +219,8 @@ class Store(Protocol):
         """Let go of whatever a writer would notice, until the next read."""
 
     def close(self) -> None: ...
+
+
+def refuse_source(store: Store, out: str) -> None:
+    if store.is_stored_at(out):
+        raise InspectorError(f"{out} is the source, which lgi never changes. Give --out another name.")

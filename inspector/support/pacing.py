@@ -1,10 +1,13 @@
 """Letting a long loop show its results as it goes."""
 
 import time
+from collections.abc import Callable
 
 from inspector.support.cancel import stop_if_cancelled
 
 _SECONDS = 0.15
+# Takes what is being done, how many are done, and how many there are.
+Progress = Callable[[str, int, int], None]
 
 
 class Pace:

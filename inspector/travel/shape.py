@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from inspector.history.channels import NOT_NODES, START
+from inspector.codec.channels import NOT_NODES, START
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key

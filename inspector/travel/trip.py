@@ -8,15 +8,16 @@ from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
 from inspector.analysis.paths import format_path
+from inspector.codec.channels import START
 from inspector.export.thread_copy import copy_thread
-from inspector.history.channels import START
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
-from inspector.store.protocol import Key
+from inspector.store.protocol import Key, refuse_source
 from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError, listing
 from inspector.support.new_file import new_file
+from inspector.support.pacing import Progress
 from inspector.travel.process import Child, ChildDied, Log
 from inspector.travel.request import Request
 from inspector.travel.shape import mismatches, ran_nodes, shapes_of
@@ -57,13 +58,10 @@ class Trip:
         self._scratch = ExitStack()
         self._child: Child | None = None
 
-    def prepare(
-        self, log: Log, replace: bool = False, progress: Callable[[str, int, int], None] = lambda *_: None
-    ) -> None:
+    def prepare(self, log: Log, replace: bool = False, progress: Progress = lambda *_: None) -> None:
         thread, key = self.thread, self.key
         thread.readable_state(key)
-        if self._store.is_stored_at(self.out):
-            raise InspectorError(f"{self.out} is the source, which lgi never changes. Give --out another name.")
+        refuse_source(self._store, self.out)
         self._plan = self._planned()
         try:
             self.partial = self._scratch.enter_context(

@@ -25,9 +25,8 @@ from langgraph.types import Send
 from inspector import Inspector
 from inspector.codec import limits
 from inspector.codec.blobs import read_blob
-from inspector.codec.checkpoint import read_body, read_metadata
 from inspector.codec.plain import to_plain
-from inspector.render.previews import preview
+from tests.fuzz import targets
 from tests.helpers import CORPUS, id_of_step, sql, stored, thread_in, write_values
 
 
@@ -198,10 +197,7 @@ TAGS = st.sampled_from(["msgpack", "json", "null", "bytes", "pickle", "msgpack+a
 
 
 def read_every_way(tag, data):
-    value = read_blob(tag, data)
-    for part in (value, *read_body(value).channels.values(), read_metadata(data).value):
-        json.dumps(to_plain(part), allow_nan=False, ensure_ascii=False).encode()
-        assert "\n" not in preview(part).plain
+    targets.read_every_way(tag, data, data)
 
 
 @given(TAGS, st.binary(max_size=60))

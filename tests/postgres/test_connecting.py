@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 import psycopg
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from inspector import Inspector, InspectorError
 from inspector.store.postgres.address import parse_address
@@ -49,8 +51,8 @@ def test_an_address_works_as_other_tools_spell_it(pg_demo, lgi, spelling):
 
 
 def test_the_usual_variables_fill_in_an_address(pg_demo, lgi, monkeypatch):
-    given = {"HOST": "127.0.0.1", "PORT": pg_demo.server.port, "USER": "reader", "DATABASE": pg_demo.name}
-    for name, value in {**given, "PASSWORD": READER_PASSWORD}.items():
+    values = {"HOST": "127.0.0.1", "PORT": pg_demo.server.port, "USER": "reader", "DATABASE": pg_demo.name}
+    for name, value in {**values, "PASSWORD": READER_PASSWORD}.items():
         monkeypatch.setenv(f"PG{name}", str(value))
     assert lgi("sizes", "postgresql://").out.startswith(pg_demo.server.url(pg_demo.name, "reader", "") + "  ")
 
@@ -202,3 +204,12 @@ def test_a_dropped_connection_is_made_again_and_none_stays_in_a_transaction(pg):
         assert set(pg.sql(f"SELECT state {ours}", pg.name)) == {("idle",)}
         pg.sql(f"SELECT pg_terminate_backend(pid, 5000) {ours}", pg.name)
         assert inspector.value("t", "value") == 1
+
+
+@given(st.text("ab1@/?#:&=+ '\"[]\\密", min_size=1), st.sampled_from(["", "?sslmode=require", "?application_name=a@b"]))
+def test_any_password_is_taken_out_of_a_url(password, query):
+    assert parse_address(f"postgresql://user:{password}@host:1/db{query}") == (
+        f"postgresql://user@host:1/db{query}",
+        {"password": password},
+        None,
+    )

@@ -3,7 +3,7 @@
 from inspector.analysis.audit.profile import ChannelProfile, Point
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.paths import Path
-from inspector.history.channels import END
+from inspector.codec.channels import END
 
 SMALLEST_SAVING = 20_000
 _WARNING_SAVING = 500_000

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from inspector.analysis.finding import Finding
-from inspector.history.channels import is_bookkeeping
+from inspector.codec.channels import is_bookkeeping
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.store.usage import Usage

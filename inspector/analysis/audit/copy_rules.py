@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, MOSTLY, advice, named
 from inspector.analysis.audit.profile import ChannelProfile, ThreadProfile
 from inspector.analysis.finding import Finding
-from inspector.history.channels import SENDS, START, is_bookkeeping
+from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.support.units import format_size
 
 # Bytes, by graph and channel.

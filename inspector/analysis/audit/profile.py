@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.analysis.paths import Path
+from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.codec.messages import is_transcript
 from inspector.codec.repeats import repeated_bytes
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
-from inspector.history.channels import SENDS, START, is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.store.advice import Advice

@@ -13,7 +13,8 @@ from inspector.analysis.audit.file_rules import file_findings
 from inspector.analysis.audit.profile import ThreadProfile
 from inspector.analysis.audit.thread_rules import DELTA_FIX, delta_overhead, thread_findings
 from inspector.analysis.finding import Finding
-from inspector.history.channels import is_bookkeeping
+from inspector.analysis.scan import Scan
+from inspector.codec.channels import is_bookkeeping
 from inspector.history.database import Database
 from inspector.store.usage import Usage
 from inspector.support.errors import did_you_mean
@@ -24,7 +25,7 @@ MOST_THREADS_A_CAUSE = 10
 _Cause = tuple[str, str]
 
 
-class Audit:
+class Audit(Scan):
     """Findings that fill in as `scan` is consumed. Without `advice`, only budgets are checked."""
 
     def __init__(self, database: Database, budgets: Budgets, advice: bool = True) -> None:
@@ -40,7 +41,6 @@ class Audit:
         self._unreadable_bytes = 0
 
     def scan(self) -> Iterator[float]:
-        """Yields the share done."""
         store = self._database.store
         space, done = store.space(), 0
         pieces = (piece for batch in store.usage() for piece in batch)
@@ -56,11 +56,6 @@ class Audit:
             self._general += file_findings(store)
         self._general += self._unused_budgets()
         yield 1
-
-    def run(self) -> "Audit":
-        for _ in self.scan():
-            pass
-        return self
 
     @property
     def findings(self) -> list[Finding]:

@@ -8,8 +8,8 @@ from inspector.analysis.audit.copy_rules import copy_findings
 from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import format_path
+from inspector.codec.channels import END, START, is_bookkeeping
 from inspector.codec.value import Fields, Items, Scalar
-from inspector.history.channels import END, START, is_bookkeeping
 from inspector.support.units import count, format_size
 
 _LARGE = 8000

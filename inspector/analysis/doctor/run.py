@@ -14,6 +14,7 @@ from inspector.analysis.doctor.value_rules import secret_findings, value_finding
 from inspector.analysis.doctor.watch import Watch
 from inspector.analysis.finding import Finding
 from inspector.analysis.orphans import settled_orphans
+from inspector.analysis.scan import Scan
 from inspector.analysis.secrets import may_hold_a_secret, secrets_in
 from inspector.codec.value import Value
 from inspector.history.database import Database
@@ -31,7 +32,7 @@ _REPORTED_EVERY_BYTES = 50_000
 _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 
 
-class Doctor:
+class Doctor(Scan):
     """Findings that fill in as `scan` is consumed."""
 
     def __init__(self, database: Database, thread_id: str | None = None) -> None:
@@ -43,7 +44,6 @@ class Doctor:
         self._bytes_read = 0
 
     def scan(self) -> Iterator[float]:
-        """Yields the share done."""
         store, only = self._store, self._thread_id
         rows = self._database.threads() if only is None else []
         stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
@@ -80,11 +80,6 @@ class Doctor:
         for thread_id, entries in orphans.items():
             self.each += missing_checkpoints(thread_id, None, entries, store.advice)
         yield 1
-
-    def run(self) -> "Doctor":
-        for _ in self.scan():
-            pass
-        return self
 
     @property
     def findings(self) -> list[Finding]:

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from inspector.analysis.doctor.patient import Patient
 from inspector.analysis.finding import Finding
+from inspector.codec.channels import START
 from inspector.codec.value import Value
-from inspector.history.channels import START
 from inspector.history.namespaces import without_ids
 from inspector.history.snapshot import Snapshot
 from inspector.history.task import Task, readable_error

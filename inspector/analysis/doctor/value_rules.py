@@ -8,7 +8,7 @@ from inspector.analysis.doctor.patient import Patient
 from inspector.analysis.doctor.watch import Sign
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import format_path
-from inspector.history.channels import START
+from inspector.codec.channels import START
 from inspector.store.protocol import Key
 from inspector.support.errors import listing
 from inspector.support.units import count

@@ -10,8 +10,8 @@ from inspector.analysis.paths import Path
 from inspector.analysis.secrets import may_hold_a_secret
 from inspector.codec.appending import appended_items, may_end_with
 from inspector.codec.briefs import Brief, brief_of
+from inspector.codec.channels import END, SENDS, START, is_bookkeeping
 from inspector.codec.value import Encoded, Fields, Items, Opaque, Value
-from inspector.history.channels import END, SENDS, START, is_bookkeeping
 
 _SCREENED_AT_ONCE = 1_000_000
 _BRIEFS_KEPT = 50_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 _SCHEME = re.compile(r"\s*(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _KEYWORDS = re.compile(r"\s*(?:host|hostaddr|port|dbname|user|password|service|sslmode)\s*=")
-# A password may hold a bare `?`, so the query starts at the first one that a known kind of parameter follows.
-_QUERY = re.compile(r"\?(?=[a-zA-Z_]+=)(?![^@&=]*=[^@&]*@[^@&=]*[:/])|\?$")
+# A password may hold a bare `?`, and a parameter a bare `@`. So a `?` before an `@` needs a known name behind it.
+_QUERY = re.compile(r"\?(?=[^@]*$|(?:user|password|host|port|dbname|options|application_name|ssl\w*|\w*[sS]chema)=)")
 _PASSWORD_KEYWORD = re.compile(r"(?<!\S)(\w*password)\s*=\s*(?:'((?:\\.|[^'])*)'?|(\S*))")
 _SCHEMA_PARAMETERS = ("schema", "currentSchema", "search_path")
 # Other drivers' own parameters, which libpq would refuse.

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from inspector.codec import limits
+from inspector.codec.channels import INTERRUPT, ROUTING_PREFIXES, SENDS, START
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
-from inspector.store.protocol import Key
+from inspector.store.protocol import BATCH_BYTES, Key
 from inspector.support.cache import Cache
 
-SENDS = "__pregel_tasks"
-BATCH_BYTES = 4_000_000
+DECIDE_WHAT_RUNS = (SENDS, *ROUTING_PREFIXES)
 BATCH_ROWS = 300
 # Rows are weighed as they are on disk, where one may be a hundredth of its size.
 _BATCH_DISK_BYTES = 500_000
@@ -30,9 +30,9 @@ class Detail(NamedTuple):
 
 
 WHOLE = Detail("octet_length(b.blob) <= 8000", "true")
-SCHEDULE = Detail(f"b.channel ~ '^({SENDS}$|branch:|join:|start:)'", "w.channel = '__interrupt__'", cuts_texts=True)
+SCHEDULE = Detail(f"b.channel ~ '^({'|'.join(DECIDE_WHAT_RUNS)})'", f"w.channel = '{INTERRUPT}'", cuts_texts=True)
 INPUT = Detail(
-    "octet_length(b.blob) <= CASE b.channel WHEN '__start__' THEN 32000 ELSE 4000 END", "false", cuts_texts=True
+    f"octet_length(b.blob) <= CASE b.channel WHEN '{START}' THEN 32000 ELSE 4000 END", "false", cuts_texts=True
 )
 
 

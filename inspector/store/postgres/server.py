@@ -1,13 +1,10 @@
 """Short read-only transactions, each sent in one round trip, that can be cancelled and outlive a lost connection."""
 
-import contextvars
 import getpass
 import os
-import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import psycopg
@@ -15,7 +12,8 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
 from inspector.store.postgres.address import Address
-from inspector.support.cancel import is_cancelled, stop_if_cancelled
+from inspector.store.postgres.guard import Connection, Guard
+from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.units import format_duration, parse_duration
 
@@ -24,9 +22,6 @@ _DEFAULT_TIMEOUT_SECONDS = 60
 _LONGEST_TIMEOUT_SECONDS = 24 * 86400  # the server counts milliseconds in 31 bits
 _MOST_IDLE = 3
 _RETRY_SECONDS = 1.0
-_GUARD_SECONDS = 0.05
-# How long a server may take to act on a cancellation or on its own timeout, before its connection is given up.
-_GRACE_SECONDS = 2
 _DEFAULTS = {
     "connect_timeout": "5",
     "fallback_application_name": "lgi",
@@ -42,7 +37,6 @@ _SETTINGS = (
     " pg_catalog.set_config('lock_timeout', '5s', true), pg_catalog.set_config('search_path', 'pg_catalog', true),"
     " pg_catalog.set_config('max_parallel_workers_per_gather', '0', true)"
 )
-Connection: TypeAlias = psycopg.Connection[Any]
 Parameters: TypeAlias = Mapping[str, object]
 
 
@@ -71,7 +65,7 @@ class Server:
         self._idle: list[Connection] = []
         self._lock = threading.Lock()
         self._refusal = ("", 0.0)
-        self._guard = _Guard()
+        self._guard = Guard()
 
     def read(self, *queries: str, patience: float | None = None, **parameters: object) -> list[list[Any]]:
         """The rows of each query, all as of one moment."""
@@ -181,48 +175,6 @@ def _transaction(
         cursors = [connection.execute(query.encode(), parameters, binary=True) for query in queries]
         connection.execute("COMMIT")
     return [cursor.fetchall() for cursor in cursors]
-
-
-class _Guard:
-    """One thread that cancels the reads whose callers have given up, and ends those that a server never answers."""
-
-    def __init__(self) -> None:
-        self._reads: dict[Connection, tuple[contextvars.Context, float]] = {}
-        self._lock = threading.Lock()
-        self._is_running = False
-
-    @contextmanager
-    def watching(self, connection: Connection, seconds: float) -> Iterator[None]:
-        with self._lock:
-            self._reads[connection] = (contextvars.copy_context(), time.monotonic() + seconds + _GRACE_SECONDS)
-            if not self._is_running:
-                self._is_running = True
-                threading.Thread(target=self._watch, name="lgi-postgres-guard", daemon=True).start()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._reads.pop(connection, None)
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(_GUARD_SECONDS)
-            with self._lock:  # held while cancelling, so that a cancellation cannot land on the connection's next read
-                for connection, (context, deadline) in list(self._reads.items()):
-                    if time.monotonic() > deadline or context.run(is_cancelled):
-                        del self._reads[connection]
-                        _end(connection)
-                if not self._reads:
-                    self._is_running = False
-                    return
-
-
-def _end(connection: Connection) -> None:
-    """Stops the server's work, and then the wait for it, which a broken network would make endless."""
-    with suppress(psycopg.Error):
-        connection.cancel_safe(timeout=_GRACE_SECONDS)
-    with suppress(psycopg.Error, OSError), socket.socket(fileno=socket.dup(connection.fileno())) as line:
-        line.shutdown(socket.SHUT_RDWR)
 
 
 def _timeout_seconds() -> float:

@@ -10,16 +10,13 @@ from inspector.codec.checkpoint import Body, read_body, read_metadata
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import UNREAD, UNREADABLE, Built, Items, Opaque, Scalar, Value
-from inspector.store.postgres.rows import SENDS, Blob, Row, WriteRow
-from inspector.store.protocol import Checkpoint, Key, Write
-
-_GONE = "the row is no longer in the database"
-_DECIDE_WHAT_RUNS = (SENDS, "join:", "branch:", "start:")
+from inspector.store.postgres.rows import DECIDE_WHAT_RUNS, Blob, Row, WriteRow
+from inspector.store.protocol import GONE, Checkpoint, Key, Write
 
 
 def checkpoint_of(key: Key, row: Row | None, is_whole: bool = True) -> Checkpoint:
     if row is None:
-        return Checkpoint(key, None, 0, Body(problem=_GONE), read_metadata(None))
+        return Checkpoint(key, None, 0, Body(problem=GONE), read_metadata(None))
     return Checkpoint(key, row.parent_id, row.size, _body(row, is_whole), read_metadata(row.metadata))
 
 
@@ -41,7 +38,7 @@ def _body(row: Row, is_whole: bool) -> Body:
         return body
     stored = {blob.channel: _stored(blob, is_whole) for blob in row.blobs}
     for name, value in stored.items():
-        shape = value.shape if name.startswith(_DECIDE_WHAT_RUNS) else None
+        shape = value.shape if name.startswith(DECIDE_WHAT_RUNS) else None
         if isinstance(shape, Opaque) and shape.reason and shape.type_name != UNREAD:
             # Without it a run with work left would pass for one that has ended.
             label = "" if shape.type_name == UNREADABLE else f"{shape.type_name}: "
@@ -58,7 +55,7 @@ def _body(row: Row, is_whole: bool) -> Body:
 def _stored(blob: Blob, is_whole: bool) -> Value:
     if blob.data is None and blob.size > 1:
         is_gone = is_whole and blob.size <= limits.max_value_bytes()
-        return unreadable(_GONE) if is_gone else _left_unread(blob.size)
+        return unreadable(GONE) if is_gone else _left_unread(blob.size)
     value = read_blob(blob.type, blob.data)
     shape = value.shape if isinstance(value, Built) else None
     if isinstance(shape, Opaque) and shape.type_name == "bytes":

@@ -10,8 +10,6 @@ from inspector.store.sqlite.schema import Schema, read_schema
 from inspector.support.errors import InspectorError
 
 T = TypeVar("T")
-# A read ends at about this size, so that memory stays flat and a writer can trim its WAL.
-BATCH_BYTES = 4_000_000
 DAMAGED_PAGE = "the file is damaged where this row is stored"
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import raw_channels
 from inspector.codec.value import Encoded
-from inspector.store.protocol import ScannedCheckpoint, ScannedWrite
-from inspector.store.sqlite.reader import BATCH_BYTES, DamagedPages, Reader
+from inspector.store.protocol import BATCH_BYTES, ScannedCheckpoint, ScannedWrite
+from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.schema import Table
 
 _MOST_ROWS = 2000

@@ -10,6 +10,8 @@ from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_bl
 from inspector.codec.checkpoint import Body, Glance, glance_at, read_body, read_metadata
 from inspector.store.advice import Waste
 from inspector.store.protocol import (
+    BATCH_BYTES,
+    GONE,
     ROOT,
     Checkpoint,
     Copy,
@@ -27,7 +29,7 @@ from inspector.store.sqlite import advice, scan, usage
 from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
 from inspector.store.sqlite.copy import SqliteCopy
 from inspector.store.sqlite.file import Source, primary_code
-from inspector.store.sqlite.reader import BATCH_BYTES, DAMAGED_PAGE, DamagedPages, Reader
+from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
@@ -123,7 +125,7 @@ class SqliteStore:
                         raise
                     batch.append(DAMAGED_PAGE)
                     continue
-                batch.append(rows[0] if rows else "the row is no longer in the database")
+                batch.append(rows[0] if rows else GONE)
                 weight += len(rows[0][2] or b"") if rows else 0
                 if weight > BATCH_BYTES:
                     break

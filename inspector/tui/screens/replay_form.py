@@ -1,19 +1,12 @@
 """Asking for a run: the graph, an edit, an answer and where to stop. Enter previews it, and Enter again runs it."""
 
 import json
-import os
-import re
-import shlex
-import subprocess
-import tempfile
 import threading
-from collections.abc import Mapping
-from contextlib import nullcontext, suppress
 from functools import partial
 from typing import ClassVar
 
 from textual import on
-from textual.app import ComposeResult, SuspendNotSupported
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid
 from textual.message import Message
@@ -24,17 +17,16 @@ from inspector.analysis.paths import parse_path, value_at
 from inspector.codec.plain import to_plain
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
-from inspector.render.documents import copied_text
 from inspector.render.entries import Entry, flatten, paragraph
 from inspector.render.safe import safe
 from inspector.render.text import line
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError, listing
-from inspector.support.typed_text import decoded_text
-from inspector.travel.request import Edit, Request, edit_of, parse_config, parse_json
 from inspector.travel.target import find_target, nearby_project
 from inspector.travel.trip import EXECUTION_NOTICE, Trip
+from inspector.tui.editor import Draft
+from inspector.tui.form_request import request_of
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.outline_list import OutlineList
@@ -200,7 +192,7 @@ class ReplayForm(BaseScreen):
 
         def prepare() -> tuple[Trip, list[Entry]]:
             thread = self._thread()
-            request = _request(texts, thread, form.key, form.through_reducer)
+            request = request_of(form, thread)
             target = find_target(texts["graph"], bench.python, form.database.store.name)
             trip = Trip(form.database, thread, form.key, target, request, None, bench.folder)
             trip.prepare(bench.log.append)
@@ -246,55 +238,21 @@ class ReplayForm(BaseScreen):
     def action_editor(self) -> None:
         typed_path, typed = self.fields["path"].value, self.fields["value"].value
 
-        def write() -> tuple[str, bool]:
+        def write() -> Draft:
             if typed.strip():
-                value = parse_json(typed, "The value", text_is_fine=True)
-                is_text, text = (
-                    isinstance(value, str),
-                    value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False),
-                )
-            else:
-                stored = value_at(self._thread().channels(self._form.key), parse_path(typed_path))[0]
-                is_text, text = stored.is_text, copied_text(stored)
-            with tempfile.NamedTemporaryFile(
-                "w", encoding="utf-8", prefix="lgi-edit-", suffix=".txt" if is_text else ".json", delete=False
-            ) as file:
-                file.write(text + "\n")
-            return file.name, is_text
+                return Draft.of_typed(typed)
+            return Draft.of_stored(value_at(self._thread().channels(self._form.key), parse_path(typed_path))[0])
 
         self.jobs.run("editor", write, self._open_editor, label="reading the value")
 
-    def _open_editor(self, written: tuple[str, bool]) -> None:
-        """The one wait on the UI thread, since the editor has the terminal meanwhile."""
-        path, is_text = written
+    def _open_editor(self, draft: Draft) -> None:
         try:
-            command = [*shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"), path]
-            with nullcontext() if self.app.is_headless else self.app.suspend():
-                failure = _run(command)
-            with open(path, "rb") as file:
-                text = decoded_text(file.read()).removesuffix("\n")
-        except (OSError, ValueError, SuspendNotSupported) as error:
-            failure = str(error)
-        finally:
-            with suppress(OSError):
-                os.remove(path)
-        if failure:
-            self._show(
-                paragraph(
-                    "problem", f"The editor failed: {failure}. Set $EDITOR, or type the value.", "bad", self._width
-                )
-            )
+            edited = draft.edit(self.app)
+        except InspectorError as error:
+            self._show(paragraph("problem", str(error), "bad", self._width))
         else:
-            self._put("value", json.dumps(text, ensure_ascii=False) if is_text else re.sub(r"\n\s*", " ", text))
+            self._put("value", edited)
             self._changed()
-
-
-def _run(command: list[str]) -> str | None:
-    try:
-        status = subprocess.call(command)
-    except OSError as error:
-        return f"{command[0]}: {error.strerror}"
-    return f"it exited with status {status}" if status else None
 
 
 def _as_json_text(text: str) -> str:
@@ -308,33 +266,3 @@ def _as_json_text(text: str) -> str:
 def _edit_entries(width: int, thread: Thread, old: Key, new: Key) -> list[Entry]:
     entries = change_entries(Comparison(thread, new, (thread, old)), width, most=200)
     return entries or paragraph("same", "The edit changes no channel of the state.", "dim", width)
-
-
-def _request(texts: Mapping[str, str], thread: Thread, key: Key, through_reducer: bool) -> Request:
-    if texts["value"] and not texts["path"]:
-        raise InspectorError("Name the field that the value is for, or clear the value.")
-    edits: tuple[Edit, ...] = (
-        (edit_of(texts["path"], texts["value"], thread.channels(key), through_reducer),) if texts["path"] else ()
-    )
-    word, _, rest = texts["stop"].partition(" ")
-    steps = int(word) if word.isdecimal() and len(word) < 9 else 1 if texts["stop"] == "step" else None
-    if steps == 0:
-        raise InspectorError("A run takes at least 1 step. Leave Stop empty to run to the end.")
-    is_change = word == "change" and bool(rest)
-    node = (
-        None
-        if steps or is_change or texts["stop"] in ("", "end")
-        else rest
-        if word in ("before", "until") and rest
-        else texts["stop"]
-    )
-    return Request(
-        edits,
-        (parse_json(texts["answer"], "The answer", text_is_fine=True),) if texts["answer"] else (),
-        texts.get("to") if texts["answer"] else None,
-        steps,
-        node,
-        parse_path(rest) if is_change else None,
-        parse_json(texts["context"], "The context") if texts["context"] else None,
-        parse_config(texts["config"]),
-    )

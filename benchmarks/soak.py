@@ -1,0 +1,111 @@
+"""The TUI follows a file that a busy graph is writing, and then meets a killed writer, a deletion and a new file.
+
+    python -m benchmarks.soak [MINUTES]
+
+Exits 1 if the writer sees an error, the WAL grows, or lgi's memory does. Linux only.
+"""
+
+import itertools
+import multiprocessing
+import os
+import sqlite3
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from benchmarks.processes import on_a_terminal
+from benchmarks.run import LGI
+
+# SQLite trims its log at about 4 MB, unless a reader is in the way.
+LARGEST_WAL_MB = 12
+MEMORY_GROWTH = 1.1
+MESSAGES_KEPT = 20
+# Back through the steps, through every tab, and to the head again.
+KEYS = "KKK]K]K]K]K]F"
+
+
+def graph_on(connection, pause=0.01):
+    def reply(state):
+        time.sleep(pause)
+        dropped = [RemoveMessage(id=old.id) for old in state["messages"][:-MESSAGES_KEPT]]
+        return {"messages": [*dropped, AIMessage(os.urandom(150).hex())]}
+
+    builder = StateGraph(MessagesState)
+    builder.add_sequence([(name, reply) for name in ("plan", "act", "check")])
+    builder.add_edge(START, "plan")
+    return builder.compile(checkpointer=SqliteSaver(connection))
+
+
+def turn(graph, thread, text="Go on."):
+    graph.invoke({"messages": [HumanMessage(text)]}, {"configurable": {"thread_id": thread}}, durability="sync")
+
+
+def write_forever(path, stuck):
+    """One thread that never ends, and a new one at every tenth turn. With no patience, any lock is an error."""
+    connection = sqlite3.connect(path, check_same_thread=False, timeout=0)
+    graph = graph_on(connection)
+    for number in itertools.count():
+        turn(graph, f"short-{number}" if number % 10 == 9 else "busy")
+        if stuck.is_set():
+            turn(graph_on(connection, pause=3600), "busy")
+
+
+def one_turn(path, thread, text):
+    with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
+        turn(graph_on(connection), thread, text)
+
+
+def soak(path, minutes):
+    one_turn(path, "busy", "Begin.")
+    stuck = multiprocessing.Event()
+    writer = multiprocessing.Process(target=write_forever, args=(path, stuck), daemon=True)
+    wal, memory = Path(f"{path}-wal"), []
+    largest_wal = 0
+    with on_a_terminal([*LGI, path, "busy"]) as terminal:
+        terminal.wait_for("following")
+        writer.start()
+        for second in range(round(60 * minutes)):
+            if second % 30 < len(KEYS):
+                terminal.press(KEYS[second % 30])
+            terminal.idle(1)
+            memory.append(terminal.peak_megabytes("VmRSS"))
+            largest_wal = max(largest_wal, wal.stat().st_size / 1e6 if wal.exists() else 0)
+        had_no_error = writer.is_alive()
+        terminal.press("F")
+        stuck.set()
+        terminal.idle(2)
+        writer.kill()
+        writer.join()
+        terminal.idle(1)
+        terminal.press("t")  # a new theme draws the whole screen again
+        terminal.wait_for("unfinished ·")
+
+        with closing(sqlite3.connect(path)) as connection:
+            steps, threads = connection.execute(
+                "SELECT count(*), count(DISTINCT thread_id) FROM checkpoints"
+            ).fetchone()
+            SqliteSaver(connection).delete_thread("busy")
+        terminal.wait_for("has been deleted")
+
+        size = os.path.getsize(path) / 1e6
+        one_turn(f"{path}.next", "replacement", "A new file.")
+        os.replace(f"{path}.next", path)
+        terminal.wait_for("Timeline · replacement")
+    quarters = [statistics.median(memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4]) for n in range(4)]
+    print(f"{steps:,} checkpoints in {threads:,} threads, {size:,.0f} MB, in {minutes:g} minutes")
+    print(f"the writer saw {'no error' if had_no_error else 'an error'}; the WAL reached {largest_wal:.1f} MB")
+    print(f"lgi's memory, by quarter: {', '.join(f'{size:.0f}' for size in quarters)} MB")
+    print("a killed writer, a deleted thread and a replaced file were each shown")
+    return had_no_error and largest_wal < LARGEST_WAL_MB and quarters[3] < MEMORY_GROWTH * quarters[1]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(0 if soak(os.path.join(folder, "soak.sqlite"), float(sys.argv[1]) if sys.argv[1:] else 10) else 1)

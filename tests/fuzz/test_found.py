@@ -1,0 +1,18 @@
+"""Inputs on which the fuzzer once found a fault."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.analysis.paths import format_path, parse_path
+from tests.fuzz import targets
+
+
+@pytest.mark.parametrize(("typed", "path"), [(".$.a['0']", ("$", "a", "0")), ('["$"][0].$', ("$", 0, "$"))])
+def test_a_channel_named_dollar_is_not_taken_for_the_root(typed, path):
+    assert parse_path(typed) == parse_path(format_path(path)) == path
+
+
+@given(st.text("$.[]'\"\\*-01a \n", max_size=12))
+def test_a_path_is_read_or_refused(text):
+    targets.paths(text.encode())
