@@ -1,5 +1,6 @@
 """`lgi [DB [THREAD]]`: the TUI or, in a pipe, the list that it would open on."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -63,6 +64,7 @@ def _run_tui(db: str | None, thread: str | None, travel: dict[str, Any]) -> None
         from inspector.tui.app import InspectorApp
         from inspector.tui.workbench import Workbench
 
+        gc.freeze()  # what the imports made is never garbage, so collections need not walk it
         bench = Workbench(**travel)
         InspectorApp(database, thread_id, bench).run()
     for path in bench.kept_files if bench.folder is None else ():

@@ -1,5 +1,6 @@
 """One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -63,7 +64,7 @@ class Thread:
         self._writes: Cache[Key, list[Write]] = Cache(_WRITE_BYTES, at_least=3)
         self._snapshots: Cache[Key, Snapshot] = Cache(_WRITE_BYTES, at_least=3)
         self._wirings: dict[str, Wiring] = {}
-        self._deltas = DeltaChannels(self)
+        self._deltas = DeltaChannels(weakref.proxy(self))  # no cycle, so a thread's caches go when it does
         callers = (caller_of(ns) for ns in self.trees if ns)
         self._subgraph_tasks = {task_id: node for node, task_id in callers if task_id}
 

@@ -11,6 +11,7 @@ from textual.screen import Screen
 
 from inspector.history.database import Database
 from inspector.store.opening import open_store
+from inspector.tui.collector import Collector
 from inspector.tui.messages import Chosen, Examined, GoTo, Inquiry
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
@@ -51,6 +52,9 @@ class InspectorApp(App[None], inherit_bindings=False):
         self.bench = bench or Workbench()
         self._database = database
         self._thread_to_open = thread_id
+
+    def on_mount(self) -> None:
+        self.set_interval(1, Collector().tick)
 
     def get_default_screen(self) -> Screen[None]:
         return (

@@ -77,7 +77,9 @@ class Jobs:
                     self._after_job()
             self._node.call_later(finish, outcome)
 
-        self._node.run_worker(in_thread, name=lane, group=lane, thread=True, description=lane)
+        # Textual's worker is in a cycle, and would keep all that the job refers to until the next collection.
+        once = [in_thread]
+        self._node.run_worker(lambda: once.pop()(), name=lane, group=lane, thread=True, description=lane)
 
     def report(self, label: str) -> None:
         """From inside a job: say how far it has come."""
