@@ -7,12 +7,19 @@ from fnmatch import fnmatchcase
 
 from xxhash import xxh3_128
 
-from inspector.analysis.retention import Kept, Policy, incomplete_channels, keeps_orphans, kept_checkpoints
+from inspector.analysis.retention import (
+    Kept,
+    Policy,
+    incomplete_channels,
+    keeps_orphans,
+    kept_checkpoints,
+    needed_orphans,
+)
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
 from inspector.store.protocol import Key, refuse_source
-from inspector.support.errors import InspectorError
+from inspector.support.errors import InspectorError, listing
 from inspector.support.new_file import new_file
 from inspector.support.pacing import Progress
 from inspector.support.units import count
@@ -112,8 +119,9 @@ class Compaction:
             )
         if self._incomplete:
             self.report.warnings.append(
-                f"A DeltaChannel is incomplete in {count(self._incomplete, 'ancestor')} kept only to rebuild later "
-                f"checkpoints, such as {self._incomplete_example}. Do not resume or fork from such an ancestor."
+                f"The checkpoints you asked to keep are whole. A DeltaChannel is incomplete in "
+                f"{count(self._incomplete, 'ancestor')} kept only to rebuild them, such as {self._incomplete_example}. "
+                "Do not resume or fork from such an ancestor."
             )
 
     def _plan(self, thread_id: str, fingerprint: bool) -> list[tuple[Key, int]]:
@@ -127,7 +135,10 @@ class Compaction:
             sizes[key] = sizes.get(key, 0) + link.size + link.metadata_size
         if self._selected is None or thread_id in self._selected:
             kept = kept_checkpoints(thread, self._policy) if thread else Kept(set(), set())
-            orphans = [key for key in orphans if keeps_orphans(thread, key, self._policy, bool(kept.chosen))]
+            needed = needed_orphans(thread, kept) if thread and orphans else ()
+            orphans = [
+                key for key in orphans if key in needed or keeps_orphans(thread, key, self._policy, bool(kept.chosen))
+            ]
         else:
             kept = Kept(set(keys), set())
         if thread is None and not orphans and not sizes:
@@ -161,18 +172,25 @@ class Compaction:
                 "Stop the application and compact again before you swap the files."
             )
         with closing(open_store(partial)) as store:
-            copy = Database(store)
+            copy, dropped = Database(store), []
             for done, (thread_id, expected) in enumerate(self._fingerprints.items()):
                 self._progress("verifying", done, len(self._fingerprints))
                 thread = copy.thread_if_present(thread_id)
                 is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in (busy or ()))
                 copy.forget()
+                if thread is None and thread_id in excused:
+                    dropped.append(thread_id)
                 if not is_sound and thread_id not in excused:
                     raise InspectorError(
                         f"In the copy, the last step of the thread '{thread_id}' would not read the same, so nothing "
                         "was written. Use --thread to compact only the others."
                     )
             self.report.out_bytes = store.size()
+        if dropped:
+            self.report.threads_kept -= len(dropped)
+            self.report.warnings.append(
+                f"Nothing of {count(len(dropped), 'thread')} is in the copy: {listing(dropped)}."
+            )
 
 
 def _fingerprint(thread: Thread) -> bytes:

@@ -4,15 +4,12 @@ import time
 from typing import NamedTuple
 
 from inspector.analysis.orphans import is_in_flight
-from inspector.codec.channels import SENDS
+from inspector.codec.channels import FORMAT_WITH_OWN_SENDS, SENDS
 from inspector.history.namespaces import caller_of
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.times import time_of_id
-
-# From this format on, a checkpoint holds its own Sends. Before it, LangGraph.js reads them from the parent's writes.
-_FORMAT_WITH_OWN_SENDS = 4
 
 
 class Policy(NamedTuple):
@@ -47,8 +44,7 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
         if outline.problem and (outline.delta_channels or outline.step is None):
             everything = set(thread.oldest_first())
             return Kept(chosen, everything - chosen, outline.problem)
-        is_old = outline.format_version < _FORMAT_WITH_OWN_SENDS
-        if parent and is_old and not outline.sends and any(write.channel == SENDS for write in thread.writes(parent)):
+        if parent and _reads_sends_from(thread, key, parent):
             needed.add(parent)
         for channel in thread.delta_channels(outline):
             ancestor = parent
@@ -59,6 +55,19 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
                 is_start = channel in earlier.sizes or (channel not in earlier.versions and not earlier.problem)
                 ancestor = None if is_start else thread.parent(ancestor)
     return Kept(chosen, needed - chosen)
+
+
+def needed_orphans(thread: Thread, kept: Kept) -> set[Key]:
+    """Where a parent has been pruned and its writes have not."""
+    gaps = ((key, thread.link(key).parent_id) for key in kept.chosen if thread.parent(key) is None)
+    missing = ((key, thread.key(key.ns, parent_id)) for key, parent_id in gaps if parent_id)
+    return {parent for key, parent in missing if _reads_sends_from(thread, key, parent)}
+
+
+def _reads_sends_from(thread: Thread, key: Key, parent: Key) -> bool:
+    outline = thread.outline(key)
+    is_old = outline.format_version < FORMAT_WITH_OWN_SENDS
+    return is_old and not outline.sends and any(write.channel == SENDS for write in thread.writes(parent))
 
 
 def incomplete_channels(thread: Thread, kept: Kept) -> dict[Key, list[str]]:

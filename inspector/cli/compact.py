@@ -70,6 +70,8 @@ def _summary(report: Report, out: str | None) -> str:
     )
     if report.checkpoints_needed:
         text += f" {report.checkpoints_needed:,} of those kept are ancestors that later checkpoints are rebuilt from."
+    if report.checkpoints_needed > report.checkpoints_kept / 2:
+        text += " A DeltaChannel needs every step since its last snapshot; --keep-last 0 drops whole threads."
     if report.out_bytes is None:
         return f"{text} Nothing was written."
     return f"{text} Wrote and verified {out}: {format_size(report.out_bytes)}, from {format_size(report.file_bytes)}."

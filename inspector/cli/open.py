@@ -27,6 +27,8 @@ def command(
     """Open a checkpoint database in the TUI. `lgi --help` lists the other commands."""
     from inspector.cli.main import COMMANDS
 
+    if db in COMMANDS and not os.path.lexists(db):
+        raise InspectorError(f"The command comes first, and options after it: lgi {db} DB ...")
     is_a_word = db is not None and db.isalpha() and not os.path.lexists(db)
     if is_a_word and (advice := did_you_mean(db or "", COMMANDS)):
         raise InspectorError(f"'{db}' is neither a file nor a command.{advice}")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
+from inspector.cli.progress import warn
 from inspector.history.database import Database
 from inspector.store.opening import open_store
 
@@ -66,4 +67,6 @@ def db_argument(command: F) -> F:
 @contextmanager
 def opened(path: str) -> Iterator[Database]:
     with closing(open_store(path, click.get_current_context().meta.get(_SCHEMA))) as store:
+        if store.advice.partial_view:
+            warn(store.advice.partial_view)
         yield Database(store)

@@ -18,6 +18,8 @@ CONTROL_WRITES = frozenset({ERROR, ERROR_SOURCE, INTERRUPT, RESUME, "__scheduled
 NOT_NODES = frozenset({"__input__", INTERRUPT, "__snapshot_bumps__"})
 # Before this format, a plain edge went through a channel named after its source, and named no target.
 FORMAT_WITH_NAMED_EDGES = 3
+# Before this format, LangGraph.js and the Postgres savers read a checkpoint's Sends from its parent's writes.
+FORMAT_WITH_OWN_SENDS = 4
 
 ROUTING_PREFIXES = ("branch:", "start:", "join:")
 _RESERVED = CONTROL_WRITES | {START, SENDS, NO_WRITES, "__pregel_push"}

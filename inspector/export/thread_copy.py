@@ -1,6 +1,9 @@
 """One thread as a database of its own."""
 
+from contextlib import closing
+
 from inspector.history.thread import Thread
+from inspector.store.opening import open_store
 from inspector.store.protocol import Rewrite, Store
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress
@@ -20,6 +23,11 @@ def copy_thread(store: Store, thread: Thread, path: str, rewrite: Rewrite | None
             key, why = next(iter(lost.items()))
             raise InspectorError(
                 f"The thread cannot be copied whole, because of the checkpoint {key.checkpoint_id}: {why}. "
-                "`lgi compact` copies what is sound."
+                "An export to .json or .html labels what cannot be read, and `lgi compact` leaves it out."
             )
     copy.finish()
+    with closing(open_store(path)) as new:
+        if len(new.links(thread.id)) < sum(len(tree.ids) for tree in thread.trees.values()):
+            raise InspectorError(
+                f"Checkpoints of the thread '{thread.id}' were deleted while it was copied. Try again."
+            )

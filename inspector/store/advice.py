@@ -14,6 +14,10 @@ class Advice(Struct, frozen=True):
     split_object: str
     # How to be rid of write rows whose checkpoint is gone.
     orphaned_writes: str
+    # How to mend a DeltaChannel whose earlier rows are gone, and not to lose them again.
+    broken_chain: str
+    # Why some rows may not show, if that is so.
+    partial_view: str | None = None
     # Where a copy of chosen rows differs from the source, if it does.
     copy_caveat: str | None = None
 

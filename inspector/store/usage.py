@@ -80,3 +80,4 @@ class Orphans(Struct, frozen=True):
     checkpoint_id: str
     rows: int
     bytes: int
+    holds_sends: bool

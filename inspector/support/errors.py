@@ -30,7 +30,7 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
 def without_passwords(message: str, typed: Iterable[str]) -> str:
     """A message may quote what was typed, and a URL in the wrong place, or of another kind, still has its password."""
     for text in typed:
-        for password in re.findall(r":/+[^:/]*:(.+)@", text, re.DOTALL):
+        for password in re.findall(r"(?::/+|^(?![^@]*:/))[^:/]*:(.+)@", text, re.DOTALL):
             for spelled in (password, re.sub("/+", "/", password)):  # as a path, too
                 message = message.replace(f":{spelled}@", ":***@")
         for before, password in re.findall(r"(password\s*=\s*)('[^']*'|[^\s&]+)", text, re.IGNORECASE):

@@ -251,3 +251,17 @@ def test_ancestors_with_an_incomplete_delta_channel_are_warned_of(db, out, lgi, 
 
 def test_a_dry_run_refuses_the_source_as_its_output(db, lgi):
     lgi("compact", write_values(db, 1), "--keep-last", 1, "--dry-run", "--out", db).refused("is the source")
+
+
+@pytest.mark.parametrize("parent_is_pruned", [False, True])
+def test_sends_that_an_old_checkpoint_reads_from_its_parents_writes_are_kept(db, tmp_path, lgi, parent_is_pruned):
+    with saver_at(db) as saver:
+        make_corpus.fan_out(saver, on("t"))
+        head = saver.get_tuple(on("t"))
+        del head.checkpoint["channel_values"]["__pregel_tasks"]
+        saver.put(head.parent_config, head.checkpoint | {"v": 1}, head.metadata, {})
+    if parent_is_pruned:
+        sql(db, "DELETE FROM checkpoints WHERE checkpoint_id = ?", head.parent_config["configurable"]["checkpoint_id"])
+        assert lgi("audit", db, "--json").json == []
+    assert lgi("compact", db, "--keep-last", 1, "--out", tmp_path / "small").status == 0
+    assert sql(tmp_path / "small", "SELECT count(*) FROM writes WHERE channel = '__pregel_tasks'") == [(3,)]

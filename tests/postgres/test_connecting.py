@@ -41,6 +41,8 @@ def server_at(url):
         "postgresql+asyncpg://reader:{password}@127.0.0.1:{port}/{name}?ssl=false",
         "jdbc:postgresql://127.0.0.1:{port}/{name}?user=reader&password={password}&currentSchema=public",
         " postgresql://reader:{password}@127.0.0.1:{port}/{name}?schema=public&pgbouncer=true\r\n",
+        "postgresql://reader:{password}@127.0.0.1:{port}/{name}?search_path=app,public&ApplicationName=x",
+        "application_name=x host=127.0.0.1 port={port} dbname={name} user=reader password={password}",
         "host=127.0.0.1 port={port} dbname={name} user=reader password='{password}'",
     ],
 )
@@ -78,6 +80,9 @@ def test_a_password_works_escaped_or_not_and_is_never_shown(pg_demo, lgi):
         ["history", "{url}", "no-such-thread"],
         ["threads", "{url}?nonsense=1"],
         ["threads", "x{url}"],
+        ["threads", "reader:{password}@127.0.0.1:1/db"],
+        ["threads", "{url}?password=a&{password}"],
+        ["threads", "host=127.0.0.1 password=a\\ {password} nonsense"],
         ["threads", "postgresql://reader:{password}/db"],
         ["threads", "{url}", "--schema", "absent"],
         ["threads", "host=127.0.0.1 password={password} nonsense"],
@@ -102,7 +107,12 @@ def test_each_refusal_names_its_cause_and_the_fix(pg, lgi, demo):
     with pg.saver():
         assert lgi("threads", pg.url, "--json").json == []
     pg.sql("REVOKE SELECT ON checkpoint_blobs FROM reader")
-    lgi("threads", pg.url).refused("may not read 'checkpoint_blobs'", "GRANT SELECT")
+    denied = lgi("threads", pg.url)
+    denied.refused("may not read 'checkpoint_blobs'")
+    pg.sql(f"SET search_path = ''; {denied.err.partition('Ask for: ')[2]}")
+    assert lgi("threads", pg.url).status == 0
+    lgi("threads", f"{pg.url}?sslmode=require").refused("Check sslmode")
+    lgi("--schema", "public", "threads", pg.url).refused("The command comes first")
     pg.sql("ALTER TABLE checkpoints RENAME TO kept; CREATE VIEW checkpoints AS SELECT * FROM kept")
     lgi("threads", pg.url).refused("not PostgresSaver's")
     lgi("threads", demo, "--schema", "x").refused("Only Postgres has schemas")
@@ -187,7 +197,7 @@ def test_cancelling_stops_the_statement_on_the_server(pg):
 
 
 def test_a_server_that_falls_silent_is_given_up(pg, monkeypatch):
-    monkeypatch.setenv("LGI_STATEMENT_TIMEOUT", "0.1s")
+    monkeypatch.setenv("LGI_STATEMENT_TIMEOUT", "100ms")
     with relayed(pg) as relay, server_at(relay.url) as server:
         assert server.rows("SELECT 1") == [(1,)]
         relay.is_silent = True
@@ -213,3 +223,29 @@ def test_any_password_is_taken_out_of_a_url(password, query):
         {"password": password},
         None,
     )
+
+
+def test_a_service_is_named_by_where_it_leads(pg_demo, lgi, tmp_path, monkeypatch):
+    settings = f"host=127.0.0.1\nport={pg_demo.server.port}\nuser=reader\npassword={READER_PASSWORD}\ndbname=postgres"
+    (tmp_path / "services").write_text(f"[production]\n{settings}\n")
+    monkeypatch.setenv("PGSERVICEFILE", str(tmp_path / "services"))
+    monkeypatch.setenv("PGSERVICE", "production")
+    assert lgi("sizes", f"postgresql:///{pg_demo.name}").out.startswith(pg_demo.server.url(pg_demo.name, "reader", ""))
+    lgi("sizes", "postgresql://?service=absent").refused('service "absent" not found', "PG* variables")
+
+
+def test_row_level_security_is_said_and_nothing_is_called_unused(pg, lgi):
+    with pg.saver() as saver:
+        run_values(saver, [1])
+    pg.sql("ALTER TABLE checkpoints ENABLE ROW LEVEL SECURITY")
+    result = lgi("audit", pg.url, "--json")
+    assert (result.json, "Row-level security may hide rows" in result.err) == ([], True)
+    assert "Row-level" not in lgi("threads", pg.server.url(pg.name)).err
+
+
+def test_an_id_that_the_encoding_cannot_hold_is_no_thread(new_database, lgi):
+    latin = new_database("TEMPLATE template0 ENCODING LATIN1")
+    with latin.saver() as saver:
+        run_values(saver, "café", thread="crème")
+    assert lgi("show", latin.url, "crè", "--json").json["values"]["value"] == "café"
+    lgi("show", latin.url, "你好").refused("There is no thread '你好'")

@@ -9,7 +9,7 @@ from make_corpus import chain
 from inspector.analysis.drill import Drill
 from inspector.history.database import Database
 from inspector.store.opening import open_store
-from inspector.store.postgres import tables
+from inspector.store.postgres import ranges
 from tests.helpers import Box, on, run_values
 from tests.postgres.relay import relayed
 
@@ -72,7 +72,7 @@ def test_the_parts_add_up_to_the_tables_on_disk(pg, lgi, monkeypatch):
     assert (messages["checkpoint_bytes"] + messages["write_bytes"], messages["disk_bytes"]) == (logical, disk)
     assert disk < logical / 3
     assert "on disk" in lgi("sizes", pg.url).out
-    monkeypatch.setattr(tables, "_FIRST_RANGE_ROWS", 1)
+    monkeypatch.setattr(ranges, "_FIRST_RANGE_ROWS", 1)
     assert lgi("sizes", pg.url, "--json").json["threads"] == sizes["threads"]
 
 
@@ -140,3 +140,15 @@ def test_a_long_history_takes_few_round_trips_and_moves_a_shared_blob_once(pg, l
         relay.received = 0
         assert len(lgi("history", relay.url, "wrapped", "--json").json) == 8
         assert relay.received < 3_200_000  # the input, its write row, and the channel
+
+
+def test_rows_that_compress_well_are_not_fetched_twice(pg, lgi):
+    nodes = {f"n{step}": (lambda _, step=step: {"other": step}) for step in range(30)}
+    with pg.saver() as saver:
+        chain(Box, **nodes).compile(checkpointer=saver).invoke({"value": "ab" * 1_000_000}, on("t"))
+    with relayed(pg) as relay:
+        assert len(lgi("history", relay.url, "t", "--json").json) == 32
+        assert relay.received < 35 * 2_000_000
+        relay.received = 0
+        assert lgi("show", relay.url, "t", "--path", "other", "--json").json == 29
+        assert relay.received < 3 * 2_000_000

@@ -5,13 +5,20 @@ import os
 import sqlite3
 
 import pytest
+from langgraph.checkpoint.postgres import ShallowPostgresSaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 from make_corpus import approval_builder, fan_out, nested_subgraphs
 from more_scenarios import delta_graph, turns
 
+from inspector import InspectorError
 from inspector.codec import limits
+from inspector.codec.plain import to_plain
+from inspector.export.exporting import export_thread
+from inspector.history.database import Database
+from inspector.history.summary import summarise
+from inspector.store.opening import open_store
 from tests.helpers import HOSTILE, has_controls, on, run_values, saver_at
 from tests.postgres.relay import relayed
 from tests.postgres.server import READER_PASSWORD
@@ -155,3 +162,60 @@ def test_a_pickle_is_labelled_and_its_neighbours_show(pg, lgi, db):
     lgi("export", pg.url, "t", "--out", db).refused("'value' is pickle")
     assert lgi("export", pg.url, "t", "--out", db.with_suffix(".json")).status == 0
     assert json.loads(db.with_suffix(".json").read_text())
+
+
+def test_a_shallow_thread_is_read_and_copied_as_it_stood_when_opened(pg, lgi, db):
+    with pg.saver(ShallowPostgresSaver) as saver:
+        run_values(saver, ["first" * 5000])
+        database = Database(open_store(pg.url))
+        listed, thread = database.threads(), database.thread("t")
+        run_values(saver, ["second" * 5000])
+    assert [summary.status for summary in summarise(database.store, listed)] == ["done"]
+    assert to_plain(thread.state(thread.head()).values["value"]) == ["first" * 5000]
+    export_thread(database, thread, str(db), None, False, lambda *_: None)
+    assert lgi("show", db, "t", "--json").json["values"]["value"] == ["first" * 5000]
+
+
+def test_a_thread_pruned_during_its_export_is_refused(pg, db):
+    with pg.saver() as saver:
+        run_values(saver, [1], [2])
+        database = Database(open_store(pg.url))
+        thread = database.thread("t")
+        saver.prune(["t"])
+    with pytest.raises(InspectorError, match="deleted while it was copied"):
+        export_thread(database, thread, str(db), None, False, lambda *_: None)
+    assert not db.exists()
+
+
+def test_compact_says_which_thread_it_could_not_copy(pg, lgi, db):
+    with pg.saver(serde=JsonPlusSerializer(pickle_fallback=True)) as saver:
+        run_values(saver, sqlite3.Error, thread="pickled")
+        run_values(saver, [1])
+    report = lgi("compact", pg.url, "--keep-last", 1, "--out", db, "--json").json
+    assert (report["threads_kept"], report["checkpoints_kept"]) == (1, 1)
+    assert "Nothing of 1 thread is in the copy: 'pickled'." in report["warnings"]
+
+
+def test_an_old_checkpoint_takes_its_sends_from_its_pruned_parents_writes(pg, lgi, db):
+    with pg.saver() as saver:
+        graph = fan_out(saver, on("t"))
+        # As format 3 stored it, after a script that kept the last checkpoint alone.
+        pg.sql("DELETE FROM checkpoints WHERE metadata ->> 'step' <> '1'")
+        pg.sql("DELETE FROM checkpoint_blobs WHERE channel = '__pregel_tasks'")
+        pg.sql("UPDATE checkpoints SET checkpoint = checkpoint || '{\"v\": 3}'")
+        pg.sql("DELETE FROM checkpoint_writes WHERE channel <> '__pregel_tasks'")
+        assert graph.get_state(on("t")).next == ("worker",) * 3
+    assert lgi("show", pg.url, "t", "--json").json["next"] == ["worker"] * 3
+    assert lgi("audit", pg.url, "--json").json[0]["rule"] == "unused-blobs"
+    assert "orphaned-writes" not in lgi("audit", pg.url).out
+    assert [finding["rule"] for finding in lgi("doctor", pg.url, "--json").json] == ["unfinished"]
+    assert lgi("compact", pg.url, "--keep-last", 1, "--out", db).status == 0
+    with saver_at(db) as saver:
+        assert graph.copy(update={"checkpointer": saver}).get_state(on("t")).next == ("worker",) * 3
+
+
+def test_a_delta_channel_on_the_shallow_saver_is_explained(pg, lgi):
+    with pg.saver(ShallowPostgresSaver) as saver:
+        delta_graph(100).compile(checkpointer=saver).invoke(turns(1)[0], on("t"))
+    fixes = {finding["fix"] for finding in lgi("doctor", pg.url, "--json").json if "delta" in finding["rule"]}
+    assert [fix for fix in fixes if "shallow saver" in fix] == list(fixes) != []

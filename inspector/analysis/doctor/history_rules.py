@@ -14,7 +14,7 @@ from inspector.support.cancel import stop_if_cancelled
 from inspector.support.units import count
 
 
-def broken_delta_chains(patient: Patient) -> Iterator[Finding]:
+def broken_delta_chains(patient: Patient, layout: Advice) -> Iterator[Finding]:
     thread = patient.thread
     head = thread.head()
     branch = [thread.key(head.ns, checkpoint_id) for checkpoint_id in thread.trees[head.ns].lineage(head.checkpoint_id)]
@@ -30,14 +30,13 @@ def broken_delta_chains(patient: Patient) -> Iterator[Finding]:
                     "broken-delta-chain", "error", key,
                     f"The DeltaChannel '{name}' is rebuilt from earlier rows, and those {gap} are gone or unreadable. "
                     "LangGraph carries on without what they held, and raises no error.",
-                    "Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune with "
-                    "`lgi compact`, which keeps what a DeltaChannel needs.",
+                    layout.broken_chain,
                     (name,),
                 )  # fmt: skip
-    yield from _missing_delta_writes(patient, branch, reported)
+    yield from _missing_delta_writes(patient, branch, reported, layout)
 
 
-def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str]) -> Iterator[Finding]:
+def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str], layout: Advice) -> Iterator[Finding]:
     """Pruning may also delete write rows alone. The metadata counts the updates that they should hold."""
     thread, head = patient.thread, branch[0]
     counters = thread.metadata(head).fields.get("counters_since_delta_snapshot")
@@ -52,8 +51,7 @@ def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str
                 f"The DeltaChannel '{name}' has had {count(updates, 'update')} since its last snapshot, "
                 "and the database holds "
                 f"{count(found, 'write row')} for them. LangGraph carries on without the rest, and raises no error.",
-                "Restore the writes table from a backup. Prune with `lgi compact`, which keeps what a "
-                "DeltaChannel needs.",
+                layout.broken_chain,
                 (name,),
             )  # fmt: skip
 

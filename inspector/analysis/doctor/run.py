@@ -114,7 +114,7 @@ class Doctor(Scan):
         self.each += value_findings(patient, visit.watch.signs.values())
         self.each += secret_findings(patient)
         self.each += ignored_resumes(patient)
-        self.each += broken_delta_chains(patient) if visit.has_delta_channels else ()
+        self.each += broken_delta_chains(patient, self._store.advice) if visit.has_delta_channels else ()
         self.each += missing_checkpoints(thread.id, thread, orphans, self._store.advice) if orphans else ()
         if self._thread_id is None:
             self._database.forget()

@@ -5,10 +5,12 @@ import re
 from typing import NamedTuple
 
 _SCHEME = re.compile(r"\s*(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
-_KEYWORDS = re.compile(r"\s*(?:host|hostaddr|port|dbname|user|password|service|sslmode)\s*=")
+_KEYWORDS = re.compile(r"\s*(?:\w+\s*=.*\s)?(?:host|hostaddr|port|dbname|user|password|service)\s*=", re.DOTALL)
 # A password may hold a bare `?`, and a parameter a bare `@`. So a `?` before an `@` needs a known name behind it.
 _QUERY = re.compile(r"\?(?=[^@]*$|(?:user|password|host|port|dbname|options|application_name|ssl\w*|\w*[sS]chema)=)")
-_PASSWORD_KEYWORD = re.compile(r"(?<!\S)(\w*password)\s*=\s*(?:'((?:\\.|[^'])*)'?|(\S*))")
+# Likewise a bare `&`, so the next parameter starts with a name.
+_BETWEEN_PARAMETERS = re.compile(r"&(?=\w+=)")
+_PASSWORD_KEYWORD = re.compile(r"(?<!\S)(\w*password)\s*=\s*(?:'((?:\\.|[^'])*)'?|((?:\\.|\S)*))")
 _SCHEMA_PARAMETERS = ("schema", "currentSchema", "search_path")
 # Other drivers' own parameters, which libpq would refuse.
 _IGNORED_PARAMETERS = ("pgbouncer", "connection_limit", "pool_timeout", "prepared_statement_cache_size", "supa")
@@ -45,7 +47,7 @@ def _url(rest: str) -> Address:
     user, _, password = login.partition(":")
     secrets = {"password": _unescaped(password)} if password else {}
     schema, kept = None, []
-    for parameter in filter(None, query.split("&")):
+    for parameter in filter(None, _BETWEEN_PARAMETERS.split(query.rstrip("&"))):
         name, _, value = parameter.partition("=")
         if name.lower().endswith("password"):
             secrets[name.lower()] = _unescaped(value)
@@ -53,6 +55,8 @@ def _url(rest: str) -> Address:
             schema = unquote(value)
         elif name == "ssl":
             kept.append(f"sslmode={ {'true': 'require', 'false': 'disable'}.get(value.lower(), value) }")
+        elif name == "ApplicationName":
+            kept.append(f"application_name={value}")
         elif name not in _IGNORED_PARAMETERS:
             kept.append(parameter)
     who = f"{quote(unquote(user), safe='')}@" if user else ""

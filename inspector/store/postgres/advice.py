@@ -2,24 +2,40 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.store.advice import Advice, Waste
+from inspector.store.postgres.ranges import ranges
 from inspector.store.postgres.server import Server
-from inspector.store.postgres.tables import Tables, members, ranges
+from inspector.store.postgres.tables import Tables, members
 from inspector.store.postgres.usage import table_sizes
 from inspector.support.units import count, format_size
 
-ADVICE = Advice(
+_ADVICE = Advice(
     overhead="Each row's ids, the indexes, the unused ends of pages, and the room that deleted rows left.",
     carried_value=" Or wrap it in a dict: Postgres repeats a bare text in every checkpoint's row, but stores a dict or "
     "a list once for each change.",
     split_object=" Postgres then stores the steady part only when it changes.",
     orphaned_writes="Delete them from checkpoint_writes.",
+    broken_chain="Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune such a "
+    "thread only whole, with the saver's delete_thread().",
     copy_caveat="The new file is SQLite, and holds only checkpoints and their writes. The server is no smaller for it.",
 )
 _SMALLEST_WASTE = 1_000_000
 # A row's header and pointer. Large values are cut into rows of 2 kB, and pages of such rows are rarely full.
 _ROW_HEADER_BYTES = 36
 _PACKING = 1.35
+
+
+def advice_for(tables: Tables) -> Advice:
+    advice = _ADVICE
+    if tables.is_shallow:
+        mend = "The shallow saver keeps no earlier rows, so it cannot hold a DeltaChannel. Use PostgresSaver."
+        advice = replace(advice, broken_chain=mend)
+    if tables.are_filtered:
+        hidden = "Row-level security may hide rows from this role. To see all, use one with BYPASSRLS, or the owner."
+        advice = replace(advice, partial_view=hidden)
+    return advice
 
 
 def waste(server: Server, tables: Tables) -> Iterator[Waste]:
@@ -34,8 +50,9 @@ def waste(server: Server, tables: Tables) -> Iterator[Waste]:
             "warning" if blob_bytes >= _SMALLEST_WASTE else "info",
             f"No checkpoint refers to {count(blobs, 'row')} of checkpoint_blobs ({format_size(blob_bytes)} on disk). "
             "Deleting from checkpoints alone leaves the values behind.",
-            "Prune with the saver's prune() or delete_thread(), which clear all three tables. To clear these, delete "
-            "each blob whose version is in no checkpoint's channel_versions, while the application is stopped.",
+            "While the application is stopped, delete each blob whose version is in no checkpoint's "
+            "channel_versions. The saver's delete_thread() clears all three tables, and so does its prune(), in "
+            "recent releases and for threads with no DeltaChannel.",
             blob_bytes,
         )
     held = sum(size for _, size in table_sizes(server, tables))

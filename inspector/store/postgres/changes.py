@@ -2,8 +2,9 @@
 
 import time
 
+from inspector.store.postgres.ranges import Range, next_range, ranges
 from inspector.store.postgres.server import Server, TooSlow
-from inspector.store.postgres.tables import Range, Tables, next_range, ranges
+from inspector.store.postgres.tables import Tables
 from inspector.store.postgres.threads import (
     PAGE_COUNTS,
     TAIL_PAGES,
@@ -25,6 +26,7 @@ _IS_NEW = (
 )
 _FIRST_PAGE = 200
 _FIRST_PAGE_SECONDS = 0.3
+_STALLED_SECONDS = 3
 _SWEPT_ROWS = 20_000
 _LISTING_SECONDS = 0.4
 # Once every thread is listed, checking them again takes at most this share of the time.
@@ -103,7 +105,9 @@ class PostgresFollower:
 
     def _position(self) -> tuple[str, list[int]]:
         checkpoints, _, writes = self._tables.plain_names
-        moment, pages = self._server.read(_SNAPSHOT, PAGE_COUNTS, names=[checkpoints, writes])
+        moment, pages = self._server.read(
+            _SNAPSHOT, PAGE_COUNTS, patience=_STALLED_SECONDS, names=[checkpoints, writes]
+        )
         return moment[0][0], [count for (count,) in pages]
 
     def _lately_written(self, watched: str | None) -> set[str] | None:

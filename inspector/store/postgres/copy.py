@@ -2,16 +2,17 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 import msgspec
 from msgspec import Raw
 
+from inspector.codec import limits
 from inspector.codec.blobs import encrypt_with_environment_key
 from inspector.codec.json import JsonValue
 from inspector.codec.value import DAMAGE, Encoded, Opaque, Value
-from inspector.store.postgres.rows import WHOLE, Row, Rows
+from inspector.store.postgres.rows import Row, WriteRow
 from inspector.store.postgres.values import checkpoint_of
 from inspector.store.protocol import Key, Rewrite
 from inspector.store.sqlite.copy import cannot_write
@@ -26,6 +27,7 @@ CREATE TABLE writes (
     task_id TEXT NOT NULL, task_path TEXT NOT NULL DEFAULT '', idx INTEGER NOT NULL, channel TEXT NOT NULL,
     type TEXT, value BLOB, PRIMARY KEY (thread_id, checkpoint_ns, checkpoint_id, task_id, idx));
 """
+_Read = Callable[[Sequence[Key]], Iterator[tuple[Row | None, list[WriteRow]]]]
 
 
 class _CannotJoin(Exception):
@@ -33,8 +35,8 @@ class _CannotJoin(Exception):
 
 
 class PostgresCopy:
-    def __init__(self, rows: Rows, path: str, rewrite: Rewrite | None) -> None:
-        self._rows = rows
+    def __init__(self, read: _Read, path: str, rewrite: Rewrite | None) -> None:
+        self._read = read
         self._path = path
         self._rewrite = rewrite
         with self._writing() as new:
@@ -44,30 +46,26 @@ class PostgresCopy:
     def add(self, keys: Sequence[Key]) -> dict[Key, str]:
         lost: dict[Key, str] = {}
         with self._writing() as new:
-            for batch in self._rows.rows(keys, WHOLE):
-                for place, row in enumerate(batch):
-                    if row is None:
-                        continue  # writes whose checkpoint is missing
-                    try:
-                        tag, blob = _joined(self._rows.with_blobs(row, batch[place + 1 :]))
-                    except _CannotJoin as reason:
-                        lost[row.key] = str(reason)
-                        continue
-                    blobs = self._rewritten("checkpoint", tag, blob), self._rewritten("metadata", None, row.metadata)
-                    new.execute(
-                        "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)",
-                        (*row.key, row.parent_id, tag, *blobs),
-                    )
-            for key, writes in zip(keys, self._rows.writes(keys, WHOLE), strict=True):
-                for write in () if key in lost else writes:
-                    if write.data is None and write.size:
-                        lost[key] = "one of its writes is over the limit on a value's size"
-                    value = self._rewritten(f"value:{write.channel}", write.type, write.data)
-                    new.execute(
-                        "INSERT OR REPLACE INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        (*key, write.task_id, write.task_path or "", write.position, write.channel, write.type, value),
-                    )
+            for key, (row, writes) in zip(keys, self._read(keys), strict=True):
+                try:
+                    self._insert(new, key, row, writes)
+                except _CannotJoin as reason:
+                    lost[key] = str(reason)
         return lost
+
+    def _insert(self, new: sqlite3.Connection, key: Key, row: Row | None, writes: list[WriteRow]) -> None:
+        if any(write.data is None and write.size for write in writes):
+            raise _CannotJoin(f"one of its writes is {limits.too_large()}")
+        if row:  # writes may have none
+            tag, blob = _joined(row)
+            blobs = self._rewritten("checkpoint", tag, blob), self._rewritten("metadata", None, row.metadata)
+            new.execute("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, row.parent_id, tag, *blobs))
+        for write in writes:
+            value = self._rewritten(f"value:{write.channel}", write.type, write.data)
+            new.execute(
+                "REPLACE INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (*key, write.task_id, write.task_path or "", write.position, write.channel, write.type, value),
+            )
 
     def finish(self) -> None:
         """Every batch is complete as it is added."""

@@ -13,7 +13,8 @@ import psycopg
 from inspector.support.cancel import is_cancelled
 
 _GUARD_SECONDS = 0.05
-# How long a server may take to act on a cancellation or on its own timeout, before its connection is given up.
+_CANCEL_SECONDS = 1
+# How long a server may take to act on its own timeout, before its connection is given up.
 _GRACE_SECONDS = 2
 Connection: TypeAlias = psycopg.Connection[Any]
 
@@ -55,6 +56,6 @@ class Guard:
 def _end(connection: Connection) -> None:
     """Stops the server's work, and then the wait for it, which a broken network would make endless."""
     with suppress(psycopg.Error):
-        connection.cancel_safe(timeout=_GRACE_SECONDS)
+        connection.cancel_safe(timeout=_CANCEL_SECONDS)
     with suppress(psycopg.Error, OSError), socket.socket(fileno=socket.dup(connection.fileno())) as line:
         line.shutdown(socket.SHUT_RDWR)

@@ -5,6 +5,7 @@ read again, which is how a caller asks for the thread as it now is.
 """
 
 import threading
+from itertools import accumulate
 from typing import Any
 
 from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, WriteRow, checkpoints_at_keys, key_parameters
@@ -13,7 +14,9 @@ from inspector.store.postgres.tables import BLOB_SIZE, Tables, whole
 from inspector.store.protocol import Key, Link
 from inspector.support.cache import Cache
 
-_NEIGHBOURS = 40
+_FIRST_REACH = 25
+_FARTHEST_REACH = 200
+_NEIGHBOUR_BYTES = 1_000_000
 _ROW_BYTES = 8_000_000
 _WRITE_BYTES = 8_000_000
 _MEASURED_ROWS = 5 * BATCH_ROWS
@@ -28,6 +31,8 @@ class OpenedThread:
         self._id = thread_id
         self._keys: list[Key] = []
         self._places: dict[Key, int] = {}
+        self._row_sizes: list[int] = []
+        self._reach = _FIRST_REACH
         # By namespace, id and serial: the sizes of the row and its metadata, and each blob's channel, version and size.
         self._measured: dict[tuple[Any, ...], tuple[int, int, list[tuple[str, str, int]]]] = {}
         self._rows: Cache[Key, Row] = Cache(_ROW_BYTES, at_least=2)
@@ -50,6 +55,8 @@ class OpenedThread:
             self._measured = {row[:3]: self._measured[row[:3]] for row in listed}
             self._keys = [Key(self._id, *row[:2]) for row in listed]
             self._places = {key: place for place, key in enumerate(self._keys)}
+            self._row_sizes = [sum(self._measured[row[:3]][:2]) for row in listed]
+            self._reach = _FIRST_REACH
             self._rows.clear()
             self._writes.clear()
             links, seen = [], set[tuple[str, str, str]]()
@@ -65,30 +72,40 @@ class OpenedThread:
 
     def row(self, key: Key) -> Row | None:
         with self._turn:
-            row = self._rows.get(key) or self._read_around(key)[0]
+            row = self._rows.get(key) or self._read_around(key)
             neighbours = [self._rows.get(other) for other in self._around(key)] if row and not row.is_whole else []
         return row and self._reader.with_blobs(row, neighbours)
 
     def writes(self, key: Key) -> list[WriteRow]:
         with self._turn:
-            known = self._writes.get(key)
-            return self._read_around(key)[1] if known is None else known
+            if (known := self._writes.get(key)) is not None:
+                return known
+            keys = [key, *(other for other in self._around(key) if self._writes.get(other) is None)]
+            writes = self._reader.some_writes(keys)
+            self._keep_writes(keys, writes)
+            return writes[0]
 
     def _around(self, key: Key) -> list[Key]:
         """Nearest first."""
         place = self._places.get(key, 0)
-        near = range(max(place - _NEIGHBOURS, 0), min(place + _NEIGHBOURS + 1, len(self._keys)))
+        near = range(max(place - self._reach, 0), min(place + self._reach + 1, len(self._keys)))
         return [self._keys[other] for other in sorted(near, key=lambda other: abs(other - place)) if other != place]
 
-    def _read_around(self, key: Key) -> tuple[Row | None, list[WriteRow]]:
-        keys = [key, *(other for other in self._around(key) if self._rows.get(other) is None)]
-        rows, writes = self._reader.some_of_both(keys)
-        # Farthest first, since a full cache drops what it was given first.
+    def _read_around(self, key: Key) -> Row | None:
+        unread = [other for other in self._around(key) if self._rows.get(other) is None]
+        totals = accumulate(self._row_sizes[self._places[other]] for other in unread)
+        keys = [key, *(other for other, total in zip(unread, totals, strict=True) if total < _NEIGHBOUR_BYTES)]
+        rows, writes = self._reader.some_of_both(keys, [other for other in keys if self._writes.get(other) is None])
+        self._reach = min(2 * self._reach, _FARTHEST_REACH)  # one who reads on will probably read further
         for row in filter(None, reversed(rows)):
             self._rows.put(row.key, row, 500 + len(row.body) + sum(200 + len(blob.data or b"") for blob in row.blobs))
-        for other, written in reversed(list(zip(keys, writes, strict=False))):
-            self._writes.put(other, written, sum(300 + (write.size or 0) for write in written) + 100)
-        return rows[0], writes[0]
+        self._keep_writes(list(writes), list(writes.values()))
+        return rows[0]
+
+    def _keep_writes(self, keys: list[Key], writes: list[list[WriteRow]]) -> None:
+        # Farthest first, since a full cache drops what it was given first.
+        for key, written in reversed(list(zip(keys, writes, strict=False))):
+            self._writes.put(key, written, sum(300 + (write.size or 0) for write in written) + 100)
 
     def _measure(self, listed: list[Any]) -> None:
         """On the server, so that opening a thread moves none of its values."""

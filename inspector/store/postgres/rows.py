@@ -1,5 +1,6 @@
 """Reading checkpoints, their blobs and their writes, a few megabytes a round trip."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from inspector.support.cache import Cache
 
 DECIDE_WHAT_RUNS = (SENDS, *ROUTING_PREFIXES)
 BATCH_ROWS = 300
+_FIRST_BATCH_ROWS = 8
 # Rows are weighed as they are on disk, where one may be a hundredth of its size.
 _BATCH_DISK_BYTES = 500_000
 _BLOB_CACHE_BYTES = 24_000_000
@@ -26,13 +28,14 @@ class Detail(NamedTuple):
 
     blobs: str
     writes: str
-    cuts_texts: bool = False
+    # Also takes the shallow saver's row as it now is, whatever id it was listed under.
+    is_sketch: bool = False
 
 
 WHOLE = Detail("octet_length(b.blob) <= 8000", "true")
-SCHEDULE = Detail(f"b.channel ~ '^({'|'.join(DECIDE_WHAT_RUNS)})'", f"w.channel = '{INTERRUPT}'", cuts_texts=True)
+SCHEDULE = Detail(f"b.channel ~ '^({'|'.join(DECIDE_WHAT_RUNS)})'", f"w.channel = '{INTERRUPT}'", is_sketch=True)
 INPUT = Detail(
-    f"octet_length(b.blob) <= CASE b.channel WHEN '{START}' THEN 32000 ELSE 4000 END", "false", cuts_texts=True
+    f"octet_length(b.blob) <= CASE b.channel WHEN '{START}' THEN 32000 ELSE 4000 END", "false", is_sketch=True
 )
 
 
@@ -54,6 +57,7 @@ class Row(NamedTuple):
     # With its blobs.
     size: int
     disk_size: int
+    metadata_size: int
     # JSON, with the values that are stored inline.
     body: bytes
     metadata: bytes
@@ -77,15 +81,16 @@ class WriteRow(NamedTuple):
 
 
 def key_parameters(keys: Sequence[Key]) -> dict[str, Any]:
-    return dict(zip(("threads", "namespaces", "ids"), map(list, zip(*keys, strict=True)), strict=True))
+    return {name: [key[place] for key in keys] for place, name in enumerate(("threads", "namespaces", "ids"))}
 
 
-def checkpoints_at_keys(tables: Tables) -> str:
+def checkpoints_at_keys(tables: Tables, keys: str = _KEYS, is_sketch: bool = False) -> str:
     """The rows `c` at the keys `k`, still compressed. Where a key has no row, `c` is all nulls."""
+    same_id = "" if tables.is_shallow and is_sketch else f"AND {tables.checkpoint_id} = k.id"
     return (
-        f"{_KEYS} LEFT JOIN LATERAL (SELECT c.thread_id, c.checkpoint_ns, {tables.parent_id} AS parent_id,"
+        f"{keys} LEFT JOIN LATERAL (SELECT c.thread_id, c.checkpoint_ns, {tables.parent_id} AS parent_id,"
         f" c.checkpoint, c.metadata FROM {tables.checkpoints} c WHERE c.thread_id = k.thread_id"
-        f" AND c.checkpoint_ns = k.checkpoint_ns AND {tables.checkpoint_id} = k.id LIMIT 1) c ON true"
+        f" AND c.checkpoint_ns = k.checkpoint_ns {same_id} LIMIT 1) c ON true"
     )
 
 
@@ -106,25 +111,54 @@ class Rows:
 
     def rows(self, keys: Sequence[Key], detail: Detail) -> Iterator[list[Row | None]]:
         """In batches, with one entry for each key."""
-        done = 0
+        done, most = 0, BATCH_ROWS if detail.is_sketch else _FIRST_BATCH_ROWS
         while done < len(keys):
-            wanted = keys[done : done + BATCH_ROWS]
+            wanted = keys[done : done + most]
             found = self._server.rows(self._rows_query(detail), **key_parameters(wanted))
             done += len(found)
+            most = min(BATCH_BYTES * len(found) // sum(len(row[4] or " ") for row in found) + 1, BATCH_ROWS)
             yield list(map(_row, wanted, found))
 
     def writes(self, keys: Sequence[Key], detail: Detail) -> Iterator[list[WriteRow]]:
         """For each key, its rows in the order they were written."""
         done = 0
         while done < len(keys):
-            found = self._server.rows(self._writes_query(detail), **key_parameters(keys[done : done + BATCH_ROWS]))
+            found = self.some_writes(keys[done : done + BATCH_ROWS], detail)
             done += len(found)
-            yield from ([WriteRow(*write) for write in writes] for (writes,) in found)
+            yield from found
 
-    def some_of_both(self, keys: Sequence[Key]) -> tuple[list[Row | None], list[list[WriteRow]]]:
+    def some_writes(self, keys: Sequence[Key], detail: Detail = WHOLE) -> list[list[WriteRow]]:
         """For the first key, and for as many of the next as one round trip carries."""
-        rows, writes = self._server.read(self._rows_query(WHOLE), self._writes_query(WHOLE), **key_parameters(keys))
-        return list(map(_row, keys, rows)), [[WriteRow(*write) for write in each] for (each,) in writes]
+        return list(map(_writes, self._server.rows(self._writes_query(detail), **key_parameters(keys))))
+
+    def some_of_both(
+        self, keys: Sequence[Key], written: Sequence[Key]
+    ) -> tuple[list[Row | None], dict[Key, list[WriteRow]]]:
+        """The same for the rows at `keys` and the writes at `written`, together."""
+        others = {f"written_{name}": column for name, column in key_parameters(written).items()}
+        rows, writes = self._server.read(
+            self._rows_query(WHOLE),
+            self._writes_query(WHOLE, _KEYS.replace("%(", "%(written_")),
+            **key_parameters(keys),
+            **others,
+        )
+        return list(map(_row, keys, rows)), dict(zip(written, map(_writes, writes), strict=False))
+
+    def whole_thread(self, thread_id: str) -> list[tuple[Row, list[WriteRow]]]:
+        tables, detail = self._tables, Detail(f"octet_length(b.blob) <= {limits.max_value_bytes()}", "true")
+        keys = (
+            f"(SELECT thread_id, checkpoint_ns, {tables.checkpoint_id} AS id,"
+            f" row_number() OVER (ORDER BY checkpoint_ns) AS place FROM {tables.checkpoints} c"
+            " WHERE thread_id = %(thread)s) k"
+        )
+        listed, rows, writes = self._server.read(
+            f"SELECT thread_id::text, checkpoint_ns::text, id::text FROM {keys} ORDER BY place",
+            self._rows_query(detail, keys, most_bytes=sys.maxsize),
+            self._writes_query(detail, keys, most_bytes=sys.maxsize),
+            thread=thread_id,
+        )
+        found = zip(map(_row, map(Key._make, listed), rows), map(_writes, writes), strict=True)
+        return [(row, written) for row, written in found if row]
 
     def with_blobs(self, row: Row, next_rows: Sequence[Row | None]) -> Row:
         """With the large blobs too, unless they are over the limit or gone. `next_rows`' come along, as room allows."""
@@ -143,9 +177,9 @@ class Rows:
         blobs = [blob._replace(data=held.get(_name(row, blob), blob.data)) for blob in row.blobs]
         return row._replace(blobs=blobs) if held else row
 
-    def _rows_query(self, detail: Detail) -> str:
+    def _rows_query(self, detail: Detail, keys: str = _KEYS, most_bytes: int = _BATCH_DISK_BYTES) -> str:
         tables, body, metadata = self._tables, "c.body", "c.metadata"
-        if detail.cuts_texts:
+        if detail.is_sketch:
             metadata = "jsonb_build_object('step', c.metadata -> 'step', 'source', c.metadata -> 'source')"
             body = (
                 "CASE jsonb_typeof(c.body) WHEN 'object' THEN c.body || jsonb_build_object('channel_values',"
@@ -154,8 +188,8 @@ class Rows:
                 f" FROM jsonb_each({members('c.body', 'channel_values')}))) ELSE c.body END"
             )
         return f"""
-            SELECT c.parent_id, pg_column_size(c.body), c.weight, ({body})::text,
-                ({metadata})::text,
+            SELECT c.parent_id, pg_column_size(c.body), c.weight, pg_column_size({whole(metadata)}),
+                ({body})::text, ({metadata})::text,
                 ARRAY(SELECT ROW(b.channel::text, {tables.version}::text, b.born, b.type::text, {BLOB_SIZE},
                     coalesce(pg_column_size(b.blob), 0), CASE WHEN {detail.blobs} THEN b.blob END)
                     FROM {tables.blobs_of()}),
@@ -165,11 +199,11 @@ class Rows:
                 SELECT *, sum(weight) OVER (ORDER BY place) - weight AS before FROM (
                     SELECT c.*, k.place,
                         coalesce(pg_column_size(c.checkpoint) + pg_column_size(c.metadata), 0) AS weight
-                    FROM {checkpoints_at_keys(tables)}) c) c
-                WHERE before < {_BATCH_DISK_BYTES} ORDER BY place OFFSET 0) c
+                    FROM {checkpoints_at_keys(tables, keys, detail.is_sketch)}) c) c
+                WHERE before < {most_bytes} ORDER BY place OFFSET 0) c
         """
 
-    def _writes_query(self, detail: Detail) -> str:
+    def _writes_query(self, detail: Detail, keys: str = _KEYS, most_bytes: int = BATCH_BYTES) -> str:
         rows = (
             f"{self._tables.writes} w WHERE w.thread_id = k.thread_id AND w.checkpoint_ns = k.checkpoint_ns"
             " AND w.checkpoint_id = k.id"
@@ -181,8 +215,8 @@ class Rows:
                 FROM {rows} ORDER BY age(w.xmin) DESC, w.ctid)
             FROM (SELECT *, sum(weight) OVER (ORDER BY place) - weight AS before FROM (
                 SELECT *, (SELECT coalesce(sum(octet_length(w.blob)), 0) FROM {rows} AND {is_read}) AS weight
-                FROM {_KEYS} OFFSET 0) k) k
-            WHERE before < {BATCH_BYTES} ORDER BY place
+                FROM {keys} OFFSET 0) k) k
+            WHERE before < {most_bytes} ORDER BY place
         """
 
     def _blobs_query(self) -> str:
@@ -196,12 +230,18 @@ class Rows:
 
 
 def _row(key: Key, found: tuple[Any, ...]) -> Row | None:
-    parent_id, size, disk_size, body, metadata, stored, sends = found
+    parent_id, size, disk_size, metadata_size, body, metadata, stored, sends = found
     if body is None:
         return None
     blobs = [Blob(*blob) for blob in stored]
     size += sum(blob.size for blob in blobs)
-    return Row(key, parent_id, size, disk_size, body.encode(), (metadata or "").encode(), blobs, sends)
+    return Row(
+        key, parent_id, size, disk_size, metadata_size or 0, body.encode(), (metadata or "").encode(), blobs, sends
+    )
+
+
+def _writes(found: tuple[Any, ...]) -> list[WriteRow]:
+    return [WriteRow(*write) for write in found[0]]
 
 
 def _name(row: Row, blob: Blob) -> tuple[str, ...]:

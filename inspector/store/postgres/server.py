@@ -1,7 +1,9 @@
 """Short read-only transactions, each sent in one round trip, that can be cancelled and outlive a lost connection."""
 
 import getpass
+import logging
 import os
+import re
 import threading
 import time
 from collections.abc import Mapping
@@ -37,7 +39,14 @@ _SETTINGS = (
     " pg_catalog.set_config('lock_timeout', '5s', true), pg_catalog.set_config('search_path', 'pg_catalog', true),"
     " pg_catalog.set_config('max_parallel_workers_per_gather', '0', true)"
 )
+_INTRODUCTION = "SELECT current_user, pg_catalog.current_schemas(false)"
 Parameters: TypeAlias = Mapping[str, object]
+# With no handler, what the driver logs about an interrupted read would be printed over the screen.
+logging.getLogger("psycopg").addHandler(logging.NullHandler())
+
+
+class Unspellable(InspectorError):
+    """A text that the database's encoding cannot hold."""
 
 
 class TooSlow(InspectorError):
@@ -89,24 +98,26 @@ class Server:
                 is_late = time.monotonic() - started >= seconds
                 if was_lost and was_idle and not is_late:
                     continue  # it was dropped while nobody was using it
-                raise self._explained(error, was_lost, is_late) from None
+                raise self._explained(error, was_lost, seconds if is_late else None) from None
             self._keep(connection)
             return results
 
     def rows(self, query: str, patience: float | None = None, **parameters: object) -> list[Any]:
         return self.read(query, patience=patience, **parameters)[0]
 
-    def search_path(self) -> list[str]:
-        """The role's own, which a transaction no longer sees once `_SETTINGS` has run."""
+    def introduce(self) -> tuple[str, list[str]]:
+        """The role, and its own search path, which a transaction no longer sees once `_SETTINGS` has run."""
         connection = self._connect()
+        if self._options.get("service") or os.environ.get("PGSERVICE"):  # only libpq knows what that stands for
+            self.name = _name(connection.info.get_parameters())
         try:
             with self._guard.watching(connection, self._timeout):
-                schemas = connection.execute("SELECT pg_catalog.current_schemas(false)").fetchall()[0][0]
+                role, schemas = connection.execute(_INTRODUCTION).fetchall()[0]
         except psycopg.Error as error:
             connection.close()
-            raise self._explained(error, was_lost=False, is_late=False) from None
+            raise self._explained(error, was_lost=False, waited=None) from None
         self._keep(connection)
-        return list(schemas)
+        return role, schemas
 
     def close(self) -> None:
         with self._lock:
@@ -140,16 +151,21 @@ class Server:
             return f"{self.name} refused the login: {said}. Check the user and the password."
         if said.startswith("database "):
             return f"Cannot open {self.name}: {said}. Check the database's name, which ends the URL."
+        if "SSL" in said or "ssl" in said or "certificate" in said:
+            return f"Cannot connect to {self.name}: {said}. Check sslmode, in the URL or in PGSSLMODE."
+        if said.startswith(("invalid ", "definition of service", "service file")):
+            return f"Cannot connect to {self.name}: {said}. Check the URL's parameters and the PG* variables."
         if "FATAL" in str(error):
             return f"{self.name} refused the connection: {said}. Try again, or ask its administrator."
         return f"Cannot reach {self.name}: {said}. Check the host and the port, and that the server is running."
 
-    def _explained(self, error: psycopg.Error, was_lost: bool, is_late: bool) -> InspectorError:
-        if is_late and (was_lost or isinstance(error, errors.QueryCanceled)):
-            return TooSlow(
-                f"{self.name} did not answer within {format_duration(self._timeout)}. "
-                f"To wait longer, set {TIMEOUT_VARIABLE}, as in {TIMEOUT_VARIABLE}=10m."
-            )
+    def _explained(self, error: psycopg.Error, was_lost: bool, waited: float | None) -> InspectorError:
+        if waited and (was_lost or isinstance(error, errors.QueryCanceled)):
+            longer = f"To wait longer, set {TIMEOUT_VARIABLE}, as in {TIMEOUT_VARIABLE}=10m."
+            advice = longer if waited == self._timeout else "Trying again."
+            return TooSlow(f"{self.name} did not answer within {format_duration(waited)}. {advice}")
+        if isinstance(error, errors.UntranslatableCharacter):
+            return Unspellable(f"{self.name} cannot hold that text: {self._said(error)}. Check the spelling.")
         if was_lost:
             return InspectorError(f"The connection to {self.name} was lost: {self._said(error)}. Try again.")
         advice = "Try again, or ask its administrator."
@@ -161,6 +177,7 @@ class Server:
 
     def _said(self, error: Exception) -> str:
         text = str(error).strip().partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:")
+        text = text.removeprefix("connection is bad: ")
         for secret in filter(None, self._secrets.values()):
             text = text.replace(f'"{secret}"', '"***"')
         return text.strip(" .")
@@ -179,10 +196,11 @@ def _transaction(
 
 def _timeout_seconds() -> float:
     typed = os.environ.get(TIMEOUT_VARIABLE, "").strip()
+    number = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *(ms)?", typed or str(_DEFAULT_TIMEOUT_SECONDS), re.IGNORECASE)
     try:
-        seconds = parse_duration(f"{typed}s" if typed[-1].isdigit() else typed) if typed else _DEFAULT_TIMEOUT_SECONDS
-    except InspectorError as error:
-        raise InspectorError(f"{TIMEOUT_VARIABLE}: {error}") from None
+        seconds = float(number[1]) / (1000 if number[2] else 1) if number else parse_duration(typed)
+    except InspectorError:
+        raise InspectorError(f"{TIMEOUT_VARIABLE}: '{typed}' is not a length of time. Write 30s or 10m.") from None
     return min(seconds or _LONGEST_TIMEOUT_SECONDS, _LONGEST_TIMEOUT_SECONDS)
 
 
@@ -190,7 +208,7 @@ def _name(options: Mapping[str, Any]) -> str:
     def given(option: str, variable: str) -> str:
         return str(options.get(option) or os.environ.get(variable, ""))
 
-    if service := given("service", "PGSERVICE"):
+    if (service := given("service", "PGSERVICE")) and not {"host", "dbname"} & options.keys():
         return f"postgresql://?service={service}"
     user, host, port = given("user", "PGUSER"), given("host", "PGHOST"), given("port", "PGPORT")
     database = given("dbname", "PGDATABASE") or user or getpass.getuser()

@@ -11,18 +11,21 @@ from inspector.store.postgres import advice, changes, threads, usage
 from inspector.store.postgres.address import parse_address
 from inspector.store.postgres.copy import PostgresCopy
 from inspector.store.postgres.opened_thread import OpenedThread
+from inspector.store.postgres.ranges import ranges
 from inspector.store.postgres.rows import (
     INPUT,
     SCHEDULE,
     WHOLE,
     Row,
     Rows,
+    WriteRow,
     checkpoints_at_keys,
     key_parameters,
     old_sends,
 )
-from inspector.store.postgres.server import Server
-from inspector.store.postgres.tables import find_tables, members, ranges, whole
+from inspector.store.postgres.server import Server, Unspellable
+from inspector.store.postgres.shallow_threads import ShallowThreads
+from inspector.store.postgres.tables import find_tables, members, whole
 from inspector.store.postgres.values import checkpoint_of, writes_of
 from inspector.store.protocol import (
     Checkpoint,
@@ -44,8 +47,6 @@ _THREADS_KEPT_OPEN = 3
 
 
 class PostgresStore:
-    advice = advice.ADVICE
-
     def __init__(self, typed: str, schema: str | None) -> None:
         address = parse_address(typed)
         self._server = Server(address)
@@ -56,8 +57,10 @@ class PostgresStore:
             raise
         self._rows = Rows(self._server, self._tables)
         self._opened: Cache[str, OpenedThread] = Cache(_THREADS_KEPT_OPEN)
+        self._shallow = ShallowThreads(self._rows) if self._tables.is_shallow else None
+        self.advice = advice.advice_for(self._tables)
         self.name = self._server.name + ("" if self._tables.schema == "public" else f"?schema={self._tables.schema}")
-        self.short_name = self.name.removeprefix("postgresql://")
+        self.short_name = self.name.removeprefix("postgresql://") + " (row security)" * self._tables.are_filtered
 
     def size(self) -> int:
         return sum(size for size, _ in usage.table_sizes(self._server, self._tables))
@@ -69,9 +72,14 @@ class PostgresStore:
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         prefix = prefix.encode("utf-8", "replace").decode()
-        return [] if "\0" in prefix else threads.ids_starting_with(self._server, self._tables, prefix, most)
+        try:
+            return [] if "\0" in prefix else threads.ids_starting_with(self._server, self._tables, prefix, most)
+        except Unspellable:
+            return []
 
     def links(self, thread_id: str) -> list[Link]:
+        if self._shallow:
+            return self._shallow.links(thread_id)
         opened = self._opened.get(thread_id) or OpenedThread(self._server, self._tables, self._rows, thread_id)
         return self._opened.put(thread_id, opened).links()
 
@@ -88,7 +96,7 @@ class PostgresStore:
                 'channel_values', (SELECT coalesce(jsonb_object_agg(name, 0), '{{}}') FROM (
                     SELECT jsonb_object_keys({members("body", "channel_values")})
                     UNION ALL SELECT b.channel FROM {tables.blobs_of()}) held(name)))::text
-            FROM (SELECT c.*, {whole("c.checkpoint")} AS body FROM {checkpoints_at_keys(tables)}
+            FROM (SELECT c.*, {whole("c.checkpoint")} AS body FROM {checkpoints_at_keys(tables, is_sketch=True)}
                 ORDER BY k.place OFFSET 0) c
         """
         return [glance_at("json", text.encode()) for (text,) in self._server.rows(query, **key_parameters(keys))]
@@ -127,14 +135,15 @@ class PostgresStore:
         return Space(file_bytes=size, log_bytes=0, page_bytes=size, free_bytes=0)
 
     def waste(self) -> Iterator[Waste]:
-        return advice.waste(self._server, self._tables)
+        return iter(()) if self._tables.are_filtered else advice.waste(self._server, self._tables)
 
     def other_tables(self) -> dict[str, int]:
         """The database is shared with the application, so only the saver's tables are counted."""
         return {}
 
     def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
-        return usage.orphans(self._server, self._tables, thread_id)
+        """A row that a policy hides would pass for one that is missing."""
+        return iter(()) if self._tables.are_filtered else usage.orphans(self._server, self._tables, thread_id)
 
     def threads_with_errors(self) -> set[str]:
         writes, found = self._tables.writes, set[str]()
@@ -165,7 +174,7 @@ class PostgresStore:
         return True
 
     def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
-        return PostgresCopy(self._rows, path, rewrite)
+        return PostgresCopy(self._with_writes, path, rewrite)
 
     def is_stored_at(self, path: str) -> bool:
         return False
@@ -185,9 +194,14 @@ class PostgresStore:
     def close(self) -> None:
         self._server.close()
 
-    def _opened_at(self, key: Key) -> OpenedThread | None:
-        opened = self._opened.get(key.thread_id)
+    def _opened_at(self, key: Key) -> OpenedThread | ShallowThreads | None:
+        opened = self._shallow or self._opened.get(key.thread_id)
         return opened if opened and key in opened else None
+
+    def _with_writes(self, keys: Sequence[Key]) -> Iterator[tuple[Row | None, list[WriteRow]]]:
+        if shallow := self._shallow:
+            return ((shallow.row(key), shallow.writes(key)) for key in keys)
+        return zip(self._whole_rows(keys), self._rows.writes(keys, WHOLE), strict=True)
 
     def _whole_rows(self, keys: Sequence[Key]) -> Iterator[Row | None]:
         for batch in self._rows.rows(keys, WHOLE):

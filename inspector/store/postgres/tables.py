@@ -1,8 +1,6 @@
 """Finding the saver's tables, and the SQL that reads the same for the full saver and the shallow one."""
 
-import time
-from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -23,16 +21,21 @@ _COLUMNS = {
 # Tables only, partitioned or not: reading a view or a foreign table would run what the database defines.
 _CATALOG = """
 SELECT n.nspname::text, c.relname::text, c.relkind = 'r',
-    has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
+    has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid),
     (SELECT jsonb_object_agg(a.attname, CASE t.typcategory WHEN 'S' THEN 'S' ELSE t.typname END)
      FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
      WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relname = ANY(%(names)s::name[]) AND c.relkind IN ('r', 'p') AND c.relpersistence <> 't'
 """
-_FIRST_RANGE_ROWS = 500
-_MOST_RANGE_ROWS = 40_000
-_RANGE_SECONDS = 0.5
+
+
+class _Found(NamedTuple):
+    is_plain: bool
+    may_read: bool
+    is_filtered: bool
+    # Each column's type, which is `S` for any kind of text.
+    columns: dict[str, str] | None
 
 
 class Tables(Struct, frozen=True):
@@ -46,6 +49,8 @@ class Tables(Struct, frozen=True):
     is_shallow: bool
     # False if a table is partitioned, and so has no pages of its own.
     are_plain: bool
+    # True if row-level security may hide rows from this role.
+    are_filtered: bool
     task_path: str
 
     @property
@@ -103,48 +108,50 @@ BLOB_SIZE = (
 
 
 def find_tables(server: Server, schema: str | None) -> Tables:
-    path = server.search_path()
-    found: dict[str, dict[str, tuple[Any, ...]]] = {}
+    role, path = server.introduce()
+    found: dict[str, dict[str, _Found]] = {}
     for place, name, *facts in server.rows(_CATALOG, names=list(_COLUMNS)):
-        found.setdefault(place, {})[name] = tuple(facts)
+        found.setdefault(place, {})[name] = _Found(*facts)
     usable = sorted(place for place, tables in found.items() if _are_the_savers(tables))
     if schema is None:
         schema = next((place for place in path if place in usable), usable[0] if len(usable) == 1 else None)
-    elif schema not in found and schema.lower() in usable:
-        schema = schema.lower()
+    else:
+        spellings = (schema, schema.lower(), *(part.strip(' "') for part in schema.split(",")))
+        schema = next((spelled for spelled in spellings if spelled in usable), schema)
     if schema not in usable:
-        raise InspectorError(_not_found(server.name, schema, usable, found))
-    tables = found[schema]
-    if denied := [name for name, (_, may_read, _) in tables.items() if not may_read]:
+        raise InspectorError(_not_found(server.name, schema, usable, bool(found)))
+    tables, names = found[schema], [f"{_quoted(schema)}.{name}" for name in _COLUMNS]
+    if denied := [name for name, table in tables.items() if not table.may_read]:
         raise InspectorError(
             f"This role may not read {listing(denied)} in {server.name}. Ask for: GRANT USAGE ON SCHEMA "
-            f"{_quoted(schema)} TO role; GRANT SELECT ON {', '.join(_COLUMNS)} TO role."
+            f"{_quoted(schema)} TO {_quoted(role)}; GRANT SELECT ON {', '.join(names)} TO {_quoted(role)};"
         )
-    checkpoints, blobs, writes = (f"{_quoted(schema).replace('%', '%%')}.{name}" for name in _COLUMNS)
+    checkpoints, blobs, writes = (name.replace("%", "%%") for name in names)
     return Tables(
         schema,
         checkpoints,
         blobs,
         writes,
-        is_shallow="checkpoint_id" not in tables["checkpoints"][2],
-        are_plain=all(is_plain for is_plain, _, _ in tables.values()),
-        task_path="w.task_path" if "task_path" in tables["checkpoint_writes"][2] else "''",
+        is_shallow="checkpoint_id" not in (tables["checkpoints"].columns or ()),
+        are_plain=all(table.is_plain for table in tables.values()),
+        are_filtered=any(table.is_filtered for table in tables.values()),
+        task_path="w.task_path" if "task_path" in (tables["checkpoint_writes"].columns or ()) else "''",
     )
 
 
-def _are_the_savers(tables: dict[str, tuple[Any, ...]]) -> bool:
+def _are_the_savers(tables: dict[str, _Found]) -> bool:
     return all(
-        name in tables and needed.items() <= (tables[name][2] or {}).items() for name, needed in _COLUMNS.items()
+        name in tables and needed.items() <= (tables[name].columns or {}).items() for name, needed in _COLUMNS.items()
     )
 
 
-def _not_found(name: str, schema: str | None, usable: list[str], found: dict[str, dict[str, tuple[Any, ...]]]) -> str:
+def _not_found(name: str, schema: str | None, usable: list[str], has_lookalikes: bool) -> str:
     if usable and schema is None:
         return f"{name} has checkpoints in the schemas {listing(usable)}. Choose one with --schema."
     if usable:
         advice = did_you_mean(schema or "", usable) or f" They are in {listing(usable)}."
         return f"The schema '{schema}' of {name} has no checkpoint tables.{advice}"
-    if found:
+    if has_lookalikes:
         return (
             f"The tables in {name} are not PostgresSaver's. lgi reads {listing(list(_COLUMNS))}, with ids as text. "
             "Check the database's name, or let the application finish its setup()."
@@ -157,42 +164,3 @@ def _not_found(name: str, schema: str | None, usable: list[str], found: dict[str
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
-
-
-class Range(Struct, frozen=True):
-    """Consecutive threads, in the server's order: those past `after`, up to and with `last`."""
-
-    after: str | None = None
-    last: str | None = None
-    only: str | None = None
-
-    @property
-    def where(self) -> str:
-        bounds = {"> %(after)s": self.after, "<= %(last)s": self.last, "= %(only)s": self.only}
-        return " AND ".join(f"thread_id {test}" for test, value in bounds.items() if value is not None) or "true"
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"after": self.after, "last": self.last, "only": self.only}
-
-
-def next_range(server: Server, tables: list[str], after: str | None, rows: int) -> Range:
-    """The threads that hold about so many rows of the fullest table. The last range has no end."""
-    where = Range(after).where
-    ends = (f"(SELECT thread_id FROM {table} WHERE {where} ORDER BY 1 OFFSET %(rows)s LIMIT 1)" for table in tables)
-    return Range(after, server.rows(f"SELECT least({', '.join(ends)})", after=after, rows=rows)[0][0])
-
-
-def ranges(server: Server, tables: list[str], only: str | None = None) -> Iterator[Range]:
-    """Every thread, in ranges sized so that the caller spends about half a second on each."""
-    if only is not None:
-        yield Range(only=only)
-        return
-    rows, current = _FIRST_RANGE_ROWS, Range()
-    while True:
-        current = next_range(server, tables, current.last, rows)
-        started = time.monotonic()
-        yield current
-        if current.last is None:
-            return
-        rows = int(min(rows * min(_RANGE_SECONDS / (time.monotonic() - started + 1e-6), 4), _MOST_RANGE_ROWS)) + 1

@@ -5,8 +5,10 @@ On disk a value also has a header of up to four bytes, which counts with the ove
 
 from collections.abc import Iterator
 
+from inspector.codec.channels import SENDS
+from inspector.store.postgres.ranges import ranges
 from inspector.store.postgres.server import Server
-from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, ranges, whole
+from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
 from inspector.store.usage import ChannelUsage, Orphans, Usage
 
 # The size that `values.py` gives an inline value, which is its size in msgpack.
@@ -136,7 +138,8 @@ def orphans(server: Server, tables: Tables, only: str | None) -> Iterator[Orphan
     for span in ranges(server, [tables.writes], only):
         query = f"""
             SELECT * FROM (SELECT thread_id::text, checkpoint_ns::text, checkpoint_id::text, count(*),
-                    coalesce(sum(octet_length(blob)), 0) FROM {tables.writes} WHERE {span.where} GROUP BY 1, 2, 3) w
+                    coalesce(sum(octet_length(blob)), 0), bool_or(channel = '{SENDS}')
+                FROM {tables.writes} WHERE {span.where} GROUP BY 1, 2, 3) w
             WHERE (SELECT true FROM {tables.checkpoints} c WHERE c.thread_id = w.thread_id
                 AND c.checkpoint_ns = w.checkpoint_ns AND {tables.checkpoint_id} {test} w.checkpoint_id LIMIT 1) IS NULL
         """

@@ -12,6 +12,8 @@ ADVICE = Advice(
     split_object=" A SQLite checkpoint still holds every channel, so make the steady part a DeltaChannel, or keep "
     "only its id.",
     orphaned_writes="`lgi compact` leaves them out.",
+    broken_chain="Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune with "
+    "`lgi compact`, which keeps what a DeltaChannel needs.",
 )
 _FREE_BYTES = 1_000_000
 _FREE_SHARE, _FREE_SHARE_BYTES = 0.2, 50_000

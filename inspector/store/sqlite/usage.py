@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import Raw
 
 from inspector.codec.appending import kept_by_appending
+from inspector.codec.channels import SENDS
 from inspector.codec.checkpoint import raw_channels
 from inspector.codec.repeats import SMALLEST_OPENED, kept_of_text, repeated_bytes
 from inspector.codec.value import Encoded, Items
@@ -60,8 +61,12 @@ def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
             (low, high),
         )
         for key in missing:
-            query = f"SELECT count(*), ifnull(sum({_stored_length('value')}), 0) FROM writes WHERE {writes.where_key}"
-            yield Orphans(str(key[0]), str(key[1]), str(key[2]), *(reader.sound_row(query, key) or (0, 0)))
+            query = (
+                f"SELECT count(*), ifnull(sum({_stored_length('value')}), 0), max(channel = '{SENDS}') FROM writes"
+                f" WHERE {writes.where_key}"
+            )
+            rows, size, holds_sends = reader.sound_row(query, key) or (0, 0, False)
+            yield Orphans(str(key[0]), str(key[1]), str(key[2]), rows, size, bool(holds_sends))
 
 
 def threads_with_errors(reader: Reader) -> set[str]:

@@ -1,0 +1,52 @@
+"""Passing over a table a few threads at a time, so that no statement is long."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from inspector.store.postgres.server import Server
+
+_FIRST_RANGE_ROWS = 500
+_MOST_RANGE_ROWS = 40_000
+_RANGE_SECONDS = 0.5
+
+
+class Range(Struct, frozen=True):
+    """Consecutive threads, in the server's order: those past `after`, up to and with `last`."""
+
+    after: str | None = None
+    last: str | None = None
+    only: str | None = None
+
+    @property
+    def where(self) -> str:
+        bounds = {"> %(after)s": self.after, "<= %(last)s": self.last, "= %(only)s": self.only}
+        return " AND ".join(f"thread_id {test}" for test, value in bounds.items() if value is not None) or "true"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"after": self.after, "last": self.last, "only": self.only}
+
+
+def next_range(server: Server, tables: list[str], after: str | None, rows: int) -> Range:
+    """The threads that hold about so many rows of the fullest table. The last range has no end."""
+    where = Range(after).where
+    ends = (f"(SELECT thread_id FROM {table} WHERE {where} ORDER BY 1 OFFSET %(rows)s LIMIT 1)" for table in tables)
+    return Range(after, server.rows(f"SELECT least({', '.join(ends)})", after=after, rows=rows)[0][0])
+
+
+def ranges(server: Server, tables: list[str], only: str | None = None) -> Iterator[Range]:
+    """Every thread, in ranges sized so that the caller spends about half a second on each."""
+    if only is not None:
+        yield Range(only=only)
+        return
+    rows, current = _FIRST_RANGE_ROWS, Range()
+    while True:
+        current = next_range(server, tables, current.last, rows)
+        started = time.monotonic()
+        yield current
+        if current.last is None:
+            return
+        rows = int(min(rows * min(_RANGE_SECONDS / (time.monotonic() - started + 1e-6), 4), _MOST_RANGE_ROWS)) + 1
