@@ -48,11 +48,11 @@ def turn(graph, thread, text="Go on."):
 
 
 def write_forever(path, stuck):
-    """One thread that never ends, and a new one at every tenth turn. With no patience, any lock is an error."""
+    """Every tenth turn is the followed thread's, and the rest go to new ones. With no patience, a lock is an error."""
     connection = sqlite3.connect(path, check_same_thread=False, timeout=0)
     graph = graph_on(connection)
     for number in itertools.count():
-        turn(graph, f"short-{number}" if number % 10 == 9 else "busy")
+        turn(graph, f"other-{number // 10}" if number % 10 else "busy")
         if stuck.is_set():
             turn(graph_on(connection, pause=3600), "busy")
 
