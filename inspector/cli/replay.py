@@ -1,4 +1,3 @@
-import shlex
 from functools import partial
 
 import click
@@ -28,7 +27,11 @@ from inspector.store.protocol import Key
     "--update", "updates", metavar="CHANNEL=JSON", multiple=True, help="Send this through the channel's reducer."
 )
 @click.option(
-    "--resume", "answers", metavar="JSON", multiple=True, help="Answer an interrupt. Repeat it for the next one."
+    "--resume",
+    "answers",
+    metavar="JSON",
+    multiple=True,
+    help="Answer an interrupt, or approve or reject. Repeat it for the next one.",
 )
 @click.option("--to", metavar="NODE", help="The node that the answers are for, if several are waiting.")
 @click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
@@ -47,6 +50,7 @@ def command(
     as_json: bool,
 ) -> None:  # fmt: skip
     """Run on from a step, in a new file, with edits or an answer. Nodes really run."""
+    from inspector.cli.replay_output import print_new_steps, report_ending
     from inspector.travel.request import Request, parse_config, parse_edit, parse_json
     from inspector.travel.target import find_target
     from inspector.travel.trip import Trip
@@ -79,9 +83,11 @@ def command(
             "warnings": trip.warnings,
         }
         if dry_run:
-            print_json(report) if as_json else warn(
-                f"Would run {', '.join(trip.due) or 'nothing'}. Nothing was written."
-            )
+            if as_json:
+                print_json(report)
+            else:
+                answering = f"{trip.answering}. " if trip.answering else ""
+                warn(f"{answering}Would run {', '.join(trip.due) or 'nothing'}. Nothing was written.")
             return
         trip.keep()
         warn(f"Running in {trip.out}")
@@ -96,16 +102,8 @@ def command(
             ids = {"from_checkpoint_id": key.checkpoint_id, "checkpoint_id": head.outline.key.checkpoint_id}
             print_json({**report, "out": trip.out, "status": status, **ids, "error": outcome.error})
         else:
-            from inspector.cli.history import list_history
-
-            list_history(trip.out, found.id, "", False, False)
-    for warning in filter(None, [outcome.error, *outcome.warnings]):
-        warn(warning)
-    place = shlex.join([trip.out, found.id])
-    warn(
-        f"The run is {status}. Open it with: lgi {place}"
-        + (f"; or see what differs: lgi compare {place}" if trip.start != key else "")
-    )
+            print_new_steps(result, trip)
+    report_ending(trip, outcome, status)
 
 
 def _preview(thread: Thread, old: Key, new: Key, as_json: bool) -> Diff:

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import shlex
 import signal
 import subprocess
 import threading
@@ -49,6 +50,7 @@ class Child:
             )
         except OSError as error:
             raise InspectorError(f"{target.python} cannot be started: {error.strerror}. Check --python.") from None
+        self._target = target
         self._replies: queue.Queue[bytes] = queue.Queue()
         self._asking = threading.Lock()
         self._last_logged = ""
@@ -79,7 +81,8 @@ class Child:
         if "refusal" in reply:
             if not patient:
                 self.end()
-            raise InspectorError(reply["refusal"])
+            cause = one_line(reply["refusal"])
+            raise WrongInterpreter(cause, self._target) if reply.get("blames_interpreter") else InspectorError(cause)
         return reply["result"]
 
     def end(self) -> None:
@@ -136,3 +139,21 @@ class Child:
 
 class ChildDied(InspectorError):
     pass
+
+
+class WrongInterpreter(InspectorError):
+    """The interpreter lacks something that the graph, or time travel, needs."""
+
+    def __init__(self, cause: str, target: Target) -> None:
+        self.cause = cause
+        self.environment = target.other_environment
+        if self.environment:
+            advice = f"Try the environment found nearby: --python {shlex.quote(self.environment)}"
+        else:
+            advice = "Install what is missing, or name the project's interpreter with --python."
+        super().__init__(f"{cause} {advice}")
+
+
+def one_line(message: str) -> str:
+    """The user's exceptions may span lines, and a notice may not."""
+    return " ".join(filter(None, map(str.strip, message.splitlines())))

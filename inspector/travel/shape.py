@@ -24,9 +24,9 @@ class Shape(Struct, frozen=True):
     channels: dict[str, Channel]
 
 
-def shapes_of(child: Child, patient: bool = False) -> dict[str, Shape]:
+def shapes_of(child: Child) -> dict[str, Shape]:
     """By the subgraph's node names; the root graph's key is empty."""
-    return msgspec.convert(child.ask(patient, do="describe"), dict[str, Shape])
+    return msgspec.convert(child.ask(do="describe"), dict[str, Shape])
 
 
 def ran_nodes(thread: Thread, key: Key) -> set[str]:

@@ -1,16 +1,17 @@
 """One run from an old step. It happens in a new database that holds a copy of the thread."""
 
+import json
 import os
 import re
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
-from inspector.analysis.paths import format_path
 from inspector.codec.channels import START
 from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
+from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.store.opening import open_store
 from inspector.store.protocol import Key, refuse_source
@@ -18,10 +19,13 @@ from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError, listing
 from inspector.support.new_file import new_file
 from inspector.support.pacing import Progress
+from inspector.travel.plan import plan_of
 from inspector.travel.process import Child, ChildDied, Log
+from inspector.travel.questions import Question, addressed, first_reply, waiting
 from inspector.travel.request import Request
 from inspector.travel.shape import mismatches, ran_nodes, shapes_of
 from inspector.travel.target import Target
+from inspector.travel.trail import callers, trail_to
 
 EXECUTION_NOTICE = "Nodes really run, with their API calls and side effects. Only the checkpoints go to a new file."
 
@@ -52,6 +56,7 @@ class Trip:
         self.due: list[str] = []
         # The checkpoint that the run goes on from: the fork, or `key` itself if the run had stopped there.
         self.start = key
+        self._first_reply: tuple[Question, Any] | None = None
         self._store = database.store
         self._target = target
         self._request = request
@@ -62,26 +67,32 @@ class Trip:
         thread, key = self.thread, self.key
         thread.readable_state(key)
         refuse_source(self._store, self.out)
-        self._plan = self._planned()
+        trail = trail_to(thread, key)
+        plan = plan_of(thread, trail, self._request)
+        self._first_reply = first_reply(thread, trail, self._request, plan["forks"])
+        self._log, self._forks = log, plan["forks"]
         try:
-            self.partial = self._scratch.enter_context(
+            self._partial = self._scratch.enter_context(
                 new_file(self.out, replace, "Choose another name, or add --force.")
             )
             self._child = Child(self._target, log)
             shapes = shapes_of(self._child)
-            root = thread.key(*self._plan["trail"][0])
-            if (ran := ran_nodes(thread, root)) and ran.isdisjoint(shapes[""].nodes):
+            if (ran := ran_nodes(thread, trail[0])) and ran.isdisjoint(shapes[""].nodes):
                 raise InspectorError(
                     f"{self._target.spec} has none of this thread's nodes ({listing(sorted(ran))}). Name "
                     "the graph that wrote it."
                 )
-            copy_thread(self._store, thread, self.partial, None, progress)
-            prepared = self._child.ask(do="prepare", path=self.partial, plan=self._plan)
+            copy_thread(self._store, thread, self._partial, None, progress)
+            prepared = self._child.ask(do="prepare", path=self._partial, plan=plan)
         except BaseException:
             self.abandon()
             raise
-        self.start, self.due = thread.key(*prepared["place"]), prepared["due"]
-        self.warnings = [*mismatches(shapes, thread, key), *dict.fromkeys(prepared["warnings"])]
+        self._trail = [thread.key(*place) for place in prepared["trail"]]
+        self._inward = dict(zip(self._trail, callers(thread, trail), strict=False))
+        self.start, self.due = self._trail[-1], prepared["due"]
+        # A subgraph that a tool calls has no shape, and the child has checked it.
+        differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
+        self.warnings = [*differences, *dict.fromkeys(prepared["warnings"])]
         if not self.due:
             self.warnings.append("No node is due at this step, so nothing will run. Choose an earlier step.")
         elif self.due == [START] and self._request.edits and all(edit.path[0] != START for edit in self._request.edits):
@@ -89,10 +100,18 @@ class Trip:
                 "The input is applied after this step, and may overwrite the edit. Edit __start__, or the next step."
             )
 
+    @property
+    def answering(self) -> str | None:
+        """What the first answer stands for, and who gets it, if its question is known."""
+        if self._first_reply is None:
+            return None
+        question, value = self._first_reply
+        return f"'{question.asker}' is given {json.dumps(value, ensure_ascii=False)[:300]}"
+
     def preview(self, show: Callable[[Thread, Key, Key], Any]) -> Any:
         """Calls `show` with the copy, the old checkpoint and the edited one."""
-        with closing(open_store(self.partial)) as store:
-            return show(Database(store).thread(self.thread.id), self.key, self.start)
+        with self._copy_at(self._partial) as copy:
+            return show(copy, self.key, self.start)
 
     def keep(self) -> None:
         """Give the file its name."""
@@ -106,14 +125,12 @@ class Trip:
         assert self._child is not None
         path = os.path.abspath(os.path.expanduser(self.out))
         try:
-            ended = self._child.ask(do="run", path=path, plan=self._plan, ns=self.start.ns)
+            return self._run_and_answer(self._child, path)
         except ChildDied as died:
             return Outcome(str(died), [])
         finally:
             self._child.end()
             fold_log(path)
-        unused = ended["unused_answers"]
-        return Outcome(ended["error"], ["The run ended before every answer was asked for."] if unused else [])
 
     def abandon(self) -> None:
         """End the process and, unless the file has been kept, remove it."""
@@ -121,44 +138,30 @@ class Trip:
             self._child.end()
         self._scratch.__exit__(InspectorError, InspectorError(), None)
 
-    def _planned(self) -> dict[str, Any]:
-        thread, request = self.thread, self._request
-        runs: list[dict[str, Any]] = [
-            {
-                "ns": run.ns,
-                "node": run.node,
-                "caller": run.task_id or run.node,
-                "ids": run.checkpoint_ids,
-                "start": list(start),
-            }
-            for start, started in thread.runs.items()
-            for run in started
-        ]
-        trail = [self.key]
-        while trail[0].ns:
-            start = next(
-                (run["start"] for run in runs if run["ns"] == trail[0].ns and trail[0].checkpoint_id in run["ids"]),
-                None,
-            )
-            if start is None or start[1] is None:
-                raise InspectorError(
-                    "The step that started this subgraph is not in the database, so it cannot be run on its own."
-                )
-            trail.insert(0, thread.key(*start))
-        is_stopped = not any(map(thread.children, trail))
-        outcomes = {task.outcome for task in thread.snapshot(trail[0]).scheduled}
-        answers_again = bool(request.answers) and "failed" in outcomes and "interrupted" not in outcomes
-        forks = bool(request.edits) or not is_stopped or trail[0] != thread.head() or answers_again
-        return {
-            **request._asdict(),
-            "edits": [{**edit._asdict(), "shown": format_path(edit.path)} for edit in request.edits],
-            "config": dict(request.config or {}),
-            "thread_id": thread.id,
-            "trail": [[key.ns, key.checkpoint_id] for key in trail],
-            "runs": runs,
-            "is_stopped": is_stopped,
-            "forks": forks,
-        }
+    def _run_and_answer(self, child: Child, path: str) -> Outcome:
+        answers = list(self._request.answers)
+        ended: dict[str, Any] = {"error": None, "has_stopped": False}
+        if self._forks or not answers:
+            ended = child.ask(do="run", path=path, answer=None)
+        while answers and not (ended["error"] or ended["has_stopped"]):
+            with self._copy_at(path) as copy:
+                asked = addressed(waiting(copy, self._inward), self._request.answer_to, self._trail)
+            if not asked:
+                break
+            question = asked[0]
+            try:
+                value = question.reply(answers.pop(0))
+            except InspectorError as unfit:
+                return Outcome(None, [f"'{question.asker}' still waits. {unfit}"])
+            self._log(f"Answering {question.asker}")
+            place = {"ns": question.key.ns, "checkpoint_id": question.key.checkpoint_id, "task_id": question.task_id}
+            ended = child.ask(do="run", path=path, answer={**place, "index": question.place, "value": value})
+        return Outcome(ended["error"], ["The run ended before every answer was asked for."] if answers else [])
+
+    @contextmanager
+    def _copy_at(self, path: str) -> Iterator[Thread]:
+        with closing(open_store(path)) as store:
+            yield Database(store).thread(self.thread.id)
 
 
 def _kept_path(thread_id: str, folder: str | None) -> str:

@@ -44,11 +44,15 @@ def _type_name(kind: Any) -> str:
     return f"{_type_name(origin)}[{', '.join(names)}]"
 
 
+def reducer_of(channel: Any) -> Any:
+    return getattr(channel, "operator", None) or getattr(channel, "reducer", None)
+
+
 def description(graph: Any) -> dict[str, Any]:
     channels = {}
     for name, channel in graph.channels.items():
         if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
-            reducer = getattr(channel, "operator", None) or getattr(channel, "reducer", None)
+            reducer = reducer_of(channel)
             channels[name] = {
                 "kind": type(channel).__name__,
                 "type": _type_name(channel.ValueType),

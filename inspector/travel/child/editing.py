@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import uuid
 from typing import Any
 
@@ -11,7 +10,7 @@ from langchain_core.messages import BaseMessage, convert_to_messages
 from langgraph.types import Send
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from . import Refusal
+from . import Refusal, suggestion
 
 ABSENT: Any = object()
 
@@ -53,8 +52,7 @@ def with_value(value: Any, path: list[Any], new: Any) -> Any:
     if fields is not None:
         key = _key_in(fields, part)
         if key not in fields and (len(path) > 1 or not isinstance(value, dict)):
-            near = difflib.get_close_matches(str(part), [str(name) for name in fields], n=1)
-            raise Refusal(f"there is no '{part}' in it" + (f". Did you mean '{near[0]}'" if near else ""))
+            raise Refusal(f"there is no '{part}' in it.{suggestion(part, fields)}")
         return _rebuilt(value, {**fields, key: with_value(fields.get(key, ABSENT), path[1:], new)})
     if isinstance(value, list | tuple) and str(part).lstrip("-").isdigit() and -len(value) <= int(part) < len(value):
         items = list(value)

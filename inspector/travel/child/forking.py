@@ -6,129 +6,102 @@ that becomes the thread's head, and the run is then an ordinary resume.
 
 from __future__ import annotations
 
-import difflib
 from datetime import datetime, timezone
 from typing import Any
 
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.base.id import uuid6
-from pydantic import ValidationError
 
-from . import Refusal
-from .editing import ABSENT, checked, complaint, with_value
-from .sends import SENDS, with_edited_calls
+from . import Refusal, quoted
+from .graphs import AGENT_NAME, Graphs, label_of, send_index
+from .sends import SENDS, changed_sends, with_edited_calls
+from .state import apply_edits, command_updates, stored_values
 
-INPUT_TASK = "00000000-0000-0000-0000-000000000000"
 _CONTROL = ("__error__", "__error_source_node__", "__interrupt__", "__resume__")
-
-
-def finished_tasks(saved: Any) -> set[str]:
-    return {task_id for task_id, channel, _ in saved.pending_writes or () if channel not in _CONTROL} - {INPUT_TASK}
-
-
-def graph_at(root: Any, ns: str) -> Any:
-    names = "|".join(part.partition(":")[0] for part in ns.split("|") if not part.isdigit())
-    found = next((graph for _, graph in root.get_subgraphs(namespace=names, recurse=True)), None) if ns else root
-    if found is None or ns.rpartition("|")[2].isdigit():
-        raise Refusal(
-            f"LangGraph cannot find the subgraph '{names}' from outside, as when a tool calls it. Replay from the step "
-            "of the outer graph that starts it."
-        )
-    return found
-
-
-def stored_values(graph: Any, saver: Any, saved: Any) -> dict[str, Any]:
-    """With each DeltaChannel rebuilt by its real reducer, and any Command's update applied."""
-    values = dict(saved.checkpoint["channel_values"])
-    deltas = [
-        name
-        for name, channel in graph.channels.items()
-        if hasattr(channel, "replay_writes") and name in saved.checkpoint["channel_versions"]
-    ]
-    missing = [name for name in deltas if name not in values]
-    histories = saver.get_delta_channel_history(config=saved.config, channels=missing) if missing else {}
-    for name in deltas:
-        channel = graph.channels[name].from_checkpoint(values.get(name, histories.get(name, {}).get("seed")))
-        channel.replay_writes(histories.get(name, {}).get("writes", []))
-        values[name] = channel.get()
-    for task_id, name, value in saved.pending_writes or ():
-        if task_id == INPUT_TASK and name in graph.channels:
-            values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), value)
-    return values
-
-
-def _reduced(channel: Any, value: Any, write: Any) -> Any:
-    live = channel.copy() if value is ABSENT else channel.from_checkpoint(value)
-    live.update([write])
-    return live.get() if hasattr(live, "replay_writes") else live.checkpoint()
+# The namespace and id of a checkpoint at each level, from the root down.
+Trail = list[list[str]]
 
 
 class Forker:
-    def __init__(self, root: Any, saver: Any, thread_id: str, runs: list[dict[str, Any]], has_answers: bool) -> None:
+    def __init__(self, graphs: Graphs, runs: list[dict[str, Any]], has_answers: bool) -> None:
         """`runs` lists the thread's subgraph runs: their namespace, their checkpoints, and where they started from."""
-        self.root = root
-        self.saver = saver
-        self.thread_id = thread_id
-        self.runs = runs
+        self._graphs = graphs
+        self._saver = graphs.saver
+        self._runs = runs
         self._has_answers = has_answers
-        self.warnings: list[str] = []
         self._forked: set[str] = set()
+        # The tasks whose subgraphs start again, and whether those could have been entered.
+        self._restarted: dict[str, bool] = {}
+        self.warnings: list[str] = []
 
-    def config(self, ns: str, checkpoint_id: str | None = None) -> Any:
-        place = {"checkpoint_id": checkpoint_id} if checkpoint_id else {}
-        return {"configurable": {"thread_id": self.thread_id, "checkpoint_ns": ns, **place}}
-
-    def fork(self, trail: list[list[str]], edits: list[dict[str, Any]], is_stopped: bool) -> list[str]:
-        """`trail` is the namespace and id of a checkpoint at each level, from the root down. Gives the innermost."""
-        place = self._fork(trail, "", {}, edits, is_stopped)
-        for ns in {run["ns"] for run in self.runs if ":" not in run["ns"]} - self._forked:
+    def fork(self, trail: Trail, edits: list[dict[str, Any]], is_stopped: bool) -> Trail:
+        forks = self._fork(trail, "", {}, edits, is_stopped)
+        for ns in {run["ns"] for run in self._runs if _has_memory(run["ns"])} - self._forked:
             self._rewind_memory(ns, trail[0][1], is_stopped)
-        return place
+        if self._restarted:
+            advice = " To keep its earlier steps, replay from a step inside it." * all(self._restarted.values())
+            which = "The" if len(self._restarted) == 1 else "Each"
+            self.warnings.append(
+                f"{which} subgraph of {quoted(self._restarted)} starts again from its first step.{advice}"
+            )
+        return forks
 
     def _fork(
         self,
-        trail: list[list[str]],
+        trail: Trail,
         new_ns: str,
         parents: dict[str, str],
         edits: list[dict[str, Any]],
         is_stopped: bool,
         given: dict[str, Any] | None = None,
-    ) -> list[str]:
+    ) -> Trail:
         (ns, checkpoint_id), is_target = trail[0], len(trail) == 1
-        graph, saved = graph_at(self.root, ns), self.saver.get_tuple(self.config(ns, checkpoint_id))
-        values = stored_values(graph, self.saver, saved)
+        graph, saved = self._graphs.at(ns), self._graphs.saved(ns, checkpoint_id)
+        before = stored_values(graph, self._saver, saved)
+        values = dict(before)
         edited = self._edit(graph, values, edits) if is_target else []
         if given and isinstance(start := values.get("__start__"), dict):
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
         fork = self._put(saved, new_ns, parents, values, edited)
-        place = [new_ns, fork["configurable"]["checkpoint_id"]]
-        old_tasks, new_tasks = (self.root.get_state(config).tasks for config in (saved.config, fork))
-        finished = finished_tasks(saved)
-        for old, new in zip(old_tasks, new_tasks, strict=False):
+        fork_id = fork["configurable"]["checkpoint_id"]
+        forks, below = [[new_ns, fork_id]], {**parents, new_ns: fork_id}
+        old_tasks = {label_of(task): task for task in self._graphs.tasks(graph, ns, checkpoint_id)}
+        resent = changed_sends(before, values)
+        kept: dict[str, set[str]] = {}
+        new_tasks = self._graphs.tasks(graph, new_ns, fork_id)
+        for new in new_tasks:
+            label = label_of(new)
+            if (old := old_tasks.get(label)) is None:
+                continue
             runs = [
-                run for run in self.runs if run["start"] == [ns, checkpoint_id] and run["caller"] in (old.id, old.name)
+                run for run in self._runs if run["start"] == [ns, checkpoint_id] and run["caller"] in (old.id, old.name)
             ]
-            rows = [(channel, value) for task_id, channel, value in saved.pending_writes or () if task_id == old.id]
-            below = {**parents, new_ns: fork["configurable"]["checkpoint_id"]}
             moved = {run["ns"]: _moved(run["ns"], ns, new_ns, old.id, new.id) for run in runs}
+            rows = [(channel, value) for task_id, channel, value in saved.pending_writes or () if task_id == old.id]
+            results = [row for row in rows if row[0] not in _CONTROL]
             if not is_target and trail[1][0] in moved:
-                place = self._fork(trail[1:], moved[trail[1][0]], below, edits, is_stopped)
-            elif old.id in finished and (is_stopped or not is_target):
-                self._carry(fork, new, [row for row in rows if row[0] not in _CONTROL], edited)
+                forks += self._fork(trail[1:], moved[trail[1][0]], below, edits, is_stopped)
+            elif results and (is_stopped or not is_target) and send_index(new) not in resent:
+                self._carry(fork, new, results)
+                kept[label] = {channel for channel, _ in results}
             else:
-                if is_stopped:
-                    self._carry(fork, new, self._kept_answers(old.name, dict(rows)), [])
+                if is_stopped and results:
+                    self.warnings.append(f"'{label}' had finished. It runs again, since the edit changes its input.")
+                elif is_stopped:
+                    self._carry(fork, new, self._kept_answers(label, dict(rows)))
+                changes = {name: values[name] for name in edited}
                 for run in runs:
-                    self._fork_run(run, moved[run["ns"]], below, {name: values[name] for name in edited}, is_stopped)
-        if not is_target and place[0] == new_ns:
+                    self._fork_run(run, label, moved[run["ns"]], below, changes, is_stopped)
+        if len(forks) < len(trail):
             raise Refusal(
                 "The subgraph's run cannot be tied to a node of this graph. Replay from the step that starts it."
             )
-        return place
+        self._warn_of_kept_results(kept, edited, [label_of(task) for task in new_tasks])
+        return forks
 
     def _edit(self, graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
         before = dict(values)
-        edited = _apply(graph, values, edits)
+        edited = apply_edits(graph, values, edits)
         if not edited or SENDS in edited or not values.get(SENDS):
             return edited
         if sends := with_edited_calls(before, values):
@@ -140,46 +113,57 @@ class Forker:
         )
         return edited
 
-    def _kept_answers(self, node: str, rows: dict[str, Any]) -> list[tuple[str, Any]]:
+    def _warn_of_kept_results(self, kept: dict[str, set[str]], edited: list[str], labels: list[str]) -> None:
+        overwritten = [name for name in edited if name != SENDS and any(name in written for written in kept.values())]
+        if overwritten:
+            writers = [label for label, written in kept.items() if not written.isdisjoint(overwritten)]
+            running = [label for label in labels if label not in kept]
+            self.warnings.append(
+                (f"This step runs only {quoted(running)}. " if running else "")
+                + f"{quoted(writers)} had finished, and the saved write to {quoted(overwritten)} is applied after the "
+                "edit. To run every task again, replay from the step before."
+            )
+
+    def _kept_answers(self, label: str, rows: dict[str, Any]) -> list[tuple[str, Any]]:
         """A node that asks twice keeps its first answer. A new answer replaces the one on which a node failed."""
         answers = rows.get("__resume__")
         if answers and self._has_answers and "__error__" in rows:
-            self.warnings.append(f"'{node}' failed after its last answer, so it asks that question again.")
+            self.warnings.append(f"'{label}' failed after its last answer, so it asks that question again.")
             answers = answers[:-1]
         return [("__resume__", answers)] if answers else []
 
     def _fork_run(
-        self, run: dict[str, Any], new_ns: str, parents: dict[str, str], edited: dict[str, Any], is_stopped: bool
+        self,
+        run: dict[str, Any],
+        label: str,
+        new_ns: str,
+        parents: dict[str, str],
+        changes: dict[str, Any],
+        is_stopped: bool,
     ) -> None:
-        try:
-            takes_an_edit = bool(edited.keys() & graph_at(self.root, run["ns"]).channels.keys())
-        except Refusal:
-            takes_an_edit = True  # it cannot be carried over either way
-        if is_stopped and not takes_an_edit:
-            self._fork([[run["ns"], run["ids"][-1]]], new_ns, parents, [], True)
-            return
-        self.warnings.append(
-            f"The subgraph '{run['node']}' starts again from its first step. To go on from a step inside "
-            "it, replay from that step."
-        )
-        if ":" not in run["ns"]:  # with a memory of its own, it resumes whatever its head holds
-            self._fork([[run["ns"], run["ids"][0]]], new_ns, parents, [], False, edited)
+        """A subgraph that had stopped goes on from there, unless the edit may change its input."""
+        ns, graphs = run["ns"], self._graphs
+        can_enter = graphs.can_enter(ns)
+        if is_stopped and can_enter:
+            # A tool may pass any part of the state to the graph that it calls.
+            taken = changes.keys() & graphs.at(ns).channels.keys() if graphs.is_declared(ns) else changes
+            if not taken:
+                self._fork([[ns, run["ids"][-1]]], new_ns, parents, [], True)
+                return
+        self._restarted[label] = can_enter and self._restarted.get(label, True)
+        if _has_memory(ns):  # it resumes whatever its head holds
+            self._fork([[ns, run["ids"][0]]], new_ns, parents, [], False, changes)
 
-    def _carry(self, fork: dict[str, Any], task: Any, rows: list[tuple[str, Any]], edited: list[str]) -> None:
+    def _carry(self, fork: dict[str, Any], task: Any, rows: list[tuple[str, Any]]) -> None:
         if rows:
-            self.saver.put_writes(fork, rows, task.id)
-        for channel in {channel for channel, _ in rows} & set(edited):
-            self.warnings.append(
-                f"'{task.name}' had finished and is not run again, and its write to '{channel}' lands on "
-                "top of the edit. "
-                "To have it see the edit, replay from the step before."
-            )
+            # A DeltaChannel is rebuilt in the order of these paths.
+            self._saver.put_writes(fork, rows, task.id, _path_text(task.path))
 
     def _put(self, saved: Any, new_ns: str, parents: dict[str, str], values: dict[str, Any], edited: list[str]) -> Any:
         old = saved.checkpoint
         versions = dict(old["channel_versions"])
-        updated = [name for task_id, name, _ in saved.pending_writes or () if task_id == INPUT_TASK and name in values]
-        bumped = self.saver.get_next_version(max(versions.values(), default=None), None)
+        updated = [name for name, _ in command_updates(saved) if name in values]
+        bumped = self._saver.get_next_version(max(versions.values(), default=None), None)
         versions.update(dict.fromkeys([*edited, *updated], bumped))
         step = saved.metadata.get("step", -1) + 1
         checkpoint = {
@@ -190,24 +174,30 @@ class Forker:
             **_fresh(step),
         }
         metadata = {"source": "update" if edited else "fork", "step": step, "parents": parents}
+        if AGENT_NAME in saved.metadata:
+            metadata[AGENT_NAME] = saved.metadata[AGENT_NAME]
         place = saved.config["configurable"]
         self._forked.add(new_ns)
-        parent = self.config(new_ns, place["checkpoint_id"] if place["checkpoint_ns"] == new_ns else None)
-        return self.saver.put(parent, checkpoint, metadata, versions)
+        parent = self._graphs.config(new_ns, place["checkpoint_id"] if place["checkpoint_ns"] == new_ns else None)
+        return self._saver.put(parent, checkpoint, metadata, versions)
 
     def _rewind_memory(self, ns: str, root_id: str, is_stopped: bool) -> None:
-        """A subgraph with `checkpointer=True` must not remember what happened after the step that is replayed."""
-        ids = sorted(id_ for run in self.runs if run["ns"] == ns for id_ in run["ids"])
+        """A subgraph with a memory must not remember what happened after the step that is replayed."""
+        ids = sorted(id_ for run in self._runs if run["ns"] == ns for id_ in run["ids"])
         earlier = [id_ for id_ in ids if id_ < root_id]
         if is_stopped or len(earlier) == len(ids):
             return
         if earlier:
-            saved = self.saver.get_tuple(self.config(ns, earlier[-1]))
-            self._put(saved, ns, {}, stored_values(graph_at(self.root, ns), self.saver, saved), [])
+            saved = self._graphs.saved(ns, earlier[-1])
+            self._put(saved, ns, {}, stored_values(self._graphs.at(ns), self._saver, saved), [])
         else:
-            self.saver.put(
-                self.config(ns), {**empty_checkpoint(), **_fresh(-2)}, {"source": "fork", "step": -2, "parents": {}}, {}
-            )
+            metadata = {"source": "fork", "step": -2, "parents": {}}
+            self._saver.put(self._graphs.config(ns), {**empty_checkpoint(), **_fresh(-2)}, metadata, {})
+
+
+def _has_memory(ns: str) -> bool:
+    """With `checkpointer=True`, a subgraph's namespace has no task id, so all its calls share it."""
+    return ":" not in ns
 
 
 def _fresh(step: int) -> dict[str, str]:
@@ -216,26 +206,11 @@ def _fresh(step: int) -> dict[str, str]:
 
 def _moved(inner: str, ns: str, new_ns: str, old_id: str, new_id: str) -> str:
     """A subgraph's namespace holds its task's id, which changes with the checkpoint that the task starts from."""
-    return (new_ns + inner.removeprefix(ns)).replace(old_id, new_id) if ":" in inner else inner
+    return inner if _has_memory(inner) else (new_ns + inner.removeprefix(ns)).replace(old_id, new_id)
 
 
-def _apply(graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
-    builder = getattr(graph, "builder", None)
-    schema = getattr(builder, "state_schema", None)
-    for edit in edits:
-        name, *path = edit["path"]
-        try:
-            if name not in graph.channels or str(name).startswith(("branch:", "join:")):
-                near = difflib.get_close_matches(str(name), list(graph.channels), n=1)
-                raise Refusal("the graph has no such channel" + (f". Did you mean '{near[0]}'" if near else ""))
-            if edit["through_reducer"]:
-                values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), edit["value"])
-            else:
-                values[name] = with_value(values.get(name, ABSENT), path, edit["value"])
-            values[name] = checked(schema, values, name)
-        except Exception as error:
-            why = complaint(error.errors()[0]) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
-            raise Refusal(
-                f"The edit of {edit['shown']} is not valid: {why}{'?' if 'Did you mean' in why else '.'}"
-            ) from None
-    return list(dict.fromkeys(edit["path"][0] for edit in edits))
+def _path_text(path: Any) -> str:
+    """As LangGraph's private `task_path_str` spells it."""
+    if isinstance(path, tuple | list):
+        return "~" + ", ".join(map(_path_text, path))
+    return f"{path:010d}" if isinstance(path, int) else str(path)

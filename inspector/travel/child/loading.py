@@ -15,7 +15,7 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
-from . import Refusal
+from . import Refusal, WrongInterpreter
 
 _kept_open: list[Any] = []
 
@@ -41,12 +41,10 @@ def load_graph(spec: str, paths: list[str], loop: asyncio.AbstractEventLoop) -> 
     except BaseException as error:  # SystemExit too
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename]
         place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames[-1].filename != __file__ else ""
-        advice = (
-            "Name the project's interpreter with --python."
-            if isinstance(error, ImportError)
-            else "Correct that, and try again."
-        )
-        raise Refusal(f"Loading {spec} raised {type(error).__name__}: {error}{place}. {advice}") from None
+        cause = f"Loading {spec} raised {type(error).__name__}: {error}{place}."
+        if isinstance(error, ImportError):
+            raise WrongInterpreter(cause) from None
+        raise Refusal(f"{cause} Correct that, and try again.") from None
 
 
 def _module(where: str) -> ModuleType:

@@ -5,13 +5,18 @@ from __future__ import annotations
 import json
 import os
 import queue
+import re
 import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
+from importlib import metadata
 from typing import Any
 
-from . import Refusal
+from . import Refusal, WrongInterpreter
+
+_NEEDED = "Time travel needs LangGraph 0.6 or later, and langgraph-checkpoint-sqlite."
 
 
 def main() -> None:
@@ -46,18 +51,19 @@ def main() -> None:
             sys.stdout.flush()
             send(result=result)
         except Refusal as refusal:
-            send(refusal=str(refusal))
+            send(refusal=str(refusal), blames_interpreter=isinstance(refusal, WrongInterpreter))
         except BaseException as error:
             traceback.print_exc()
             send(refusal=f"LangGraph could not do this: {error!r:.300}. Is this the graph that wrote the thread?")
 
 
 def _start(request: dict[str, Any]) -> Any:
+    with suppress(metadata.PackageNotFoundError):
+        release = metadata.version("langgraph")
+        if [int(number) for number in re.findall(r"\d+", release)[:2]] < [0, 6]:
+            raise WrongInterpreter(f"{sys.executable} has LangGraph {release}. {_NEEDED}")
     try:
         from .session import Session
     except ImportError as error:
-        raise Refusal(
-            f"{sys.executable} cannot import {error.name}. Name the project's interpreter with --python, or install "
-            "langgraph and langgraph-checkpoint-sqlite in it."
-        ) from None
+        raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
     return Session(request["graph"], request["paths"])

@@ -24,6 +24,18 @@ def with_edited_calls(before: dict[str, Any], after: dict[str, Any]) -> list[Any
     return sends if affected else None
 
 
+def changed_sends(before: dict[str, Any], after: dict[str, Any]) -> set[int]:
+    pairs = zip(before.get(SENDS) or (), after.get(SENDS) or (), strict=False)
+    return {index for index, (old, new) in enumerate(pairs) if not _is_same(old, new)}
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    try:
+        return old is new or bool(old == new)
+    except ValueError:  # an array has no single truth value
+        return False
+
+
 def _tool_calls(values: dict[str, Any]) -> dict[Any, Any]:
     items = (item for value in values.values() if isinstance(value, list) for item in value)
     return {call["id"]: call for item in items if isinstance(item, AIMessage) for call in item.tool_calls}

@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Grid
 from textual.message import Message
 from textual.widgets import Input, Label
+from textual.widgets.input import Selection
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.paths import parse_path, value_at
-from inspector.codec.plain import to_plain
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
 from inspector.render.entries import Entry, flatten, paragraph
@@ -22,10 +22,12 @@ from inspector.render.safe import safe
 from inspector.render.text import line
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
-from inspector.support.errors import InspectorError, listing
-from inspector.travel.target import find_target, nearby_project
+from inspector.support.errors import InspectorError
+from inspector.travel.process import WrongInterpreter
+from inspector.travel.target import find_target
 from inspector.travel.trip import EXECUTION_NOTICE, Trip
 from inspector.tui.editor import Draft
+from inspector.tui.form_opening import Opening, opening_of
 from inspector.tui.form_request import request_of
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
@@ -35,6 +37,7 @@ from inspector.tui.workbench import Form, Workbench
 # Each field, its label, and what to type in it.
 FIELDS = {
     "graph": ("Graph", "agent.py:graph, package.module:graph, or a name in langgraph.json"),
+    "python": ("Python", "the project's interpreter or virtual environment; empty: lgi's own"),
     "path": ("Edit", "a field, such as messages[-1].content"),
     "value": ("Value", "JSON; ^o opens $EDITOR"),
     "answer": ("Answer", "JSON or text, for an interrupt"),
@@ -42,7 +45,6 @@ FIELDS = {
     "context": ("Context", "JSON"),
     "config": ("Config", 'JSON, such as {"user_id": 7}'),
 }
-_LONGEST_INLINE = 20_000
 
 
 class Launched(Message):
@@ -70,6 +72,7 @@ class ReplayForm(BaseScreen):
         self._bench, self._form, self._first_field, self._at_once = bench, form, focus, at_once
         self._through_reducer = form.through_reducer
         self._trip: Trip | None = None
+        self._subject: list[Entry] = []
         self.header = Bar("header")
         self.fields = {
             name: Input(form.texts.get(name, ""), placeholder=hint, compact=True, id=name, select_on_focus=False)
@@ -91,7 +94,7 @@ class ReplayForm(BaseScreen):
         self.set_focus(self.fields[self._first_field if self.fields["graph"].value else "graph"])
         self._label_value()
         self._idle()
-        self.jobs.run("fill", self._defaults, self._fill)
+        self.jobs.run("fill", partial(self._opening, self._width), self._fill, failed=self._refused)
 
     def on_unmount(self) -> None:
         self._drop_trip()
@@ -117,46 +120,47 @@ class ReplayForm(BaseScreen):
     def _thread(self) -> Thread:
         return self._form.database.thread(self._form.key.thread_id).unattached()
 
-    def _defaults(self) -> tuple[str, dict[str, str], list[str]]:
-        """The title, the field's present value, and the graphs that a langgraph.json offers."""
-        thread, key, texts = self._thread(), self._form.key, self._form.texts
-        filled, project = {}, None if texts.get("graph") else nearby_project(self._form.database.store.name)
-        if project and project.graphs:
-            filled["graph"] = next(iter(project.graphs))
-        if texts.get("path") and "value" not in texts:
-            value = value_at(thread.channels(key), parse_path(texts["path"]))[0]
-            if value.size < _LONGEST_INLINE:
-                filled["value"] = json.dumps(to_plain(value), ensure_ascii=False)
-        return f"Replay · {thread.id} · from {thread.step_name(key)}", filled, list(project.graphs) if project else []
+    def _opening(self, width: int) -> tuple[str, Opening]:
+        thread = self._thread()
+        return f"Replay · {thread.id} · from {thread.step_name(self._form.key)}", opening_of(self._form, thread, width)
 
-    def _fill(self, defaults: tuple[str, dict[str, str], list[str]]) -> None:
-        title, filled, offered = defaults
+    def _fill(self, opened: tuple[str, Opening]) -> None:
+        title, (filled, self._subject) = opened
         self.header.show(line(("lgi  ", "strong"), title), (self._form.database.short_name, "dim"))
         for name, text in filled.items():
-            if not self.fields[name].value:
+            if self.fields[name].value == self._form.texts.get(name, ""):  # unless the user has begun to type
                 self._put(name, text)
-        self._idle(f"langgraph.json offers {listing(offered, 12)}." if offered else "")
         if self._at_once:
             self._prepare()
+        elif not (self._trip or self.jobs.is_running("prepare")):
+            self._idle()
 
     def _put(self, name: str, text: str) -> None:
-        with self.fields[name].prevent(Input.Changed):
-            self.fields[name].value = safe(text) if name == "graph" else _as_json_text(text)
-        self.fields[name].select_all()
+        field = self.fields[name]
+        with field.prevent(Input.Changed):
+            field.value = _as_json_text(text) if name in ("path", "value") else safe(text)
+        # Selected, so that typing replaces it, and backwards, so that its start is in view.
+        field.selection = Selection(len(field.value), 0)
 
     def _show(self, entries: list[Entry]) -> None:
         self.preview.set_items(list(flatten(entries, {})))
         self.show_footer()
 
-    def _idle(self, more: str = "") -> None:
-        self._show(
-            paragraph(
-                "idle",
-                f"Enter loads the graph's code and previews the run. No node runs yet. {more}",
-                "dim",
-                self._width,
-            )
-        )
+    def _idle(self) -> None:
+        hint = "Enter loads the graph's code and previews the run. No node runs yet."
+        self._show(self._subject + paragraph("idle", hint, "dim", self._width))
+
+    def _refused(self, error: InspectorError) -> None:
+        self._at_once = False
+        message = str(error)
+        if isinstance(error, WrongInterpreter):
+            self.set_focus(self.fields["python"])
+            if error.environment:
+                self._put("python", error.environment)
+                message = f"{error.cause} Python now names an environment found nearby, and Enter tries it."
+            else:
+                message = f"{error.cause} Install what is missing, or name the project's interpreter in Python."
+        self._show(paragraph("problem", message, "bad", self._width) + self._subject)
 
     def _drop_trip(self) -> None:
         self.jobs.cancel("prepare")
@@ -193,7 +197,7 @@ class ReplayForm(BaseScreen):
         def prepare() -> tuple[Trip, list[Entry]]:
             thread = self._thread()
             request = request_of(form, thread)
-            target = find_target(texts["graph"], bench.python, form.database.store.name)
+            target = find_target(texts["graph"], texts["python"], form.database.store.name)
             trip = Trip(form.database, thread, form.key, target, request, None, bench.folder)
             trip.prepare(bench.log.append)
             try:
@@ -204,13 +208,9 @@ class ReplayForm(BaseScreen):
                 raise
             return trip, edits
 
-        def failed(error: InspectorError) -> None:
-            self._at_once = False
-            self._show(paragraph("problem", str(error), "bad", width))
-
         self._show(paragraph("loading", "Loading the graph…", "dim", width))
         self.jobs.run(
-            "prepare", prepare, self._prepared, label="loading the graph", failed=failed, on_cancel=self._idle
+            "prepare", prepare, self._prepared, label="loading the graph", failed=self._refused, on_cancel=self._idle
         )
 
     def _prepared(self, result: tuple[Trip, list[Entry]]) -> None:
@@ -222,6 +222,8 @@ class ReplayForm(BaseScreen):
         self._at_once = False
         for number, warning in enumerate(trip.warnings):
             entries += paragraph(number, f"▲ {warning}", "warning", width)
+        if trip.answering:
+            entries += paragraph("answering", trip.answering, "", width)
         entries += paragraph("go", f"Enter runs {', '.join(trip.due) or 'nothing'} and what follows.", "strong", width)
         self._show(entries + paragraph("notice", EXECUTION_NOTICE, "warning", width))
 
@@ -229,7 +231,7 @@ class ReplayForm(BaseScreen):
         trip, self._trip = self._trip, None
         assert trip is not None
         bench = self._bench
-        bench.last = self._form
+        bench.last, bench.python = self._form, self._form.texts["python"] or None
         bench.accepted_warnings.update(trip.warnings)
         if self._form.texts["graph"] != bench.graph_for(trip.thread.id):
             bench.graph = self._form.texts["graph"]
@@ -249,7 +251,7 @@ class ReplayForm(BaseScreen):
         try:
             edited = draft.edit(self.app)
         except InspectorError as error:
-            self._show(paragraph("problem", str(error), "bad", self._width))
+            self._refused(error)
         else:
             self._put("value", edited)
             self._changed()

@@ -49,7 +49,7 @@ class TravellingScreen(InvestigatingScreen):
         self.guide = Bar("guide")
         self.log_panel = Panel("log")
         self.log_panel.border_title = "Log · O reads all"
-        self._attachment: tuple[str, Attachment] | None = None
+        self._attachment: Attachment | None = None
         self._logged: tuple[str, ...] = ()
         self._asked_to_attach = bench.graph is not None and trip is None
         self._reveals_start = bool(trip and trip.start.ns)
@@ -71,7 +71,7 @@ class TravellingScreen(InvestigatingScreen):
 
     def on_unmount(self) -> None:
         if self._attachment:
-            self._attachment[1].close()
+            self._attachment.close()
 
     def tick(self) -> None:
         super().tick()
@@ -94,7 +94,7 @@ class TravellingScreen(InvestigatingScreen):
 
     def _ended(self, outcome: "Outcome") -> None:
         self.standing = "replay copy"
-        said = " ".join([outcome.error or "The run has ended.", *outcome.warnings])[:300]
+        said = " ".join(" ".join([outcome.error or "The run has ended.", *outcome.warnings]).split())[:300]
         self.notify(
             safe(f"{said} c compares it with the original, and R runs it again."),
             severity="error" if outcome.error else "information",
@@ -113,10 +113,9 @@ class TravellingScreen(InvestigatingScreen):
         if row := self.timeline.current:
             last = self.bench.last.texts if self.bench.last else {}
             kept = {name: last[name] for name in ("context", "config") if name in last}
+            code = {"graph": self.bench.graph_for(row.key.thread_id), "python": self.bench.python or ""}
             # A task's row stands for the step that it started from.
-            form = Form(
-                self.database, row.start or row.key, {"graph": self.bench.graph_for(row.key.thread_id), **kept, **texts}
-            )
+            form = Form(self.database, row.start or row.key, {**code, **kept, **texts})
             self.app.push_screen(ReplayForm(self.bench, form, focus))
 
     def action_replay(self) -> None:
@@ -171,11 +170,11 @@ class TravellingScreen(InvestigatingScreen):
             attachment = Attachment(store, find_target(graph, self.bench.python, store.name), self.bench.log.append)
             self.database.oracle = attachment.exact
             if earlier:
-                earlier[1].close()
+                earlier.close()
             return attachment, mismatches(attachment.shapes, thread.unattached(), thread.head()) if thread else []
 
         def loaded(result: "tuple[Attachment, list[str]]") -> None:
-            self._attachment = (graph, result[0])
+            self._attachment = result[0]
             self.standing += "" if "attached" in self.standing else " · graph attached"
             for mismatch in result[1]:
                 self.notify(safe(mismatch), severity="warning", markup=False, timeout=10)

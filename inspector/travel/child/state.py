@@ -1,0 +1,62 @@
+"""A checkpoint's channel values as the graph sees them, and the edits of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from . import Refusal, suggestion
+from .editing import ABSENT, checked, complaint, with_value
+
+INPUT_TASK = "00000000-0000-0000-0000-000000000000"
+
+
+def command_updates(saved: Any) -> list[tuple[str, Any]]:
+    return [(name, value) for task_id, name, value in saved.pending_writes or () if task_id == INPUT_TASK]
+
+
+def stored_values(graph: Any, saver: Any, saved: Any) -> dict[str, Any]:
+    """With each DeltaChannel rebuilt by its real reducer, and any Command's update applied."""
+    values = dict(saved.checkpoint["channel_values"])
+    deltas = [
+        name
+        for name, channel in graph.channels.items()
+        if hasattr(channel, "replay_writes") and name in saved.checkpoint["channel_versions"]
+    ]
+    missing = [name for name in deltas if name not in values]
+    histories = saver.get_delta_channel_history(config=saved.config, channels=missing) if missing else {}
+    for name in deltas:
+        channel = graph.channels[name].from_checkpoint(values.get(name, histories.get(name, {}).get("seed")))
+        channel.replay_writes(histories.get(name, {}).get("writes", []))
+        values[name] = channel.get()
+    for name, value in command_updates(saved):
+        if name in graph.channels:
+            values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), value)
+    return values
+
+
+def apply_edits(graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
+    """Changes `values`, and gives the names of the channels that were edited."""
+    schema = getattr(getattr(graph, "builder", None), "state_schema", None)
+    for edit in edits:
+        name, *path = edit["path"]
+        try:
+            if name not in graph.channels or name.startswith(("branch:", "join:")):
+                raise Refusal(f"the graph has no such channel.{suggestion(name, graph.channels)}")
+            if edit["through_reducer"]:
+                values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), edit["value"])
+            else:
+                values[name] = with_value(values.get(name, ABSENT), path, edit["value"])
+            values[name] = checked(schema, values, name)
+        except Exception as error:
+            why = complaint(error.errors()[0]) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
+            stop = "" if why.endswith((".", "?")) else "."
+            raise Refusal(f"The edit of {edit['shown']} is not valid: {why}{stop}") from None
+    return list(dict.fromkeys(edit["path"][0] for edit in edits))
+
+
+def _reduced(channel: Any, value: Any, write: Any) -> Any:
+    live = channel.copy() if value is ABSENT else channel.from_checkpoint(value)
+    live.update([write])
+    return live.get() if hasattr(live, "replay_writes") else live.checkpoint()
