@@ -15,6 +15,7 @@ from textual.widgets.input import Selection
 
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.paths import parse_path, value_at
+from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
 from inspector.render.entries import Entry, flatten, paragraph
@@ -121,8 +122,9 @@ class ReplayForm(BaseScreen):
         return self._form.database.thread(self._form.key.thread_id).unattached()
 
     def _opening(self, width: int) -> tuple[str, Opening]:
-        thread = self._thread()
-        return f"Replay · {thread.id} · from {thread.step_name(self._form.key)}", opening_of(self._form, thread, width)
+        thread, key = self._thread(), self._form.key
+        inside = f" of {without_ids(key.ns)}" if key.ns else ""
+        return f"Replay · {thread.id} · from {thread.step_name(key)}{inside}", opening_of(self._form, thread, width)
 
     def _fill(self, opened: tuple[str, Opening]) -> None:
         title, (filled, self._subject) = opened
