@@ -1,5 +1,8 @@
 import pytest
 
+from inspector.tui.workbench import Workbench
+from sample_graphs.demo import GRAPHS
+
 
 @pytest.fixture(autouse=True)
 def trace(tmp_path_factory, monkeypatch):
@@ -8,3 +11,13 @@ def trace(tmp_path_factory, monkeypatch):
     path.touch()
     monkeypatch.setenv("TRACE", str(path))
     return lambda: path.read_text().splitlines()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "run.sqlite"
+
+
+@pytest.fixture
+def bench(tmp_path):
+    return Workbench(graphs_by_thread=GRAPHS, folder=str(tmp_path))

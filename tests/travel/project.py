@@ -124,6 +124,11 @@ remembers = chain(first=node("first"), inner=inner_graph(checkpointer=True), las
 paused = chain(first=node("first"), inner=inner_graph(pauses=True), last=node("last"))
 
 
+# Reached through a dict, as a tool's subgraph is, so LangGraph does not know of it.
+TOOLS = {"double": inner_graph()}
+calls_in_a_tool = chain(tool=lambda state: TOOLS["double"].invoke(state))
+
+
 def worker(job):
     if job["page"] == 2 and not os.environ.get("FIXED"):
         time.sleep(0.3)
@@ -222,6 +227,8 @@ def misbehave(state):
     if how == "hang":
         Path(os.environ["TRACE"]).write_text(str(os.getpid()))
         time.sleep(600)
+    if how == "ramble":
+        raise ValueError("one\ntwo")
     if how == "orphan":
         Path(os.environ["TRACE"]).write_text(str(subprocess.Popen(["sleep", "600"]).pid))
         os._exit(3)

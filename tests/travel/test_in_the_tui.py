@@ -2,23 +2,21 @@ import os
 import sys
 from pathlib import Path
 
-import pytest
-
 from inspector import Inspector
-from inspector.tui.workbench import Workbench
-from sample_graphs.demo import GRAPHS, guide
-from tests.travel import project
+from sample_graphs.demo import guide
+from tests.travel import agents, project
+from tests.travel.environments import environment_with
 from tests.tui.driver import opened
 
 
-@pytest.fixture
-def bench(tmp_path):
-    return Workbench(graphs_by_thread=GRAPHS, folder=str(tmp_path))
+def shown(ui, selector):
+    """A run's screen is current a moment before it has its widgets."""
+    return ui.text(selector) if ui.screen.query(selector) else ""
 
 
 async def run(ui):
     await ui.press("enter")
-    await ui.until(lambda: "replay copy" in ui.text("#header") and "running" not in ui.text("#header"))
+    await ui.until(lambda: "replay copy" in shown(ui, "#header") and "running" not in ui.text("#header"))
 
 
 async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
@@ -76,7 +74,7 @@ async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, bench):
         await run(ui)
         code.write_text(source.replace("n * 2", "n * 3"))
         await ui.press("R")
-        await ui.until(lambda: len(bench.kept_files) == 2 and "2 → 6" in ui.text("#details"))
+        await ui.until(lambda: len(bench.kept_files) == 2 and "2 → 6" in shown(ui, "#details"))
 
 
 async def test_prints_go_to_the_log_and_cancelling_ends_a_hang(db, bench, monkeypatch, trace):
@@ -110,3 +108,55 @@ async def test_a_nearby_graph_is_offered_and_not_run_until_asked(db, tmp_path):
         assert (ui.screen.fields["graph"].value, (tmp_path / "loaded").exists()) == ("mine", False)
         await ui.press("enter")
         assert ("has no 'graph'" in ui.text("#preview"), (tmp_path / "loaded").exists()) == (True, True)
+
+
+async def test_an_answer_inside_a_subgraph(db, bench):
+    project.write(db, "paused")
+    bench.graphs_by_thread = {"t": "tests.travel.project:paused"}
+    async with opened(db, bench=bench, size=(80, 24)) as ui:
+        await ui.press("D", "enter", "a")
+        assert ("inner > double asks" in ui.text("#preview"), "sure?" in ui.text("#preview")) == (True, True)
+        await ui.press(*"yes", "enter")
+        await run(ui)
+    assert Inspector(bench.kept_files[0]).value("t", "answer") == "yes"
+
+
+async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, bench):
+    agents.write(db, "deep", "!news")
+    bench.graphs_by_thread = {"t": "tests.travel.agents:deep"}
+    async with opened(db, bench=bench, size=(80, 24)) as ui:
+        await ui.press("D", "enter", "a")
+        for words in ('publish {"page": "news"}', "allows approve, edit, reject", "'reject: why'"):
+            assert words in ui.text("#preview")
+        await ui.press(*"yes", "enter")
+        assert "does not fit" in ui.text("#preview")
+        await ui.press("ctrl+u", *"approve", "enter")
+        assert "is given" in ui.text("#preview")
+        await run(ui)
+    assert agents.results(bench.kept_files[0], "deep") == ["published news"]
+
+
+async def test_editing_a_tool_call_starts_at_its_arguments(db, bench):
+    agents.write(db, "worker", f"!{'long ' * 30}end")
+    async with opened(db, bench=bench, size=(80, 24)) as ui:
+        await ui.press("4")
+        while "→ publish" not in ui.cursor("#details"):
+            await ui.press("j")
+        await ui.press("e")
+        assert ui.screen.fields["path"].value == "messages[1].tool_calls[0].args"
+        assert ('{"page": "long' in ui.text("#value"), 'end"' in ui.text("#preview")) == (True, True)
+
+
+async def test_the_projects_environment_is_offered_when_an_import_fails(db, tmp_path, bench, monkeypatch):
+    project.write(db, "straight")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    environment = environment_with(tmp_path / ".venv", {"only_here.py": Path(project.__file__).read_text()})
+    (tmp_path / "agent.py").write_text("from only_here import straight")
+    bench.graphs_by_thread = {"t": f"{tmp_path}/agent.py:straight"}
+    async with opened(db, bench=bench, size=(80, 24)) as ui:
+        await ui.press("K", "r", "enter")
+        assert (ui.screen.fields["python"].value, "only_here" in ui.text("#preview")) == (str(environment), True)
+        assert "JSON" in ui.text("#config")
+        await ui.press("enter")
+        await run(ui)
+    assert bench.python == str(environment)

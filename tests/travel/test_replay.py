@@ -15,11 +15,6 @@ PROJECTS = Path(__file__).parents[2] / ".venv/projects"
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "run.sqlite"
-
-
-@pytest.fixture
 def replay(db, out, lgi):
     """Writes the file with the named graph if need be, replays it, and checks that the source is as it was."""
 
@@ -200,6 +195,28 @@ def test_a_retry_does_not_rerun_the_tasks_that_finished(replay, db, out, trace, 
     assert (final(out)["log"], trace()) == ([0, 1, page], [f"page {page}"])
 
 
+def test_a_finished_task_runs_again_if_its_own_send_is_edited(replay, db, out, trace, monkeypatch):
+    project.write(db, "fans_out")
+    monkeypatch.setenv("FIXED", "1")
+    assert "'worker[0]' had finished. It runs again" in replay("fans_out", "--set", "__pregel_tasks[0].arg.page=7").err
+    assert (final(out)["log"], sorted(trace())) == ([7, 1, 2], ["page 2", "page 7"])
+
+
+def test_only_the_new_run_is_printed_after_the_step_it_starts_from(replay):
+    result = replay("straight", 2)
+    assert [row.split()[2] for row in result.out.splitlines()[1:]] == ["idle", "new", "fork", "double", "last"]
+    assert "The run finished." in result.err
+
+
+def test_an_error_of_several_lines_is_printed_as_lines(replay, db, lgi, tmp_path, monkeypatch):
+    project.write(db, "unruly")
+    monkeypatch.setenv("MISBEHAVE", "ramble")
+    said = replay("unruly", 1).err
+    assert ("↵" in said, "lgi: ValueError: one\n     two\nlgi: The run failed." in said) == (False, True)
+    (tmp_path / "broken.py").write_text("raise ValueError('one\\n  two')")
+    lgi("replay", db, "t", "--graph", f"{tmp_path}/broken.py:g").refused("ValueError: one two")
+
+
 def test_an_entrypoint_resumes_without_rerunning_its_tasks(replay, out, trace):
     replay("functional", "--resume", "5")
     assert (final(out)["__end__"], trace()) == (6, [])
@@ -310,6 +327,9 @@ def test_the_projects_own_interpreter(db, out, lgi, release):
         pytest.skip("`make test` installs the projects")
     assert subprocess.run([python, "-Ic", "import inspector"], capture_output=True).returncode == 1
     for name, written, arguments, expected in (
+        ("fans_out", [], ["--set", "__pregel_tasks[2].arg.page=7"], {"log": [0, 1, 7], "n": 1}),
+        ("calls_in_a_tool", [], [1, "--ns", "tool", "--set", "n=10"], {"n": 20, "answer": ""}),
+        ("paused", [], ["--ns", "inner", "--resume", "yes"], {"log": ["first", "last"], "n": 4, "answer": "yes"}),
         ("asks", ["old"], [1, "--resume", "new", "--set", "n=3"], {"log": ["first", "ok?:new", "last"], "n": 3}),
         (
             "nested",
@@ -342,6 +362,13 @@ def test_once_attached_an_old_unknown_name_is_known(tmp_path, lgi):
     shown = lgi("show", path, "error", "--graph", f"{tmp_path}/old.py:graph", "--json").json
     assert (shown["next"], "rate limit" in shown["tasks"][0]["error"]) == (["fetch"], True)
     assert "no longer matches" in lgi("show", path, "pipeline", "--graph", f"{tmp_path}/old.py:graph").err
+
+
+def test_a_question_that_an_old_release_stored_is_answered(tmp_path, out, lgi):
+    (tmp_path / "old.py").write_text(f"import sys\nsys.path.append({str(CORPUS)!r})\nfrom make_corpus import *")
+    path, graph = CORPUS / "data/langgraph-0.2.76.sqlite", f"{tmp_path}/old.py:approval_builder"
+    lgi("replay", path, "waiting", "--graph", graph, "--resume", "yes", "--out", out)
+    assert Inspector(out).value("waiting", "answer") == "yes"
 
 
 def test_the_graph_is_shown_with_its_reducers_and_the_path_taken(demo, lgi):
