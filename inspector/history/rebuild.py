@@ -58,6 +58,7 @@ class DeltaChannels:
         self._rows = rows
         self._values: Cache[tuple[Key, str, Reducer | None], _Rebuilt] = Cache(_CACHE_BYTES, at_least=4)
         self._next_stored: dict[tuple[Key, str], Key | None] = {}
+        self._last_stored: dict[tuple[Key, str], Key | None] = {}
         self._fits: dict[tuple[Key, str], Reducer | None] = {}
 
     def value_at(self, key: Key, channel: str) -> tuple[Value, Inference]:
@@ -135,8 +136,17 @@ class DeltaChannels:
         return found
 
     def _earlier_snapshot(self, key: Key, channel: str) -> Key | None:
-        found = next((at for at in self._ancestors(key) if channel in self._rows.outline(at).sizes), None)
-        return found if found and self._follows_from_writes(found) else None
+        walked, found = [key], None
+        for at in self._ancestors(key):
+            if channel in self._rows.outline(at).sizes:
+                found = at if self._follows_from_writes(at) else None
+                break
+            if (at, channel) in self._last_stored:  # or a long run with no snapshot is walked again at every step
+                found = self._last_stored[at, channel]
+                break
+            walked.append(at)
+        self._last_stored.update({(step, channel): found for step in walked})
+        return found
 
     def _follows_from_writes(self, key: Key) -> bool:
         """An edit, a fork or a run saved on exit may store a value whose last writes have no rows."""
