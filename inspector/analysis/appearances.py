@@ -28,6 +28,8 @@ class Leaf(NamedTuple):
     # For a write, the node.
     node: str | None = None
     is_in_message: bool = False
+    # For a write, the tool that the node was called for.
+    tool: str | None = None
 
 
 def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
@@ -51,9 +53,8 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
             for leaf in (
                 () if is_routing(write.channel) else _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
             ):
-                yield leaf._replace(
-                    node=next(task.name for task in thread.snapshot(key).tasks if task.id == write.task_id)
-                )
+                task = next(task for task in thread.snapshot(key).tasks if task.id == write.task_id)
+                yield leaf._replace(node=task.name, tool=task.tool)
         yield from _leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
     for key, write in thread.orphaned_writes():
         yield from _leaves(Leaf(key, "write", (write.channel,), write.value), screen)

@@ -12,6 +12,7 @@ from inspector.analysis.tracking import ById, Found, Tracker, differs
 from inspector.codec.value import Built, Items, Value
 from inspector.history.rebuild import Inference
 from inspector.history.reducers import overwritten_with
+from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
@@ -35,6 +36,8 @@ class Revision(Struct, frozen=True):
     # What the nodes returned, which a reducer may have made something else of.
     wrote: list[Written]
     inference: Inference | None
+    # What to call the subgraph that `key` is in.
+    graph: str
 
 
 def blame(thread: Thread, last: Key, tracker: Tracker) -> Iterator[Revision | None]:
@@ -102,7 +105,8 @@ def _revision(
         for row in task.rows
         if row.channel == tracker.channel and task.name in nodes
     ]
-    return Revision(key, step.outline.step, found.path, op, old, new, changes, nodes, wrote, inference)
+    graph = graph_name(thread, key.ns)
+    return Revision(key, step.outline.step, found.path, op, old, new, changes, nodes, wrote, inference, graph)
 
 
 def _part_of_write(tracker: Tracker, write: Value) -> Value:

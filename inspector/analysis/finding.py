@@ -24,3 +24,7 @@ class Finding(Struct, frozen=True):
     # Findings of one rule with the same cause are shown as one, which then names the other threads.
     cause: str | None = None
     other_threads: list[str] = []
+    # What to call the subgraph that `key` is in, where that is not its node's name.
+    graph: str | None = None
+    # The place of another finding that is this one's likely cause, and so is listed just before it.
+    explained_at: Key | None = None

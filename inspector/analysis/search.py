@@ -10,7 +10,9 @@ from msgspec import Struct
 from inspector.analysis.appearances import Leaf, first_appearances
 from inspector.analysis.comparison import writers_of
 from inspector.analysis.paths import Path
+from inspector.codec.channels import ERROR
 from inspector.codec.value import Scalar, Value
+from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
@@ -31,6 +33,9 @@ class Hit(Struct, frozen=True):
     nodes: list[str]
     # The match, between the text before and after it.
     excerpt: tuple[str, str, str]
+    # What to call the subgraph, and the tool whose task made the write.
+    graph: str = ""
+    tool: str | None = None
 
 
 class Query:
@@ -81,12 +86,14 @@ def search(threads: Iterable[Thread], query: Query) -> Iterator[Hit | None]:
             if is_state and len(leaf.path) > 1 and not leaf.is_in_message and leaf.before is None:
                 texts.append((leaf.path[-1] if isinstance(leaf.path[-1], str) else None, None))
             for text, before in texts:
-                channels = seen.get(hash(text))
+                # An error is written again by each graph that it passes through, and the outermost row is read first.
+                mark = hash((text, leaf.key.ns) if leaf.where == "write" and leaf.path[0] == ERROR else text)
+                channels = seen.get(mark)
                 if text is None or (channels is not None and (not is_state or leaf.path[0] in channels)):
                     continue
                 excerpt = _new_match(query, text, before)
                 if excerpt or (before and hash(before) in seen):  # an edit of a reported text is in a write row too
-                    seen.setdefault(hash(text), set()).update(leaf.path[:1])
+                    seen.setdefault(mark, set()).update(leaf.path[:1])
                 if excerpt:
                     yield _hit(thread, leaf, excerpt)
                     break
@@ -119,4 +126,5 @@ def _hit(thread: Thread, leaf: Leaf, excerpt: tuple[str, str, str]) -> Hit:
         if leaf.where == "state"
         else []
     )
-    return Hit(leaf.key, step, leaf.where, leaf.path, list(dict.fromkeys(nodes)), excerpt)
+    graph = graph_name(thread, leaf.key.ns)
+    return Hit(leaf.key, step, leaf.where, leaf.path, list(dict.fromkeys(nodes)), excerpt, graph, leaf.tool)

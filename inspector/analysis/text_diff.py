@@ -84,8 +84,8 @@ def _pieces(tokens: list[str], shared: set[int]) -> list[Piece]:
 
 
 def _differing_middles(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
-    head = _common_start(before, after)
-    tail = _common_start(before[head:][::-1], after[head:][::-1])
+    head = common_start(before, after)
+    tail = common_start(before[head:][::-1], after[head:][::-1])
     removed, added = (
         [Piece(text[:head], False), Piece(text[head : len(text) - tail], True), Piece(text[len(text) - tail :], False)]
         for text in (before, after)
@@ -93,7 +93,7 @@ def _differing_middles(before: str, after: str) -> tuple[list[Piece], list[Piece
     return removed, added
 
 
-def _common_start(one: str, other: str) -> int:
+def common_start(one: str, other: str) -> int:
     low, high = 0, min(len(one), len(other))
     while low < high:
         middle = (low + high + 1) // 2

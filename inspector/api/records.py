@@ -28,11 +28,13 @@ class ThreadInfo(Struct, frozen=True):
     status_inferred: bool
 
 
-class Task(Struct, frozen=True):
+class Task(Struct, frozen=True, omit_defaults=True):
     id: str | None
     name: str
     error: str | None
     interrupts: list[Any]
+    tool: str | None = None
+    subagent: str | None = None
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -166,7 +168,8 @@ def snapshot_record(thread: Thread, key: Key, convert: Callable[[Value], Any] | 
 
 
 def _task_record(scheduled: task.Task) -> Task:
-    return Task(scheduled.id, scheduled.name, scheduled.error, [to_plain(question) for question in scheduled.questions])
+    questions = [to_plain(question) for question in scheduled.questions]
+    return Task(scheduled.id, scheduled.name, scheduled.error, questions, scheduled.tool, scheduled.subagent)
 
 
 def diff_record(comparison: "Comparison") -> Diff:

@@ -47,6 +47,7 @@ def hit_record(hit: Hit) -> Record:
         "where": hit.where,
         "path": format_path(hit.path),
         "nodes": hit.nodes,
+        "tool": hit.tool,
         "match": hit.excerpt[1],
         "excerpt": "".join(hit.excerpt),
     }

@@ -1,5 +1,3 @@
-from itertools import islice
-
 import click
 
 from inspector.api.records import snapshot_record
@@ -12,6 +10,7 @@ from inspector.history.thread import Thread
 from inspector.support.errors import listing
 
 _ID_LENGTH = 8
+_MOST_SUBGRAPHS = 5
 
 
 @click.command("history", cls=Command)
@@ -55,7 +54,7 @@ def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
         key: step_facts(thread.step(key)) for key in with_progress(thread.reading_ahead(steps), len(steps), "steps")
     }
     ran = max(known.name_width for known in facts.values())
-    ran = max([ran, *(width_of(row.task.name) + 5 for row in rows if row.task)])
+    ran = max([ran, *(width_of(row.task.title) + 5 for row in rows if row.task)])
     changed = max(len("changed"), *(width_of(plain(known.changed)) for known in facts.values()))
     columns = Columns.holding(
         max(len(row.rails) for row in rows),
@@ -77,6 +76,6 @@ def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
     if printer.has_cut:
         warn("Values are cut short. `lgi show` opens one step, and --json has everything.")
     runs = (run for (outer, _), started in thread.runs.items() if outer == ns for run in started)
-    inner = [short_name(thread, run.ns) for run in islice(runs, 50)]
-    if inner:
-        warn(f"Open a subgraph with --ns: {listing(list(dict.fromkeys(inner)))}.")
+    if inner := list(dict.fromkeys(run.ns for run in runs)):
+        names = [short_name(thread, name) for name in inner[:_MOST_SUBGRAPHS]] + inner[_MOST_SUBGRAPHS:]
+        warn(f"Open a subgraph with --ns: {listing(names, _MOST_SUBGRAPHS)}.")

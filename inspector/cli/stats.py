@@ -10,9 +10,9 @@ from inspector.cli.options import Command, db_argument, json_option, opened
 @click.argument("thread")
 @json_option
 def command(db: str, thread: str, as_json: bool) -> None:
-    """Show a thread's time and tokens by node."""
+    """Show a thread's time and tokens by node, tool and subagent."""
     with opened(db) as database:
-        stats = node_stats(database.find_thread(thread))
+        stats = node_stats(database.find_thread(thread), by_subagent=not as_json)
     if as_json:
         print_json(stats)
         return

@@ -26,6 +26,8 @@ class Brief(Struct, gc=False):
     calls: list[Call]
     # The id of the call that a tool's result answers.
     answers: str | None
+    # True for a tool's result whose status is `error`.
+    failed: bool = False
 
 
 class _Fields(Struct, gc=False):
@@ -35,6 +37,7 @@ class _Fields(Struct, gc=False):
     tool_calls: list[Call] = []
     invalid_tool_calls: list[Call] = []
     tool_call_id: str | None = None
+    status: str | None = None
 
 
 class _Model(Struct, array_like=True, gc=False):
@@ -60,11 +63,13 @@ def brief_of(value: Value) -> Brief | None:
             else:
                 if fields.type in _PLAIN_ROLES:
                     calls = fields.tool_calls + fields.invalid_tool_calls
-                    return Brief(fields.type, fields.id, xxh3_64_intdigest(fields.content), calls, fields.tool_call_id)
+                    digest = xxh3_64_intdigest(fields.content)
+                    return Brief(fields.type, fields.id, digest, calls, fields.tool_call_id, fields.status == "error")
     role = None if value.is_text else role_of(value)
     if role is None:
         return None
     content = value.fields.get("content")
     digest = xxh3_64_intdigest(msgspec.msgpack.encode(content and to_plain(content)))
     calls = [Call(call.name, call.args and to_plain(call.args), call.id) for call in tool_calls(value)]
-    return Brief(role, value.text_field("id"), digest, calls, value.text_field("tool_call_id"))
+    failed = role == "tool" and value.text_field("status") == "error"
+    return Brief(role, value.text_field("id"), digest, calls, value.text_field("tool_call_id"), failed)

@@ -5,6 +5,8 @@ from bisect import bisect_left
 
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
+from inspector.history.subagents import graph_name, with_agent_names
+from inspector.history.summary import input_preview
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError, did_you_mean, listing
@@ -12,6 +14,8 @@ from inspector.support.errors import InspectorError, did_you_mean, listing
 LATEST = "latest"
 # Shorter than this, digits are a step number and never part of an id.
 _SHORTEST_NUMERIC_ID = 4
+_MOST_RUNS_LISTED = 5
+_ASKED_LENGTH = 40
 
 
 def locate(database: Database, thread: str, ns: str | None, step: str | int) -> tuple[Thread, Key]:
@@ -20,30 +24,59 @@ def locate(database: Database, thread: str, ns: str | None, step: str | int) -> 
 
 
 def find_namespace(thread: Thread, typed: str | None) -> str:
-    """A namespace, its node names alone (`team|sign_off`), or its unique start. None or "" is the outermost."""
-    if not typed:
-        return thread.top
-    if typed in thread.trees:
-        return typed
-    matches = [ns for ns in thread.trees if without_ids(ns) == typed]
-    if not matches:
-        started = [ns for ns in thread.trees if ns.startswith(typed)]
-        matches = [ns for ns in started if ns.count("|") == typed.count("|")] or started
+    """A namespace, its node or subagent names alone (`team|sign_off`), or its unique start. "" is the outermost."""
+    matches = _namespaces(thread, typed)
     if len(matches) == 1:
         return matches[0]
-    if matches:
-        raise InspectorError(f"Several subgraph runs match '{typed}': {listing(matches)}. Give one of these.")
-    names = sorted({without_ids(ns) for ns in thread.trees if ns})
-    advice = did_you_mean(typed, names) or (f" It has {listing(names)}." if names else " It has no subgraphs.")
-    raise InspectorError(f"There is no namespace '{typed}' in the thread '{thread.id}'.{advice}")
+    matches.sort(key=lambda ns: thread.trees[ns].ids[0])
+    runs = ", ".join(_described(thread, ns) for ns in matches[:_MOST_RUNS_LISTED])
+    more = f" and {len(matches) - _MOST_RUNS_LISTED:,} more" if len(matches) > _MOST_RUNS_LISTED else ""
+    raise InspectorError(f"Several subgraph runs match '{typed}': {runs}{more}. Give one of these.")
+
+
+def find_group(thread: Thread, typed: str | None) -> str:
+    """A subgraph's node names, for a figure that covers all its runs."""
+    groups = {without_ids(ns) for ns in _namespaces(thread, typed)}
+    return groups.pop() if len(groups) == 1 else without_ids(find_namespace(thread, typed))
 
 
 def short_name(thread: Thread, ns: str) -> str:
     """A short text that `find_namespace` takes for this namespace."""
-    name = without_ids(ns)
-    if sum(without_ids(other) == name for other in thread.trees) == 1:
-        return name
-    return re.sub(r"(:[0-9a-f]{8})[0-9a-f-]{28}$", r"\1", ns)
+    named = with_agent_names(thread, ns)
+    for spelling in dict.fromkeys((named, ns)):
+        for name in (without_ids(spelling), re.sub(r"(:[0-9a-f]{8})[0-9a-f-]{28}$", r"\1", spelling)):
+            if _namespaces(thread, name) == [ns]:
+                return name
+    return ns
+
+
+def _namespaces(thread: Thread, typed: str | None) -> list[str]:
+    """At least one. Subagents' names take a read each, so they are tried only if no node has the name."""
+    if not typed:
+        return [thread.top]
+    if typed in thread.trees:
+        return [typed]
+    if matches := [ns for ns in thread.trees if without_ids(ns) == typed]:
+        return matches
+    started = [ns for ns in thread.trees if ns.startswith(typed)]
+    if not started or ":" not in typed:
+        named = {ns: with_agent_names(thread, ns) for ns in thread.trees}
+        if matches := [ns for ns, name in named.items() if without_ids(name) == typed]:
+            return matches
+        started = started or [ns for ns, name in named.items() if name.startswith(typed)]
+    if started:
+        return [ns for ns in started if ns.count("|") == typed.count("|")] or started
+    names = sorted({graph_name(thread, ns) for ns in thread.trees if ns})
+    advice = did_you_mean(typed, names) or (f" It has {listing(names)}." if names else " It has no subgraphs.")
+    raise InspectorError(f"There is no namespace '{typed}' in the thread '{thread.id}'.{advice}")
+
+
+def _described(thread: Thread, ns: str) -> str:
+    """A subagent's runs are told apart by what each was asked."""
+    first = thread.key(ns, thread.trees[ns].ids[0])
+    asked = " ".join(input_preview(thread.checkpoint(first)).split()) if thread.subagent(ns) else ""
+    asked = asked if len(asked) <= _ASKED_LENGTH else f"{asked[:_ASKED_LENGTH]}…"
+    return f"'{short_name(thread, ns)}'" + (f" ({asked})" if asked else "")
 
 
 def find_checkpoint(thread: Thread, ns: str, typed: str | int) -> Key:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping
 from inspector.codec.checkpoint import Version
+from inspector.codec.sends import tools_called
 from inspector.codec.value import Items, Value
 from inspector.store.protocol import Checkpoint, Key
 from inspector.support.times import iso_time, parse_time, time_of_id
@@ -31,6 +32,8 @@ class Outline(Struct, frozen=True):
     delta_channels: tuple[str, ...]
     # None if it is large, as in the releases that copy each step's writes into it.
     metadata: Value | None
+    # The tool that each Send calls. Empty if none calls one.
+    tools: tuple[str | None, ...] = ()
 
     @property
     def time(self) -> float | None:
@@ -51,6 +54,8 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
             ready.append(name)
         if not is_bookkeeping(name) and not (has_node_channels and _is_node_channel(name, value, checkpoint)):
             digests[name] = value.digest
+    sends = sends_of(checkpoint)
+    sent_to = tuple(send.text_field("node") or "?" for send in sends)
     return Outline(
         checkpoint.key,
         checkpoint.parent_id,
@@ -65,9 +70,10 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
         body.versions,
         body.versions_seen,
         frozenset(ready),
-        tuple(send.text_field("node") or "?" for send in sends_of(checkpoint)),
+        sent_to,
         metadata.delta_channels,
         metadata.value if metadata.value.size < _LARGEST_METADATA_KEPT else None,
+        tools_called(sends, sent_to) if sends else (),
     )
 
 

@@ -71,6 +71,13 @@ class Step(Struct, frozen=True):
         return self.snapshot.outline
 
     @property
+    def titles(self) -> list[str]:
+        """`ran`, with each tool call under its tool's name."""
+        if not (self.tasks and self.parent and self.parent.outline.tools):
+            return self.ran
+        return [task.title for task in self.tasks if task.is_scheduled or task.kind == "handler"]
+
+    @property
     def growth(self) -> int | None:
         return self.outline.size - self.parent.outline.size if self.parent else None
 

@@ -51,7 +51,7 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
 
 
 def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
-    return map(_preview, store.inputs([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
+    return map(input_preview, store.inputs([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
 
 
 def _end_time(glance: Glance) -> str | None:
@@ -73,7 +73,7 @@ def _summary(row: ThreadRow, head: Checkpoint, writes: list[Write], preview: str
     return Summary(row, snapshot.status, snapshot.status_inferred, outline.created_at, outline.problem, preview)
 
 
-def _preview(first: Checkpoint) -> str:
+def input_preview(first: Checkpoint) -> str:
     """The first user message, or else the input."""
     channels = first.body.channels
     given = channels.get(START)

@@ -28,11 +28,19 @@ class Task(Struct, frozen=True):
     index: int | None = None
     # True if the rows were tied to the name only because nothing else was left.
     name_inferred: bool = False
+    # The tool that its Send calls, and the subagent that ran inside that call.
+    tool: str | None = None
+    subagent: str | None = None
 
     @property
     def label(self) -> str:
         """Tells apart the Sends to one node."""
         return f"{self.name}[{self.index}]" if self.kind == "send" else self.name
+
+    @property
+    def title(self) -> str:
+        """What it does: `search()` for a tool, `task(researcher)` for one that runs a subagent, or its node's name."""
+        return f"{self.tool}({self.subagent or ''})" if self.tool else self.name
 
     @property
     def is_scheduled(self) -> bool:

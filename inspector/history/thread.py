@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES, is_bookkeeping
 from inspector.codec.checkpoint import Version
@@ -17,7 +18,7 @@ from inspector.history.outline import Outline
 from inspector.history.rebuild import DeltaChannels, Inference, with_command_update
 from inspector.history.schedule import Wiring, is_newer
 from inspector.history.snapshot import Snapshot, Step
-from inspector.history.task import with_exact_tasks
+from inspector.history.task import Task, with_exact_tasks
 from inspector.history.task_matching import tasks_of
 from inspector.history.tree import Tree
 from inspector.store.protocol import Checkpoint, Key, Link, Store, Write
@@ -64,6 +65,7 @@ class Thread:
         self._writes: Cache[Key, list[Write]] = Cache(_WRITE_BYTES, at_least=3)
         self._snapshots: Cache[Key, Snapshot] = Cache(_WRITE_BYTES, at_least=3)
         self._wirings: dict[str, Wiring] = {}
+        self._agent_names: dict[str, str | None] = {}
         self._deltas = DeltaChannels(weakref.proxy(self))  # no cycle, so a thread's caches go when it does
         callers = (caller_of(ns) for ns in self.trees if ns)
         self._subgraph_tasks = {task_id: node for node, task_id in callers if task_id}
@@ -115,6 +117,15 @@ class Thread:
     def runs(self) -> dict[tuple[str, str | None], list[Run]]:
         """Subgraph runs, by the namespace and checkpoint id that they started from."""
         return place_runs(self.trees, self._store.task_starts(self.id)) if len(self.trees) > 1 else {}
+
+    def subagent(self, ns: str) -> str | None:
+        """The name of the agent that a subgraph is. A subgraph with none of its own inherits its caller's."""
+        name = self._agent_name(ns) if ns else None
+        return name if name and name != self._agent_name(ns.rpartition("|")[0]) else None
+
+    def namespace_of(self, task: Task) -> str | None:
+        """That of the first subgraph that ran inside a task."""
+        return self._task_namespaces.get(task.id)
 
     def checkpoint(self, key: Key) -> Checkpoint:
         return self._cache.checkpoint(key, self.link(key))
@@ -183,6 +194,8 @@ class Thread:
         snapshot = Snapshot(outline, tasks_of(outline, writes, wiring, self._subgraph_tasks))
         if self._oracle and snapshot.is_in_doubt and (exact := self._oracle(self, key)):
             snapshot = Snapshot(outline, with_exact_tasks(snapshot.tasks, exact.tasks), is_exact=True)
+        if outline.tools:
+            snapshot = replace(snapshot, tasks=[self._with_tool(task, outline) for task in snapshot.tasks])
         return self._snapshots.put(key, snapshot, 4000 + _weight(writes))
 
     def step(self, key: Key) -> Step:
@@ -238,6 +251,19 @@ class Thread:
         if problem := self.outline(key).problem:
             raise InspectorError(f"The checkpoint {key.checkpoint_id} cannot be read: {problem}.")
         return self.state(key)
+
+    @cached_property
+    def _task_namespaces(self) -> dict[str | None, str]:
+        return {task_id: ns for ns in sorted(self.trees, reverse=True) if (task_id := caller_of(ns)[1])}
+
+    def _agent_name(self, ns: str) -> str | None:
+        if ns in self.trees and ns not in self._agent_names:
+            self._agent_names[ns] = self.metadata(self.head(ns)).text_field("lc_agent_name")
+        return self._agent_names.get(ns)
+
+    def _with_tool(self, task: Task, outline: Outline) -> Task:
+        tool = outline.tools[task.index] if task.kind == "send" and task.index is not None else None
+        return replace(task, tool=tool, subagent=self.subagent(self.namespace_of(task) or "")) if tool else task
 
     def _later(self, key: Key, channel: str) -> Value | None:
         """A channel in the next checkpoint, unless a node wrote it on the way."""

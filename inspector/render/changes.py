@@ -9,7 +9,7 @@ from rich.text import Text
 from inspector.analysis.comparison import Comparison
 from inspector.analysis.diff import Change, type_label
 from inspector.analysis.paths import format_path
-from inspector.analysis.text_diff import Line, Piece, diff_lines
+from inspector.analysis.text_diff import Line, Piece, common_start, diff_lines
 from inspector.codec.messages import is_transcript, role_of
 from inspector.codec.value import Items, Opaque, Value
 from inspector.render.documents import document
@@ -26,6 +26,9 @@ _FEW = 6
 _TEXT_LINES = 8
 _DIFF_LINES = 60
 _KEPT_AROUND_A_WORD = 40
+_KEPT_BEFORE_A_CHANGE = 12
+_KEPT_OF_A_CHANGE = 32
+_MOST_COMPARED = 1_000_000
 _WHOLE = 1 << 40
 _Children: TypeAlias = Callable[[Entry], Iterable[Entry]]
 
@@ -127,7 +130,7 @@ def change_entry(
     if not _overflows(inline, room):
         return made(inline)
     if types == ("str", "str"):
-        return made(inline, lambda owner: _text_change(before, after, owner, inner))
+        return made(_from_first_difference(before, after), lambda owner: _text_change(before, after, owner, inner))
     sides = (("before", "removed", before), ("after", "added", after))
     return made(
         inline,
@@ -135,6 +138,15 @@ def change_entry(
             Entry(side, line(_SIGNS[op], preview(part)), value=part, path=change.path) for side, op, part in sides
         ],
     )
+
+
+def _from_first_difference(before: Value, after: Value) -> Text:
+    """Two long texts on one line, which their common start would otherwise fill."""
+    old, new = before.text_start(_MOST_COMPARED) or "", after.text_start(_MOST_COMPARED) or ""
+    start = max(common_start(old, new) - _KEPT_BEFORE_A_CHANGE, 0)
+    end = start + _KEPT_OF_A_CHANGE
+    was, now = (("…" if start else '"') + text[start:end] + ("…" if len(text) > end else '"') for text in (old, new))
+    return line((was, "bad"), (" → ", "dim"), (now, "good"))
 
 
 def _overflows(text: Text, room: int) -> bool:

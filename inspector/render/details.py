@@ -8,15 +8,15 @@ from rich.text import Text
 from inspector.analysis.comparison import Comparison
 from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
-from inspector.history.snapshot import Step
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
 from inspector.render.entries import Entry, ValueEntry, inference_entry, paragraph
+from inspector.render.steps import counted
 from inspector.render.tasks import task_entry
 from inspector.render.text import line
 from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
-from inspector.support.units import format_size
+from inspector.support.units import count, format_size
 
 MOST_CHANGES_A_CHANNEL = 1000
 _MOST_STOPS_OPEN = 3
@@ -53,19 +53,32 @@ def diff_entries(comparison: Comparison, width: int, most: int | None = None) ->
     given = thread.checkpoint(key).body.channels.get(START)
     if given is not None and comparison.is_against_parent:
         entries.append(ValueEntry("input", given, (START,), starts_open=True))
-    return entries or paragraph("empty", _nothing_changed(thread.step(key), comparison), "dim", width)
+    return entries or _nothing_changed(comparison, width, most)
 
 
-def _nothing_changed(step: Step, comparison: Comparison) -> str:
-    if not comparison.is_against_parent:
-        return "The two states are the same."
-    if step.outline.source == "fork":
-        return "A fork starts from a copy of its parent's state."
+def _nothing_changed(comparison: Comparison, width: int, most: int | None) -> list[Entry]:
     thread, key = comparison.thread, comparison.key
-    for checkpoint_id in islice(thread.trees[key.ns].lineage(key.checkpoint_id), 1, _MOST_QUIET_STEPS):
-        if thread.step(earlier := thread.key(key.ns, checkpoint_id)).changed:
-            return f"No channel changed in this step. The last to change one was {thread.step_name(earlier)}."
-    return "No channel changed in this step."
+    if not comparison.is_against_parent:
+        return paragraph("empty", "The two states are the same.", "dim", width)
+    if thread.outline(key).source == "fork":
+        return paragraph("empty", "A fork starts from a copy of its parent's state.", "dim", width)
+    notice = "No channel changed in this step."
+    is_last = not thread.children(key)
+    if due := [task.title for task in thread.snapshot(key).scheduled if not is_last or task.outcome == "pending"]:
+        notice += f" Next: {counted(due)}."
+    for back, checkpoint_id in enumerate(islice(thread.trees[key.ns].lineage(key.checkpoint_id), 1, _MOST_QUIET_STEPS)):
+        earlier = thread.key(key.ns, checkpoint_id)
+        if not (step := thread.step(earlier)).changed:
+            continue
+        if not is_last:
+            notice += f" The last to change one was {thread.step_name(earlier)}."
+            break
+        # A thread opens on its last step, which in an agent is seldom the one that answered.
+        changes = change_entries(Comparison(thread, earlier), width, most)
+        last = f"The last change, {count(back + 1, 'step')} back, was {thread.step_name(earlier)}"
+        heading = paragraph("last change", f"{last} ({counted(step.titles)}):", "strong", width)
+        return [*paragraph("empty", notice, "dim", width), *heading, *changes]
+    return paragraph("empty", notice, "dim", width)
 
 
 def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = False) -> list[Entry]:

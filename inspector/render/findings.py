@@ -18,7 +18,7 @@ def finding_title(finding: Finding, with_saving: bool = True) -> Text:
     saving = f"≈{format_size(finding.saving)}" if finding.saving else ""
     step = None if finding.step is None else f"step {finding.step}"
     threads = f"{finding.thread_id} +{len(finding.other_threads):,}" if finding.other_threads else finding.thread_id
-    subgraph = finding.key and without_ids(finding.key.ns)
+    subgraph = finding.graph or (finding.key and without_ids(finding.key.ns))
     where = " · ".join(filter(None, [threads, subgraph, step, format_path(finding.path)]))
     mark, role = SEVERITY_MARKS[finding.severity]
     return line(

@@ -7,8 +7,9 @@ from rich.text import Text
 
 from inspector.codec.channels import START
 from inspector.history.snapshot import Step
+from inspector.render.names import fit_name
 from inspector.render.tasks import task_name, task_outcome
-from inspector.render.text import Part, fit, fit_both_ends, line, padded, plain, width_of
+from inspector.render.text import Part, fit, line, padded, plain, width_of
 from inspector.render.threads import STATUS_MARKS
 from inspector.render.timeline import TimelineRow
 from inspector.support.units import format_duration, format_growth, format_size
@@ -17,6 +18,7 @@ _NOT_NODES = ("input", "edit", "fork")
 _FIGURES = (("size", 7), ("Δ", 6), ("took", 6))
 _LEAST_FOR_NAMES = 18
 _USUAL_NAME = 16
+_LEAST_FOR_CHANNELS = 5
 
 
 class StepFacts(NamedTuple):
@@ -28,6 +30,9 @@ class StepFacts(NamedTuple):
     figures: tuple[str, str, str]
     has_tasks: bool
     is_damaged: bool
+    # Its nodes changed no state, as most of an agent's middleware does not.
+    is_quiet: bool
+    calls_tools: bool
 
     @property
     def name_width(self) -> int:
@@ -41,7 +46,8 @@ def counted(names: list[str]) -> str:
 
 def step_facts(step: Step) -> StepFacts:
     outline = step.outline
-    names = counted(step.ran)
+    titles = step.titles
+    names = counted(titles)
     role = "dim" if names == START else "warning" if names in _NOT_NODES[1:] else "good" if names == "input" else "node"
     changed = (", ".join(step.changed), "")
     if outline.problem:
@@ -50,14 +56,17 @@ def step_facts(step: Step) -> StepFacts:
         changed = ("parent missing", "warning")
     elif step.parent and step.parent.outline.problem:
         changed = ("parent unreadable", "dim")
+    is_quiet = role == "node" and not changed[0]
     growth, seconds = step.growth, step.seconds
     return StepFacts(
         "?" if outline.step is None else str(outline.step),
-        (f"⋯ {names}" if step.spans_steps and names else names or "?", role),
+        (f"⋯ {names}" if step.spans_steps and names else names or "?", "dim" if is_quiet else role),
         changed,
         (format_size(outline.size), format_growth(growth or 0), "" if seconds is None else format_duration(seconds)),
         len(step.tasks) > 1,
         outline.problem is not None,
+        is_quiet,
+        titles != step.ran,
     )
 
 
@@ -105,12 +114,15 @@ class Columns:
         """Not yet joined, since a pipe has no use for a Text. Only a name that must be cut becomes one."""
         fold = ("▾ " if row.is_open else "▸ " if row.has_subgraph or facts.has_tasks else "", "dim")
         figures = [figure.rjust(cells) for figure, (_, cells) in zip(facts.figures, self.figures, strict=False)]
+        usual_mark = ("!", "bad") if facts.is_damaged else ("○", "dim") if facts.is_quiet else ("●", "bar")
+        ran = self._room_for_name(facts, fold[0])
+        changed = self.ran + self.changed - ran
         return (
-            *self._rails(row, mark or (("!", "bad") if facts.is_damaged else ("●", "bar"))),
+            *self._rails(row, mark or usual_mark),
             facts.step.rjust(self.step) + " ",
-            *(padded(self.ran, fold, facts.ran) or [fit_both_ends(line(fold, facts.ran), self.ran)]),
+            *(padded(ran, fold, facts.ran) or [fit_name(line(fold, facts.ran), ran)]),
             " ",
-            *(padded(self.changed, facts.changed) or [fit(facts.changed, self.changed)]),
+            *(padded(changed, facts.changed) or [fit(facts.changed, changed)]),
             ("".join(figures), "dim"),
         )
 
@@ -118,13 +130,23 @@ class Columns:
         assert row.task is not None
         only_a_subgraph = row.task.kind == "other" and not row.task.rows
         fold = "▾ " if row.is_open else "▸ " if row.has_subgraph else ""
+        name = line((fold, "dim"), task_name(row.task))
         return line(
             *self._rails(row, ("·", "dim") if only_a_subgraph else STATUS_MARKS[row.task.outcome]),
             " " * (self.step + 1),
-            fit_both_ends(line((fold, "dim"), task_name(row.task)), self.ran),
+            fit_name(name, self._widened(width_of(name.plain)) if row.task.tool else self.ran),
             " ",
             ("subgraph", "dim") if only_a_subgraph else outcome or task_outcome(row.task),
         )
+
+    def _room_for_name(self, facts: StepFacts, fold: str) -> int:
+        """A quiet step has no channels to list, and a tool's name says more than the channels it wrote."""
+        if facts.is_quiet:
+            return self.ran + self.changed
+        return self._widened(len(fold) + width_of(plain(facts.ran))) if facts.calls_tools else self.ran
+
+    def _widened(self, wanted: int) -> int:
+        return max(min(wanted, self.ran + self.changed - _LEAST_FOR_CHANNELS), self.ran)
 
     def _rails(self, row: TimelineRow, mark: Part) -> tuple[Part, ...]:
         rails = row.rails if len(row.rails) < self.rails else "…" + row.rails[len(row.rails) - self.rails + 2 :]

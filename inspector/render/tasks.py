@@ -4,13 +4,15 @@ from collections.abc import Hashable, Iterator
 
 from rich.text import Text
 
+from inspector.codec.approvals import approvals_in
 from inspector.codec.channels import END, RETURN, SENDS, target_of
+from inspector.codec.sends import argument_of
 from inspector.codec.value import Value, built
 from inspector.history.outline import sends_of
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
 from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
-from inspector.render.previews import preview
+from inspector.render.previews import call_preview, preview
 from inspector.render.text import Part, line
 from inspector.render.threads import STATUS_MARKS
 from inspector.store.protocol import Key
@@ -22,8 +24,8 @@ _ERROR_LINES = 12
 
 
 def task_name(task: Task) -> Text:
-    place = f"[{task.index}]" if task.kind == "send" else ""
-    return line((task.name, "node"), (place, "dim"), (" (inferred)" if task.name_inferred else "", "warning"))
+    place = f"[{task.index}]" if task.kind == "send" and not task.tool else ""
+    return line((task.title, "node"), (place, "dim"), (" (inferred)" if task.name_inferred else "", "warning"))
 
 
 def task_outcome(task: Task) -> Text:
@@ -31,6 +33,9 @@ def task_outcome(task: Task) -> Text:
     if task.outcome == "failed":
         return line((readable_error(task.error or "")[:300], "bad"))
     if task.outcome == "interrupted":
+        if approvals := approvals_in(task.questions[-1]):
+            calls = (line(" ", call_preview(approval.call, 80)) for approval in approvals[:4])
+            return line(("approve?", "warning"), *calls)
         return line(("asks ", "warning"), preview(task.questions[-1]))
     if task.outcome == "pending":
         return line(("not finished", "dim"))
@@ -58,9 +63,8 @@ def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable
     """`start` is the checkpoint that the task started from."""
     # Read now: an entry's children may be opened where I/O is not allowed.
     sends = sends_of(thread.checkpoint(start)) if task.kind == "send" else []
-    sent = sends[task.index].fields if task.index is not None and task.index < len(sends) else {}
-    given = sent.get("arg") or sent.get("args")
-    kind = f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
+    given = argument_of(sends[task.index]) if task.index is not None and task.index < len(sends) else None
+    kind = f"  {task.label}" if task.tool else f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
     mark = ("·", "dim") if task.kind == "input" else STATUS_MARKS[task.outcome]
     return Entry(
         key,

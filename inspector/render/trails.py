@@ -9,29 +9,28 @@ from inspector.analysis.blame import Revision
 from inspector.analysis.divergence import Pairing, Side
 from inspector.analysis.paths import format_path
 from inspector.analysis.search import Hit
-from inspector.analysis.stats import NodeStats
-from inspector.history.namespaces import without_ids
+from inspector.analysis.stats import NodeStats, ToolStats
 from inspector.render.changes import change_entry
 from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph
+from inspector.render.names import fit_name
 from inspector.render.steps import counted
 from inspector.render.text import fit, line, width_of
 from inspector.store.protocol import Key
 from inspector.support.units import count, format_duration
 
 _MOST_CHANGES = 20
+_MOST_OPEN = 3
 _PLACES = {"state": "", "input": "input ", "send": "Send ", "write": "write ", "metadata": "metadata "}
 
 
-def _step(key: Key, step: int | None) -> Text:
-    return line(
-        (f"{without_ids(key.ns)} " if key.ns else "", "dim"), (f"step {'?' if step is None else step}", "strong")
-    )
+def _step(graph: str, step: int | None) -> Text:
+    return line((f"{graph} " if graph else "", "dim"), (f"step {'?' if step is None else step}", "strong"))
 
 
 def revision_entry(revision: Revision, width: int) -> Entry:
     def children() -> Iterator[Entry]:
         for change in revision.changes[:_MOST_CHANGES]:
-            yield change_entry([], change, 0, width - INDENT, starts_open=len(revision.changes) == 1)
+            yield change_entry([], change, 0, width - INDENT, starts_open=len(revision.changes) <= _MOST_OPEN)
         if len(revision.changes) > _MOST_CHANGES:
             yield Entry("more", (f"… {count(len(revision.changes) - _MOST_CHANGES, 'more change')}", "dim"))
         uses: Counter[str] = Counter()
@@ -43,7 +42,7 @@ def revision_entry(revision: Revision, width: int) -> Entry:
         if revision.inference:
             yield inference_entry("inferred", revision.inference)
 
-    label = line(_step(revision.key, revision.step), "  ", (counted(revision.nodes) or "no recorded writer", "node"))
+    label = line(_step(revision.graph, revision.step), "  ", (counted(revision.nodes) or "no recorded writer", "node"))
     return Entry(revision.key, label, children=children, starts_open=True, place=(revision.key, revision.path))
 
 
@@ -54,7 +53,7 @@ def hit_entry(hit: Hit, number: int, with_thread: bool, width: int) -> Entry:
     excerpt = Entry("excerpt", line(ahead, (match, "match"), behind))
     label = line(
         (f"{hit.key.thread_id[:60]}  " if with_thread else "", "strong"),
-        _step(hit.key, hit.step),
+        _step(hit.graph, hit.step),
         (f"  {_PLACES[hit.where]}", "dim"),
         (format_path(hit.path)[:200], "key"),
     )
@@ -62,7 +61,7 @@ def hit_entry(hit: Hit, number: int, with_thread: bool, width: int) -> Entry:
     return Entry(
         number,
         label,
-        note=line((counted(hit.nodes), "node")),
+        note=line((f"{hit.tool}()" if hit.tool else counted(hit.nodes), "node")),
         children=lambda: [excerpt],
         starts_open=True,
         place=place,
@@ -118,21 +117,30 @@ def _pairing(number: int, pairing: Pairing, cells: int, width: int, is_first: bo
 
 def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
     if not stats:
-        return paragraph("empty", "The file records no node that ran in this thread.", "dim", width)
-    cells = max(min(max(width_of(line(entry.node).plain) for entry in stats), width - 42), 5)
+        return paragraph("empty", "The database records no node that ran in this thread.", "dim", width)
+    rows: list[tuple[tuple[str, ...], str, NodeStats | ToolStats]] = []
+    for node in stats:
+        rows.append((("node", node.node), node.node, node))
+        names = (f"  {tool.tool}({tool.subagent or ''})" for tool in node.tools)
+        rows += ((("tool", node.node, name), name, tool) for name, tool in zip(names, node.tools, strict=True))
+    cells = max(min(max(width_of(line(name).plain) for _, name, _ in rows), width - 42), 5)
     entries = [Entry("heading", (f"{'node':<{cells}} {'runs':>6} {'time':>8}   {'tokens in':>11} {'out':>9}", "dim"))]
-    for entry in stats:
+    for key, name, entry in rows:
         time = format_duration(entry.seconds) if entry.seconds else "-"
         marks = ("*" if entry.shared_seconds else "") + ("+" if entry.untimed_runs and entry.seconds else "")
-        tokens = (
-            f"{entry.input_tokens:>11,} {entry.output_tokens:>9,}" if entry.input_tokens or entry.output_tokens else ""
-        )
+        tokens = ""
+        if isinstance(entry, NodeStats) and (entry.input_tokens or entry.output_tokens):
+            tokens = f"{entry.input_tokens:>11,} {entry.output_tokens:>9,}"
         figures = f" {entry.runs:>6,} {time:>8}{marks:<2} {tokens}"
-        entries.append(Entry(("node", entry.node), line(fit((entry.node, "node"), cells), figures)))
-    notes = ["The file times each step, not each task. A subgraph's time includes its nodes'."]
-    if any(entry.shared_seconds for entry in stats):
-        notes.append("* Includes steps shared with other nodes, each of which is charged the whole step.")
-    if any(entry.untimed_runs for entry in stats):
+        entries.append(Entry(key, line(fit_name(line((name, "node")), cells), figures)))
+    notes = ["LangGraph times each step, not each task. A subgraph's time includes its nodes'."]
+    if any(tool.subagent for node in stats for tool in node.tools):
+        notes.append(
+            "A subagent is timed by its own steps, so those that ran together can add up to more than their node."
+        )
+    if any(entry.shared_seconds for _, _, entry in rows):
+        notes.append("* Includes steps shared with other nodes or tools, each of which is charged the whole step.")
+    if any(entry.untimed_runs for _, _, entry in rows):
         notes.append("+ and - leave out runs that waited, failed, were not saved alone, or are functional tasks.")
     return [*entries, Entry("gap", ""), *paragraph("notes", "\n".join(notes), "dim", width)]
 

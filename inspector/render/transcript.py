@@ -50,11 +50,11 @@ def message_body(
         yield from text_lines(said, width, _MESSAGE_LINES, owner)
     for place, call in enumerate(tool_calls(message)):
         path = None if owner.path is None else (*owner.path, *call.path)
-        unanswered = results is not None and place not in results
-        note = line(("no result in the state" if unanswered else "", "warning"))
-        yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), note=note, value=call.value, path=path)
+        yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), value=call.value, path=path)
         if results and place in results:
             yield from _result(place, *results[place], width)
+        elif results is not None:
+            yield Entry(("no result", place), ("  no result in the state", "warning"), value=call.value, path=path)
 
 
 def message_in_full(message: Value) -> Iterator[str | Text]:

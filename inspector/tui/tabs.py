@@ -52,7 +52,7 @@ def caption_for(tab: Tab, selection: Selection) -> str:
     if marked and marked[1] != row.key:
         return f"◆ {span_name(thread, row.key, marked)}"
     if row.task:
-        return f"the task {row.task.name[:40]}"
+        return f"the task {row.task.title[:40]}"
     parent = thread.parent(row.key)
     return span_name(thread, row.key, parent and (thread, parent))
 

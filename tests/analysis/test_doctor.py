@@ -100,9 +100,9 @@ def test_unfinished_lists_the_causes(db, lgi):
         "cancellation",
         "interrupt_before",
         "pydantic",
-        "InvalidUpdateError",
     ):
         assert cause in message
+    assert "InvalidUpdateError" not in message  # it follows a step whose tasks finished
     assert lgi("doctor", db).status == 1
 
 

@@ -75,7 +75,9 @@ def test_search_reports_where_a_value_first_appeared(demo, lgi):
         ("support-chat", 0, "state", "profile.address.street")
     ]
     assert places(lgi("search", demo, "Day 3999:", "--json")) == [("document-in-state", 1, "state", "document")]
-    assert places(lgi("search", demo, "429 too", "--json")) == [("research-failed", 1, "write", "__error__")]
+    assert places(lgi("search", demo, "429 too", "--json")) == [
+        ("research-failed", step, "write", "__error__") for step in (1, 0)
+    ]
     assert lgi("search", demo, "MILL lane", "--match-case", "--json").json == []
     assert "profile.address.street" in lgi("search", demo, "harbour", "--thread", "supp").out
     assert "No value" in lgi("search", demo, "harbour", "--thread", "pipe").err

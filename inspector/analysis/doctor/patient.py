@@ -1,25 +1,32 @@
 """A thread under examination, and the wording that its findings share."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.paths import Path
 from inspector.analysis.secrets import Secret, masked
 from inspector.analysis.spellings import spellings
+from inspector.codec.briefs import Call
+from inspector.codec.messages import ToolCall
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
-from inspector.history.namespaces import without_ids
+from inspector.history.subagents import graph_name, graph_title
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 
 _QUOTED_LENGTH = 200
+_ARGUMENTS_LENGTH = 120
 _LARGEST_QUOTED = 1_000_000
 
 
 class Patient:
-    def __init__(self, thread: Thread, secrets: list[Secret]) -> None:
+    def __init__(self, thread: Thread, secrets: list[Secret], open_loops: Sequence[Key] = ()) -> None:
         self.thread = thread
         self.secrets = secrets
+        # Where each tool loop shows that was still going when its conversation ended.
+        self.open_loops = open_loops
         self._hidden = {text for secret in secrets for text in spellings(secret.text)}
 
     def say(self, text: str, length: int = _QUOTED_LENGTH) -> str:
@@ -27,17 +34,20 @@ class Patient:
         text = masked(text, self._hidden)
         return text if len(text) <= length else f"{text[:length]}…"
 
-    def quote(self, value: Value | object) -> str:
+    def quote(self, value: Value | object, length: int = _QUOTED_LENGTH) -> str:
         if isinstance(value, Value) and value.size > _LARGEST_QUOTED:
             return "a very large value"
         plain = to_plain(value) if isinstance(value, Value) else value
         try:
-            return self.say(msgspec.json.format(msgspec.json.encode(plain), indent=0).decode())
+            return self.say(msgspec.json.format(msgspec.json.encode(plain), indent=0).decode(), length)
         except TypeError:
             return "…"
 
+    def call(self, call: ToolCall | Call) -> str:
+        return f"{self.say(call.name)}({'' if call.args is None else self.quote(call.args, _ARGUMENTS_LENGTH)})"
+
     def at(self, key: Key) -> str:
-        inside = f" of the subgraph '{without_ids(key.ns)}'" if key.ns else ""
+        inside = f" of the {graph_title(self.thread, key.ns)}" if key.ns else ""
         return self.thread.step_name(key) + inside
 
     def finding(
@@ -45,4 +55,5 @@ class Patient:
     ) -> Finding:
         step = self.thread.outline(key).step if key in self.thread else None
         shown = tuple(masked(part, self._hidden) if isinstance(part, str) else part for part in path)
-        return Finding(rule, severity, masked(message), fix, key.thread_id, key, step, shown, cause=cause)
+        graph = graph_name(self.thread, key.ns)
+        return Finding(rule, severity, masked(message), fix, key.thread_id, key, step, shown, cause=cause, graph=graph)

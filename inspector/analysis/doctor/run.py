@@ -84,9 +84,7 @@ class Doctor(Scan):
     @property
     def findings(self) -> list[Finding]:
         """The gravest first, and then the newest. Threads with the same cause share a finding."""
-        newest_first = sorted(
-            self.each, key=lambda finding: finding.key.checkpoint_id if finding.key else "", reverse=True
-        )
+        newest_first = sorted(self.each, key=_age, reverse=True)
         groups: dict[object, list[Finding]] = {}
         for place, finding in enumerate(newest_first):
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
@@ -108,7 +106,9 @@ class Doctor(Scan):
         thread = visit.thread
         if thread is None:
             return
-        patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [])
+        loops = (sign for sign in visit.watch.signs.values() if sign.kind == "loop" and sign.evidence.is_open)
+        open_loops = [thread.key(sign.ns, sign.checkpoint_id) for sign in loops]
+        patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [], open_loops)
         self.each += stop_findings(patient, self._some_threads)
         self.each += abandoned_failures(patient) if has_errors else ()
         self.each += value_findings(patient, visit.watch.signs.values())
@@ -177,6 +177,11 @@ def _suspects(writes: list[ScannedWrite]) -> list[str]:
         return []
     threads = groupby(sorted(writes, key=itemgetter(0)), itemgetter(0))
     return [thread_id for thread_id, rows in threads if may_hold(rows)]
+
+
+def _age(finding: Finding) -> tuple[str, bool]:
+    key = finding.explained_at or finding.key
+    return key.checkpoint_id if key else "", finding.explained_at is None
 
 
 def _merged(group: list[Finding]) -> Finding:

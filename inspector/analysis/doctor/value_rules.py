@@ -9,11 +9,15 @@ from inspector.analysis.doctor.watch import Sign
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import format_path
 from inspector.codec.channels import START
+from inspector.codec.messages import content_text
 from inspector.store.protocol import Key
 from inspector.support.errors import listing
 from inspector.support.units import count
 
 _MOST_OF_A_KIND = 10
+_MOST_CALLS_NAMED = 4
+# Far more than is shown, so that a secret is masked before it is cut.
+_ERROR_READ = 100_000
 
 
 def value_findings(patient: Patient, signs: Iterable[Sign]) -> Iterator[Finding]:
@@ -57,14 +61,38 @@ def _uncalled(patient: Patient, key: Key, sign: Sign) -> Finding:
 
 
 def _loop(patient: Patient, key: Key, sign: Sign) -> Finding:
-    call = sign.evidence.call
+    call, times, cycle = sign.evidence.call, sign.evidence.times, sign.evidence.cycle
+    if cycle:
+        calls = ", then ".join(map(patient.call, cycle[:_MOST_CALLS_NAMED]))
+        message = (
+            f"The same {len(cycle)} calls were made {times} times over within one run, with the same arguments: "
+            f"{calls}{', …' * (len(cycle) > _MOST_CALLS_NAMED)}. The third round starts at {patient.at(key)}."
+        )
+    else:
+        message = (
+            f"'{call.name}' was called {times} times in a row within one run, with the same arguments: "
+            f"{patient.quote(call.args)}. The third call is at {patient.at(key)}."
+        )
     return patient.finding(
-        "tool-loop", "warning", key,
-        f"'{call.name}' was called {sign.evidence.times} times in a row within one run, with the same arguments: "
-        f"{patient.quote(call.args)}. The third call is at {patient.at(key)}.",
+        "tool-loop", "warning", key, message,
         "Read its results: the model is probably not getting what it needs. Make the tool say what to "
         "try instead, or cap the calls.",
         sign.path,
+    )  # fmt: skip
+
+
+def _tool_error(patient: Patient, key: Key, sign: Sign) -> Finding:
+    call, times = sign.evidence.call, sign.evidence.times
+    channel, index = patient.thread.state(key).values.get(str(sign.path[0])), int(sign.path[1])
+    said = content_text(channel.items[index], _ERROR_READ) if channel and index < len(channel.items) else ""
+    how_often = "an error" if times == 1 else f"an error {times} times in a row"
+    return patient.finding(
+        "tool-error", "info", key,
+        f"'{call.name}' returned {how_often}, and no later call to it succeeded. At {patient.at(key)}, "
+        f"{patient.call(call)} got: {' '.join(patient.say(said, 300).split()) or '(no text)'}",
+        "The model was given the error and the run went on, so check what it answered. If the arguments are wrong, "
+        "make the tool's description or its error say what it takes.",
+        sign.path, cause=call.name,
     )  # fmt: skip
 
 
@@ -143,6 +171,7 @@ _EXPLAINERS = {
     "unanswered": _unanswered,
     "uncalled": _uncalled,
     "loop": _loop,
+    "tool-error": _tool_error,
     "doubled": _doubled,
     "resent": _resent,
     "drift": _drift,

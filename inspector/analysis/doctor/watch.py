@@ -19,7 +19,7 @@ _NUMBERS = {"int", "float"}
 
 
 class Sign(NamedTuple):
-    kind: Literal["unanswered", "uncalled", "loop", "doubled", "resent", "drift"]
+    kind: Literal["unanswered", "uncalled", "loop", "tool-error", "doubled", "resent", "drift"]
     ns: str
     checkpoint_id: str
     path: Path
@@ -166,12 +166,12 @@ class Watch:
         for fault in conversation_faults(messages, run_starts, is_final):
             checkpoint_id, index = arrivals[fault.position]
             mark = (
-                (fault.kind, fault.call.name, repr(fault.call.args))
+                (fault.kind, frozenset((call.name, repr(call.args)) for call in fault.cycle or [fault.call]))
                 if fault.kind == "loop"
                 else (fault.kind, fault.call.id)
             )
             known = self.signs.get(mark)
-            if known is None or known.evidence.times < fault.times:
+            if known is None or (known.evidence.is_open, known.evidence.times) < (fault.is_open, fault.times):
                 self.signs[mark] = Sign(fault.kind, self._ns, checkpoint_id, (name, index), fault)
 
     def _retyped(self, path: Path, before: Value, after: Value) -> None:

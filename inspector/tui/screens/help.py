@@ -25,6 +25,8 @@ _MARKS = (
     (STATUS_MARKS["unfinished"], "Unfinished: work is left, with no error. It may be running now"),
     (STATUS_MARKS["pending"], "A task that is due and has not finished"),
     (("✓?", "good"), f"Probably done. {INFERRED_DONE}"),
+    (("○", "dim"), "A step that changed no state"),
+    (("f()", "node"), "A call to the tool f. f(name) ran the subagent of that name"),
     (("!", "bad"), "A row that cannot be read"),
     (("▲", "warning"), "The doctor has found something here; D says what"),
     (("◆", "warning"), "The marked step, which Diff compares with"),

@@ -36,7 +36,7 @@ class MainScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("J", "step(1)", "Step forward in time", id="step-forward"),
         Binding("K", "step(-1)", "Step back in time", id="step-back"),
-        Binding("F", "follow", "Go to the last step, and follow it", id="follow"),
+        Binding("F", "follow", "Follow the last step, into a running subgraph", id="follow"),
         Binding("right_square_bracket", "cycle_tab(1)", "Next tab", id="next-tab"),
         Binding("left_square_bracket", "cycle_tab(-1)", "Previous tab", id="previous-tab"),
         Binding("m", "mark", "Mark this step to compare with, or unmark", id="mark"),
@@ -250,8 +250,7 @@ class MainScreen(BaseScreen):
         self.timeline.step(direction)
 
     def action_follow(self) -> None:
-        if self.timeline.thread:
-            self.timeline.go_to(self.timeline.thread.head())
+        self.timeline.follow()
 
     def action_tab(self, tab: Tab) -> None:
         self.details.action_tab(tab)

@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from inspector.history.snapshot import Snapshot
+from inspector.history.subagents import running_head
 from inspector.history.thread import Thread
 from inspector.render.safe import safe
 from inspector.render.steps import Columns, StepFacts, step_facts
@@ -75,6 +76,8 @@ class TimelineList(LineList[TimelineRow]):
         self._fresh: set[Key] = set()
         self._longest_name = 0
         self._came_from: dict[Key, Key] = {}
+        # The count of the user's moves when F was pressed. Until the next, the cursor enters running subgraphs.
+        self._followed_at: int | None = None
 
     @property
     def thread(self) -> Thread | None:
@@ -105,6 +108,7 @@ class TimelineList(LineList[TimelineRow]):
 
         def show(result: tuple[_Layout, dict[Hashable, bool]]) -> None:
             layout, self._folds = result
+            self._followed_at = None
             self._facts, self._came_from, self._longest_name = {}, {}, 0
             self._adopt(layout, layout.places.get(at, layout.places[layout.thread.head()]), hold_place=False)
 
@@ -119,18 +123,27 @@ class TimelineList(LineList[TimelineRow]):
 
         at = self.current.key if self.current and not self.is_following else None
 
-        def work() -> _Layout:
+        is_entering = self._followed_at == self.moves
+        followed_ns = self.current.key.ns if self.current else ""
+
+        def work() -> tuple[_Layout, Key | None]:
             thread = load()
+            running = running_head(thread, followed_ns) if is_entering else None
+            if running:
+                folds.update(Timeline(thread, {}).folds_that_reveal(running))
             if at and thread is not shown.thread:  # a subgraph that ends moves under its step, and must stay open
                 folds.update(Timeline(thread, {}).folds_that_reveal(at))
             is_small = open_parallel and len(thread.trees[thread.top].ids) <= 2 * _SMALL_THREAD_STEPS
-            return _lay_out(thread, folds, is_small)
+            return _lay_out(thread, folds, is_small), running
 
-        def show(layout: _Layout) -> None:
+        def show(result: tuple[_Layout, Key | None]) -> None:
+            layout, running = result
             row, thread, self._folds = self.current, layout.thread, folds
             place = None if row is None else layout.places.get(row.id, layout.places.get(row.key))
             follow = thread.head()
-            if row and self.is_following and thread is not shown.thread:
+            if running and self._followed_at == self.moves:
+                follow, place = running, place if row and row.id == running else None
+            elif row and self.is_following and thread is not shown.thread:
                 if follow == shown.thread.head() and row.key.ns in thread.trees:
                     follow = thread.head(row.key.ns)
                 place = place if follow == row.key else None
@@ -140,6 +153,18 @@ class TimelineList(LineList[TimelineRow]):
                 self.reveal_below(place + len(layout.rows) - len(shown.rows))
 
         self.jobs.run("timeline", work, show, label="reading the thread", failed=self._fail)
+
+    def follow(self) -> None:
+        """Go to the last step, of a running subgraph if there is one, and keep with it."""
+        thread = self.thread
+        if thread is None:
+            return
+        if len(thread.trees) > 1 and not self.jobs.is_running("timeline"):
+            self._followed_at = self.moves
+            self.update(lambda: thread)
+        else:  # a read under way may be of a newer thread, and must not be replaced
+            self.go_to(thread.head())
+            self._followed_at = self.moves
 
     def clear(self, notice: str) -> None:
         self.jobs.cancel("timeline")
@@ -174,6 +199,7 @@ class TimelineList(LineList[TimelineRow]):
         row, layout = self.current, self._shown
         if row is None or layout is None:
             return
+        self._followed_at = None
         if not is_open and not row.is_open:
             if row.owner in layout.places:
                 self.move_to(layout.places[row.owner])
@@ -208,9 +234,10 @@ class TimelineList(LineList[TimelineRow]):
         def words(row: TimelineRow) -> str:
             assert layout is not None
             if row.task:
-                return f"{row.task.name} {layout.outcomes[row.id].plain}"
-            facts = step_facts(layout.thread.step(row.key))
-            return line(f"step {facts.step} ", facts.ran, " ", facts.changed, " ", row.key.checkpoint_id).plain
+                return f"{row.task.title} {row.task.name} {layout.outcomes[row.id].plain}"
+            step = layout.thread.step(row.key)
+            facts, rest = step_facts(step), " ".join([row.key.checkpoint_id, *step.ran])
+            return line(f"step {facts.step} ", facts.ran, " ", facts.changed, " ", rest).plain
 
         return words
 
@@ -236,7 +263,8 @@ class TimelineList(LineList[TimelineRow]):
                 self._fresh &= self._facts.keys()
             self._facts.update(facts)
             self._fresh.update(facts)
-            self._longest_name = max([self._longest_name, *(known.name_width for known in facts.values())])
+            widths = (known.name_width for known in facts.values() if not known.is_quiet)
+            self._longest_name = max([self._longest_name, *widths])
             self.refresh()
             self.view_changed()
 
