@@ -8,6 +8,7 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.message import Message
 
 from inspector.analysis.finding import Finding
 from inspector.history.database import Database
@@ -21,6 +22,8 @@ from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.panel import Panel
+
+_WILL_OPEN = "the top finding opens when the check ends; enter opens this one now"
 
 
 class Check(Protocol):
@@ -37,6 +40,9 @@ class FindingList(LineList[Finding]):
     HINTS: ClassVar = [("j/k", "move"), ("enter", "go to step"), ("y", "copy"), ("r", "again"), ("/", "search")]
     has_savings = False
 
+    class Opened(Message):
+        pass
+
     def draw(self, item: Finding, part: int, width: int) -> Text:
         return fit(finding_title(item, self.has_savings), width)
 
@@ -44,10 +50,7 @@ class FindingList(LineList[Finding]):
         return lambda finding: f"{finding_title(finding).plain} {finding.message}"
 
     def action_open(self) -> None:
-        if self.current and self.current.thread_id is not None:
-            self.post_message(GoTo(self.current.thread_id, self.current.key, self.current.path))
-        elif self.current:
-            self.notify("This finding is not about any one step.", severity="warning", timeout=2)
+        self.post_message(self.Opened())
 
 
 class FindingsScreen(BaseScreen):
@@ -63,6 +66,7 @@ class FindingsScreen(BaseScreen):
         self._if_none = if_none
         self._start = start
         self._chosen: Finding | None = None
+        self._opens_when_done = False
         self.header = Bar("header")
         self.header.show(line(("lgi  ", "strong"), title), (database.short_name, "dim"))
         self.findings = FindingList(self.jobs, "findings")
@@ -78,6 +82,9 @@ class FindingsScreen(BaseScreen):
     def on_mount(self) -> None:
         self.action_rescan()
 
+    def on_screen_suspend(self) -> None:
+        self._opens_when_done = False
+
     def go_back(self) -> None:
         self.app.pop_screen()
 
@@ -92,7 +99,14 @@ class FindingsScreen(BaseScreen):
                 self.post_message(Examined(each))
             return running.findings
 
+        def done(findings: list[Finding]) -> None:
+            opens, self._opens_when_done = self._opens_when_done, False
+            self._show(findings, self._if_none, "")
+            if opens:
+                self._go_to_current()
+
         def stopped(why: str | InspectorError) -> None:
+            self._opens_when_done = False
             self._show(
                 [] if isinstance(why, InspectorError) else list(self.findings.items), str(why), ", stopped early"
             )
@@ -101,7 +115,7 @@ class FindingsScreen(BaseScreen):
         self.jobs.run(
             "check",
             check,
-            lambda findings: self._show(findings, self._if_none, ""),
+            done,
             label="checking",
             failed=stopped,
             on_cancel=partial(stopped, "Cancelled. Press r to check again."),
@@ -115,11 +129,28 @@ class FindingsScreen(BaseScreen):
         self.findings.empty_notice = notice
         self.findings.has_savings = any(finding.saving for finding in findings)
         self.findings.set_items(findings, findings.index(self._chosen) if self._chosen in findings else 0)
-        self.findings.border_subtitle = count(len(findings), "finding") + state
+        self.findings.border_subtitle = _WILL_OPEN if self._opens_when_done else count(len(findings), "finding") + state
         self._explain()
+
+    @on(FindingList.Opened)
+    def _opened(self) -> None:
+        """Until the check ends, a graver finding may take the top row, even between its drawing and the key."""
+        self._opens_when_done = self.jobs.is_running("check") and self._chosen is None and not self._opens_when_done
+        if self._opens_when_done:
+            self.findings.border_subtitle = _WILL_OPEN
+        else:
+            self._go_to_current()
+
+    def _go_to_current(self) -> None:
+        finding = self.findings.current
+        if finding and finding.thread_id is not None:
+            self.post_message(GoTo(finding.thread_id, finding.key, finding.path))
+        elif finding:
+            self.notify("This finding is not about any one step.", severity="warning", timeout=2)
 
     @on(LineList.Moved)
     def _moved(self) -> None:
+        self._opens_when_done = False
         self._chosen = self.findings.current
         self._explain()
 
