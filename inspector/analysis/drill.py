@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from inspector.analysis.parts import (
     MOST_WRITES_LISTED,
     Part,
+    part_detail,
     scan_nodes,
     scan_parts,
     scan_writes,
@@ -17,6 +18,7 @@ from inspector.analysis.parts import (
 )
 from inspector.analysis.paths import Path, format_path
 from inspector.analysis.sizes import OVERHEADS, Survey, ThreadSize, parts_of
+from inspector.codec.channels import SENDS, START
 from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.store.protocol import Key
@@ -24,6 +26,8 @@ from inspector.store.usage import ChannelUsage, Usage
 from inspector.support.pacing import Pace
 from inspector.support.units import count
 
+# For the channels that LangGraph adds and that can be large.
+CHANNEL_NOTES = {START: "the input of each graph and subagent run", SENDS: "Sends, such as tool calls"}
 # A level yields its shares as they fill in, and last when they are complete.
 Level: TypeAlias = "Callable[[], Iterator[list[Share]]]"
 
@@ -71,7 +75,7 @@ class Drill:
     def by_channel(self) -> Iterator[list[Share]]:
         for survey in self._surveyed():
             channels = [
-                Share.of(name, usage, inside=partial(self._threads_holding, name))
+                Share.of(name, usage, detail=CHANNEL_NOTES.get(name, ""), inside=partial(self._threads_holding, name))
                 for name, usage in survey.total.channels.items()
             ]
             yield [*channels, *_overheads(parts_of(survey.total)), *self._file_overheads(survey)]
@@ -116,7 +120,8 @@ class Drill:
     def value(self, thread_id: str, group: str, path: Path, repeated: int = 0) -> Iterator[list[Share]]:
         thread = self._database.thread(thread_id)
         for found in scan_parts(thread, group, path, self._describe):
-            shares = [self._part_share(part, group) for part in found.parts]
+            paths = Counter(part.path for part in found.parts)
+            shares = [self._part_share(part, group, paths[part.path] > 1) for part in found.parts]
             rest = found.bytes - sum(share.bytes for share in shares)
             if shares:
                 yield shares + _framing(rest)
@@ -165,7 +170,8 @@ class Drill:
     def _channel_share(self, label: str, usage: Usage, name: str) -> Share:
         channel = usage.channels[name]
         inside = partial(self.channel, usage.thread_id, usage.ns, name, channel)
-        return Share.of(label, channel, inside=inside, place=Place(usage.thread_id, usage.ns, (name,)))
+        place = Place(usage.thread_id, usage.ns, (name,))
+        return Share.of(label, channel, detail=CHANNEL_NOTES.get(name, ""), inside=inside, place=place)
 
     def _threads_holding(self, name: str) -> Iterator[list[Share]]:
         yield [
@@ -189,14 +195,14 @@ class Drill:
         else:
             yield [self._channel_share(usage.ns or "root graph", usage, name) for usage in groups]
 
-    def _part_share(self, part: Part, group: str) -> Share:
+    def _part_share(self, part: Part, group: str, shares_its_path: bool) -> Share:
         is_item = isinstance(part.path[-1], int)
         place = Place(part.key.thread_id, group, part.path, part.key)
         if is_item:
             inside = partial(self._inside_item, place, part.copies)
         else:
             inside = partial(self.value, place.thread_id, group, part.path, part.repeated_bytes)
-        detail = f"×{part.copies:,}  {part.description}"
+        detail = part_detail(part.copies, part.step, part.description, shares_its_path)
         return Share(
             format_path(part.path[-1:]), part.bytes, part.repeated_bytes, detail, False,
             inside if part.has_parts else None, place, is_item or not part.has_parts,

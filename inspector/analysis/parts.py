@@ -32,6 +32,13 @@ class Part(Struct):
     bytes: int = 0
     repeated_bytes: int = 0
     copies: int = 0
+    # Of `key`, for an item. Trimming a list gives one index to several items.
+    step: int | None = None
+
+
+def part_detail(copies: int, step: int | None, description: str, shares_its_path: bool) -> str:
+    since = f"from step {step}  " if shares_its_path and step is not None else ""
+    return f"×{copies:,}  {since}{description}"
 
 
 class Parts(Struct):
@@ -93,6 +100,7 @@ def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value
                 if digest not in items:
                     item = shape.items[index]
                     items[digest] = Part((*path, index), key, item.size, item.has_parts, describe(item))
+                    items[digest].step = thread.checkpoint(key).metadata.step
         elif isinstance(shape, Fields):
             parent = thread.parent(key)
             before = parent and stored_at(thread, parent, path)
@@ -132,6 +140,7 @@ def written_parts(thread: Thread, group: str, path: Path, describe: Callable[[Va
                 if name not in parts:
                     where, result = (*path, name) if isinstance(name, str) else path, thread.children(key) or [key]
                     parts[name] = Part(where, result[0], inner.size, inner.has_parts, describe(inner))
+                    parts[name].step = None if isinstance(name, str) else thread.outline(result[0]).step
                 part = parts[name]
                 part.bytes += inner.size
                 part.copies += 1
@@ -201,6 +210,14 @@ class Series(Struct, frozen=True):
     expected: int
     # Each run of a subgraph numbers its steps from the start.
     runs: int = 1
+    # Of each DeltaChannel, which `sizes` holds only at its snapshots: the bytes that each step wrote to it.
+    writes: dict[str, list[int]] = {}
+
+    @property
+    def lines(self) -> dict[str, list[int]]:
+        """All there is to plot, by its label."""
+        stored = {f"{name} (snapshots)" if name in self.writes else name: sizes for name, sizes in self.sizes.items()}
+        return stored | {f"{name} (writes)": sizes for name, sizes in self.writes.items()}
 
 
 def scan_series(thread: Thread, group: str) -> Iterator[Series]:
@@ -208,6 +225,8 @@ def scan_series(thread: Thread, group: str) -> Iterator[Series]:
     runs = len({key.ns for key in keys})
     steps: list[int | None] = []
     sizes: dict[str, list[int]] = {}
+    writes: dict[str, list[int]] = {}
+    deltas: set[str] = set()
     for place, key in enumerate(keys):
         outline = thread.outline(key)
         steps.append(outline.step)
@@ -215,6 +234,21 @@ def scan_series(thread: Thread, group: str) -> Iterator[Series]:
             if name not in sizes:
                 sizes[name] = [0] * len(keys)
             sizes[name][place] = size
+        deltas.update(outline.delta_channels)
+        for row in _writes_shown_at(thread, key) if deltas else ():
+            if row.channel in deltas:
+                if row.channel not in writes:
+                    writes[row.channel] = [0] * len(keys)
+                writes[row.channel][place] += row.size
         if pace.is_due():
-            yield Series(steps[:], dict(sizes), len(keys), runs)
-    yield Series(steps, sizes, len(keys), runs)
+            yield Series(steps[:], dict(sizes), len(keys), runs, dict(writes))
+    yield Series(steps, sizes, len(keys), runs, writes)
+
+
+def _writes_shown_at(thread: Thread, key: Key) -> Iterator[Write]:
+    """Each row once: at the first checkpoint that followed it or, if none did, at the one it started from."""
+    parent = thread.parent(key)
+    if parent and thread.children(parent)[0] == key:
+        yield from thread.writes(parent)
+    if not thread.children(key):
+        yield from thread.writes(key)

@@ -1,4 +1,4 @@
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 import click
@@ -56,13 +56,12 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> tuple[lis
     """Rows that add up to the value in one graph, and a sentence that says so."""
     from inspector.analysis.parts import Part, keys_in, scan_parts, stored_at, written_parts
     from inspector.analysis.paths import format_path, parse_path
-    from inspector.history.lookup import find_namespace
-    from inspector.history.namespaces import without_ids
+    from inspector.history.lookup import find_group
     from inspector.render.shares import describe
     from inspector.support.errors import did_you_mean
 
     thread, path = database.thread(survey.thread_id or ""), parse_path(typed)
-    group = ns if ns in survey.namespaces else without_ids(find_namespace(thread, ns))
+    group = ns if ns in survey.namespaces else find_group(thread, ns)
     graph = f"the subgraph '{group}'" if group else "the root graph"
     channels = survey.namespaces[group].channels if group in survey.namespaces else {}
     channel = channels.get(str(path[0])) if path else None
@@ -93,6 +92,7 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> tuple[lis
             "repeated_bytes": part.repeated_bytes,
             "copies": part.copies,
             "checkpoint_id": part.key.checkpoint_id,
+            "step": part.step,
             "preview": part.description,
         }
         for part in parts
@@ -101,7 +101,7 @@ def _parts(database: Database, survey: Survey, ns: str, typed: str) -> tuple[lis
         "writes": channel.write_bytes if len(path) == 1 and not in_writes else 0,
         "framing": found.bytes - sum(part.bytes for part in parts),
     }
-    blank = {"repeated_bytes": 0, "copies": 0, "checkpoint_id": None}
+    blank = {"repeated_bytes": 0, "copies": 0, "checkpoint_id": None, "step": None}
     rows += [
         {"kind": kind, "path": format_path(path), "bytes": size, **blank, "preview": _REST[kind]}
         for kind, size in rest.items()
@@ -126,13 +126,15 @@ def _nodes(database: Database, thread_id: str | None) -> list[Row]:
 
 
 def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: str) -> None:
-    from inspector.analysis.drill import Share
+    from inspector.analysis.drill import CHANNEL_NOTES, Share
+    from inspector.analysis.parts import part_detail
     from inspector.cli.text_output import Printer
     from inspector.render.shares import are_compressed, largest_first, percent, share_heading, share_line
 
     printer, parts = Printer(), survey.breakdown()
     total, repeated = sum(parts.values()), survey.repeated_bytes
     names = {"channel_values": "channel values", "writes": "writes", **OVERHEADS}
+    paths = Counter(row["path"] for row in extras.get("parts", ()))
     tables = {
         "by kind": [
             Share(
@@ -143,7 +145,9 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: 
             )
             for name, size in parts.items()
         ],
-        "by channel, with its writes": [Share.of(name, c) for name, c in survey.total.channels.items()],
+        "by channel, with its writes": [
+            Share.of(name, c, detail=CHANNEL_NOTES.get(name, "")) for name, c in survey.total.channels.items()
+        ],
         "by thread": [Share.of(size.thread_id, size) for size in survey.threads if survey.thread_id is None],
         "by graph": [
             Share(row["ns"] or "root graph", row["bytes"])
@@ -151,7 +155,12 @@ def _print_tables(survey: Survey, extras: dict[str, list[Row]], db: str, scope: 
             if len(survey.namespaces) > 1
         ],
         "by part": [
-            Share(row["path"], row["bytes"], row["repeated_bytes"], f"×{row['copies']:,}  {row['preview']}")
+            Share(
+                row["path"],
+                row["bytes"],
+                row["repeated_bytes"],
+                part_detail(row["copies"], row["step"], row["preview"], paths[row["path"]] > 1),
+            )
             for row in extras.get("parts", ())
             if row["kind"] not in _REST
         ],

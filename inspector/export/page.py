@@ -13,6 +13,7 @@ from inspector.analysis.parts import Series, scan_series
 from inspector.analysis.stats import node_stats
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.namespaces import without_ids
+from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
 from inspector.render.details import MOST_CHANGES_A_CHANNEL, diff_entries, state_entries, stops, unreadable
 from inspector.render.entries import CUT_NOTICE, Entry
@@ -67,7 +68,7 @@ def _page(thread: Thread, findings: list[Finding], is_redacted: bool, progress: 
     yield from _chart(deque(scan_series(thread, without_ids(thread.top)), maxlen=1)[0])
     flagged, done = {finding.key for finding in findings}, 0
     for ns, tree in sorted(thread.trees.items(), key=lambda item: (item[0] != thread.top, item[1].ids[0])):
-        yield f"<h2>{'Timeline' if ns == thread.top else f'Subgraph {_html(without_ids(ns))}'}</h2>\n"
+        yield f"<h2>{'Timeline' if ns == thread.top else _subgraph_heading(thread, ns)}</h2>\n"
         yield '<div class="step dim"><span>step</span><span>ran</span><span>changed</span>'
         yield "<i>size</i><i>Δ</i><i>took</i></div>\n"
         for checkpoint_id, rails in branches(tree, tree.ids):
@@ -88,6 +89,10 @@ def _page(thread: Thread, findings: list[Finding], is_redacted: bool, progress: 
     yield "</html>\n"
 
 
+def _subgraph_heading(thread: Thread, ns: str) -> str:
+    return f"{'Subagent' if thread.subagent(ns) else 'Subgraph'} {_html(graph_name(thread, ns))}"
+
+
 def _step(thread: Thread, key: Key, rails: str, anchors: dict[Key, str], is_open: bool) -> Iterator[str]:
     facts = step_facts(thread.step(key))
     cells = (line((rails, "dim"), ("● ", "bar"), facts.step), line(facts.ran), line(facts.changed))
@@ -103,7 +108,8 @@ def _step(thread: Thread, key: Key, rails: str, anchors: dict[Key, str], is_open
     yield from _entries([*changes, *stops(thread, key, _WIDTH)])
     for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
         target = anchors[thread.key(run.ns, run.checkpoint_ids[0])]
-        yield f'<div class="row"><a href="#{target}">the subgraph {_html(run.node)} starts from here</a></div>\n'
+        what = f"subagent {name}" if (name := thread.subagent(run.ns)) else f"subgraph {run.node}"
+        yield f'<div class="row"><a href="#{target}">the {_html(what)} starts from here</a></div>\n'
     yield "</div></details>\n"
 
 
@@ -152,15 +158,14 @@ def _html(text: str | Text) -> str:
 
 
 def _chart(series: Series) -> Iterator[str]:
-    names = sorted(
-        (name for name in series.sizes if not is_bookkeeping(name)), key=lambda name: -sum(series.sizes[name])
-    )
+    lines = series.lines
+    names = sorted((name for name in lines if not is_bookkeeping(name)), key=lambda name: -sum(lines[name]))
     names = names[:_MOST_SERIES]
     if not names:
-        yield "<p>No checkpoint stores a channel that can be read. A DeltaChannel has only its snapshots.</p>\n"
+        yield "<p>No checkpoint stores a channel that can be read.</p>\n"
         return
     (width, height, margin), last = _CHART, max(len(series.steps) - 1, 1)
-    peak = max(max(max(series.sizes[name]) for name in names), 1)
+    peak = max(max(max(lines[name]) for name in names), 1)
     yield f'<svg viewBox="0 -12 {width} {height + 36}" role="img" aria-label="Channel sizes">'
     yield f'<path class="axis" d="M{margin} 0V{height}H{width}"/>'
     for x, y, anchor, label in (
@@ -173,11 +178,11 @@ def _chart(series: Series) -> Iterator[str]:
     for number, name in enumerate(names):
         points = (
             f"{margin + (width - margin) * n / last:.1f},{height * (1 - size / peak):.1f}"
-            for n, size in enumerate(series.sizes[name])
+            for n, size in enumerate(lines[name])
         )
         yield f'<polyline class="series{number}" points="{" ".join(points)}"/>'
     legend = (
-        f'<span class="series{n}">━ {_html(name)}</span> up to {format_size(max(series.sizes[name]))}'
+        f'<span class="series{n}">━ {_html(name)}</span> up to {format_size(max(lines[name]))}'
         for n, name in enumerate(names)
     )
     yield f"</svg>\n<p>{' · '.join(legend)}</p>\n"

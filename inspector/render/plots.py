@@ -39,26 +39,28 @@ def _steps(series: Series, width: int) -> Text:
 
 
 def channel_plot(series: Series, channel: str, width: int, height: int) -> list[Text]:
-    sizes = series.sizes.get(channel)
+    sizes = series.writes.get(channel) or series.sizes.get(channel)
     if not sizes:
         return [line(("Not in these checkpoints: it is in write rows or a subgraph.", "dim"))]
     columns = _columns(sizes, max(width - _AXIS, 1))
-    rows = list(_rows(columns, max(height - 1, 1)))
+    caption = [line(("A DeltaChannel: the bytes that each step wrote to it.", "dim"))] * (channel in series.writes)
+    rows = list(_rows(columns, max(height - 1 - len(caption), 1)))
     labels = {len(rows) - 1: "0", 0: format_size(max(sizes))}
     plot = [line((f"{labels.get(n, ''):>7} │", "dim"), (row, "bar")) for n, row in enumerate(rows)]
-    return [*plot, line(" " * _AXIS, _steps(series, len(columns)))]
+    return [*caption, *plot, line(" " * _AXIS, _steps(series, len(columns)))]
 
 
 def sparklines(series: Series, width: int, height: int) -> list[Text]:
     """The costliest channels, each on its own scale."""
-    names = sorted(series.sizes, key=lambda name: (is_bookkeeping(name), -sum(series.sizes[name])))
-    names = [name for name in names if not is_bookkeeping(name) or max(series.sizes[name]) > 1000][: max(height - 1, 1)]
+    lines = series.lines
+    names = sorted(lines, key=lambda name: (is_bookkeeping(name), -sum(lines[name])))
+    names = [name for name in names if not is_bookkeeping(name) or max(lines[name]) > 1000][: max(height - 1, 1)]
     if not names:
         return [line(("These checkpoints store no channel that can be read.", "dim"))]
-    name_width = min(max(width_of(line(name).plain) for name in names), width // 4)
+    name_width = min(max(width_of(line(name).plain) for name in names), width // 3)
     plot, drawn = [], 0
     for name in names:
-        columns = _columns(series.sizes[name], max(width - name_width - 16, 1))
+        columns = _columns(lines[name], max(width - name_width - 16, 1))
         drawn = len(columns)
         peak = f" up to {format_size(max(columns))}"
         plot.append(line(fit((name, "key"), name_width), " ", (next(_rows(columns, 1)), "bar"), (peak, "dim")))

@@ -1,6 +1,7 @@
 """What the rules about a thread's state share."""
 
-from inspector.analysis.audit.profile import ChannelProfile, Point
+from inspector.analysis.audit.agent_advice import group_title
+from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.paths import Path
 from inspector.codec.channels import END
@@ -19,5 +20,5 @@ def advice(rule: str, at: Point, path: Path, saving: float, message: str, fix: s
     return Finding(rule, severity, message, fix, at.key.thread_id, at.key, at.step, path, round(saving))
 
 
-def named(channel: ChannelProfile) -> str:
-    return f"'{channel.name}'" + (f" in the subgraph '{channel.group}'" if channel.group else "")
+def named(profile: ThreadProfile, channel: ChannelProfile) -> str:
+    return f"'{channel.name}'" + (f" in {group_title(profile, channel.group)}" if channel.group else "")

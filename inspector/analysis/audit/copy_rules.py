@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, MOSTLY, advice, named
+from inspector.analysis.audit.agent_advice import FILES_FIX, group_title, holds_agent_files, subagent_fix
 from inspector.analysis.audit.profile import ChannelProfile, ThreadProfile
 from inspector.analysis.finding import Finding
 from inspector.codec.channels import SENDS, START, is_bookkeeping
@@ -41,7 +42,10 @@ def copy_findings(profile: ThreadProfile) -> Iterator[tuple[Finding, _Places]]:
     for name, (sources, places) in groups.items():
         copy = profile.channels[max(places, key=lambda place: (not is_bookkeeping(place[1]), places[place]))]
         what = f"{format_size(places.total())} of content from {_listed(profile, sources)}"
-        rule, message, fix = _copy_advice(name[0], what, copy)
+        rule, message, fix = _copy_advice(profile, name[0], what, copy)
+        source = profile.channels[sources.most_common(1)[0][0]]
+        if holds_agent_files(profile, source) or (name[0] == "channel" and holds_agent_files(profile, copy)):
+            fix = FILES_FIX
         if finding := advice(rule, copy.largest, (copy.name,), places.total(), message, fix):
             yield finding, places
 
@@ -65,13 +69,13 @@ def _passed_as(profile: ThreadProfile, copy: ChannelProfile, home: ChannelProfil
 
 
 def _listed(profile: ThreadProfile, sources: _Places) -> str:
-    names = [named(profile.channels[place]) for place, _ in sources.most_common(_MOST_NAMED)]
+    names = [named(profile, profile.channels[place]) for place, _ in sources.most_common(_MOST_NAMED)]
     if len(sources) > _MOST_NAMED:
         names.append(f"{len(sources) - _MOST_NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _copy_advice(kind: str, what: str, copy: ChannelProfile) -> tuple[str, str, str]:
+def _copy_advice(profile: ThreadProfile, kind: str, what: str, copy: ChannelProfile) -> tuple[str, str, str]:
     if kind == "sends":
         return (
             "copied-into-sends",
@@ -81,8 +85,9 @@ def _copy_advice(kind: str, what: str, copy: ChannelProfile) -> tuple[str, str, 
     if kind == "subgraph":
         return (
             "copied-into-subgraph",
-            f"{what} is stored again in the checkpoints and writes of the subgraph '{copy.group}'.",
-            "Give the subgraph a state of only the keys it needs, or compile it with checkpointer=False if it never "
+            f"{what} is stored again in the checkpoints and writes of {group_title(profile, copy.group)}.",
+            subagent_fix(profile, copy.group)
+            or "Give the subgraph a state of only the keys it needs, or compile it with checkpointer=False if it never "
             "has to pause or resume.",
         )
     fix = "Keep it in one channel, and have the other hold an index or an id."

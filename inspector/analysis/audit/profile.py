@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inspector.analysis.paths import Path
 from inspector.codec.channels import SENDS, START, is_bookkeeping
-from inspector.codec.messages import is_transcript
+from inspector.codec.messages import is_transcript, role_of
 from inspector.codec.repeats import repeated_bytes
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.history.namespaces import without_ids
@@ -20,6 +20,7 @@ from inspector.support.cancel import stop_if_cancelled
 # Content is followed in pieces: a text, or a structure small enough to take whole. Smaller pieces match by chance.
 _SMALLEST_PIECE = 100
 _LARGEST_WHOLE_STRUCTURE = 4000
+_LARGE_RESULT = 2000
 _MOST_PIECES_REMEMBERED = 300_000
 _BASE64 = re.compile(r"(?:data:[\w/.+=;-]*base64,)?(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9+/_=\r\n-]{900,}", re.DOTALL)
 
@@ -31,6 +32,8 @@ class Point(NamedTuple):
     is_new: bool
     # True if the checkpoint only refers to a value that an earlier one stored.
     is_shared: bool = False
+    # True if a task wrote the channel in the step that led here, even with the value it had.
+    is_written: bool = False
 
     @property
     def stored(self) -> int:
@@ -70,6 +73,8 @@ class ChannelProfile:
     largest_write: Point | None = None
     # Of the channel of Sends: the most Sends that hold each piece in one checkpoint.
     most_sends: Counter[bytes] = field(default_factory=Counter)
+    # Of a list of messages: the size of each large result, by its tool and its call's id.
+    tool_results: dict[str, dict[str | None, int]] = field(default_factory=dict)
 
     @property
     def checkpoint_bytes(self) -> int:
@@ -94,6 +99,9 @@ class ThreadProfile:
         self.layout = layout
         self.channels: dict[tuple[str, str], ChannelProfile] = {}
         self.checkpoints: Counter[str] = Counter()
+        # By graph: its runs' namespaces, and the library that built it if that was an agent's.
+        self.runs: dict[str, list[str]] = {}
+        self.builders: dict[str, str] = {}
         self.piece_sizes: dict[bytes, int] = {}
         # Where each piece of media first appears in each channel.
         self.media: dict[tuple[str | int, bytes], Media] = {}
@@ -110,6 +118,11 @@ class ThreadProfile:
             for checkpoint_id in thread.trees[ns].ids:
                 stop_if_cancelled()
                 self._read(thread.key(ns, checkpoint_id), without_ids(ns))
+            self.runs.setdefault(without_ids(ns), []).append(ns)
+            head = thread.checkpoint(thread.head(ns))
+            # A graph of the user's inherits this metadata from an agent that calls it, but not the agent's nodes.
+            if "model" in head.body.versions_seen and (builder := head.metadata.value.text_field("ls_integration")):
+                self.builders[without_ids(ns)] = builder
 
     def bytes_of(self, pieces: Counter[bytes]) -> int:
         return sum(self.piece_sizes[digest] * copies for digest, copies in pieces.items())
@@ -136,7 +149,7 @@ class ThreadProfile:
             channel, old = self._channel(group, name), before.get(name)
             is_new = old is None or not old.same_bytes(value)
             is_shared = name in thread.link(key).shared
-            channel.points.append(Point(key, step, value.size, is_new and not is_shared, is_shared))
+            channel.points.append(Point(key, step, value.size, is_new and not is_shared, is_shared, name in written))
             if is_shared:
                 continue
             pieces = self._pieces_of(value, Media(key, step, (name,)))
@@ -160,6 +173,8 @@ class ThreadProfile:
         self._writes[channel.name] += 1
         if channel.largest_write is None or at.size > channel.largest_write.size:
             channel.largest_write = at
+        if channel.holds_messages and at.size >= _LARGE_RESULT:
+            _note_results(channel, value)
         pieces = self._pieces_of(value, None)
         channel.written_pieces.update(pieces)
         if channel.is_delta:  # which has no stored value to be its home
@@ -212,6 +227,13 @@ def _note_change(channel: ChannelProfile, old: Value | None, value: Value) -> in
         for name in value.fields.keys() & old.fields.keys():
             channel.kept_fields[name] += repeated_bytes(old.fields[name], value.fields[name])
     return kept
+
+
+def _note_results(channel: ChannelProfile, written: Value) -> None:
+    for message in [] if written.is_text else written.items or [written]:
+        if message.size >= _LARGE_RESULT and not message.is_text and role_of(message) == "tool":
+            results = channel.tool_results.setdefault(message.text_field("name") or "?", {})
+            results[message.text_field("tool_call_id")] = message.size
 
 
 def _is_media(value: Value) -> bool:

@@ -3,13 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, MOSTLY, advice, named
+from inspector.analysis.audit.agent_advice import FILES_FIX, bulk_of, holds_agent_files, messages_fix
 from inspector.analysis.audit.copy_rules import copy_findings
 from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import format_path
 from inspector.codec.channels import END, START, is_bookkeeping
 from inspector.codec.value import Fields, Items, Scalar
+from inspector.history.subagents import graph_name
+from inspector.support.errors import listing
 from inspector.support.units import count, format_size
 
 _LARGE = 8000
@@ -38,13 +43,18 @@ _SAVED_FIX = "Keep it in a table or LangGraph's store and save only its id with 
 
 
 def thread_findings(profile: ThreadProfile) -> Iterator[Finding]:
+    for finding in _findings(profile):
+        yield replace(finding, graph=finding.key and graph_name(profile.thread, finding.key.ns))
+
+
+def _findings(profile: ThreadProfile) -> Iterator[Finding]:
     copied: Counter[tuple[str, str]] = Counter()
     for finding, places in copy_findings(profile):
         copied.update(places)
         yield finding
     for place, channel in profile.channels.items():
         if channel.is_delta:
-            yield from filter(None, [_rewritten_delta(channel), _frequent_snapshots(profile, channel)])
+            yield from filter(None, [_rewritten_delta(profile, channel), _frequent_snapshots(profile, channel)])
         # What is mostly a copy is cured by not copying it, whatever else is true of it.
         if not channel.points or is_bookkeeping(channel.name) or copied[place] > MOSTLY * channel.checkpoint_bytes:
             continue
@@ -103,7 +113,7 @@ def _growing(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
         fix = _RESULT_FIX if channel.name == END else _SAVED_FIX
     else:
         saving = _as_delta_channel(profile, channel) + rewritten
-        fix = (
+        fix = messages_fix(profile, channel) or (
             (DELTA_FIX if channel.kind is Items else _TEXT_FIX)
             + (f" Have nodes return only the new {parts}." if rewritten else "")
             + (
@@ -112,23 +122,27 @@ def _growing(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
                 else " Or trim it in its reducer."
             )
         )
+    tool, bulk = bulk_of(channel) or ("", "")
+    if tool:
+        fix += f" Or have '{tool}' return less, such as an excerpt and an id to fetch the rest by."
     return advice(
         f"growing-{noun}",
         largest,
         (channel.name,),
         saving,
-        f"The {noun} {named(channel)} grows to {format_size(largest.size)} and is stored whole at each of "
+        f"The {noun} {named(profile, channel)} grows to {format_size(largest.size)} and is stored whole at each of "
         f"{count(len(sizes), 'step')}, {growth}: {format_size(channel.checkpoint_bytes)} in all."
         + (
             f" Nodes also return the whole {noun}, which repeats {format_size(rewritten)} in write rows."
             if rewritten
             else ""
-        ),
+        )
+        + bulk,
         fix,
     )
 
 
-def _rewritten_delta(channel: ChannelProfile) -> Finding | None:
+def _rewritten_delta(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
     again = channel.bytes_written_again
     if channel.largest_write is None or again < channel.write_bytes / 3:
         return None
@@ -137,9 +151,11 @@ def _rewritten_delta(channel: ChannelProfile) -> Finding | None:
         channel.largest_write,
         (channel.name,),
         again,
-        f"The DeltaChannel {named(channel)} has {format_size(channel.write_bytes)} of write rows, and "
+        f"The DeltaChannel {named(profile, channel)} has {format_size(channel.write_bytes)} of write rows, and "
         f"{format_size(again)} of that is content that an earlier write already held.",
-        "Have nodes return only what they add or change. A subgraph or a subagent returns its whole state, so "
+        FILES_FIX
+        if holds_agent_files(profile, channel)
+        else "Have nodes return only what they add or change. A subgraph or a subagent returns its whole state, so "
         "call it from a node that passes on only the difference.",
     )
 
@@ -158,8 +174,8 @@ def _frequent_snapshots(profile: ThreadProfile, channel: ChannelProfile) -> Find
         channel.largest,
         (channel.name,),
         spare - delta_overhead(taken),
-        f"The DeltaChannel {named(channel)} is stored whole {taken:,} times for {count(channel.writes, 'write')}: "
-        f"{format_size(sum(point.size for point, _ in channel.snapshots))} in all.",
+        f"The DeltaChannel {named(profile, channel)} is stored whole {taken:,} times for "
+        f"{count(channel.writes, 'write')}: {format_size(sum(point.size for point, _ in channel.snapshots))} in all.",
         f"Raise its snapshot_frequency, to {_UPDATES_A_SNAPSHOT} or more. Reading the state then replays more writes.",
     )
 
@@ -177,17 +193,35 @@ def _carried_value(profile: ThreadProfile, channel: ChannelProfile, is_explained
     given = profile.channels.get((channel.group, START))
     in_input = profile.bytes_of(given.pieces & channel.pieces) if given else 0
     total = stored + channel.write_bytes + in_input
+    returned = [point for point in large if point.is_written and not point.is_new]
+    if 2 * len(returned) > len(large) - versions:
+        nodes = listing(list(dict.fromkeys(_writers(profile, channel, returned[-1]))))
+        again = f" It is returned unchanged at {count(len(returned), 'step')}, last by {nodes or 'a node'}."
+        # Every write is stored anew, so no change of the value's type would help.
+        fix = (
+            "Stop returning the unchanged value: a node need return only the keys it changes. That alone saves "
+            f"{format_size(sum(point.size for point in returned))} of write rows. To save the rest, keep it in a file, "
+            "a table or LangGraph's store, and put its id in the state."
+        )
+    else:
+        again = ""
+        fix = "Keep it outside the state, in a file, a table or LangGraph's store, and put its id in the state."
+        fix += profile.layout.carried_value if channel.kind is Scalar else ""
     return advice(
         "carried-value",
         largest,
         (channel.name,),
         total - _ID_BYTES * (len(large) + channel.writes),
-        f"{named(channel)} holds {format_size(largest.size)} and is stored at {count(len(large), 'step')}, though it "
-        f"has {'only one value' if versions == 1 else f'only {versions} values'}: {format_size(total)} in all, "
-        f"with its write rows{' and the input' if in_input else ''}.",
-        "Keep it outside the state, in a file, a table or LangGraph's store, and put its id in the state."
-        + (profile.layout.carried_value if channel.kind is Scalar else ""),
+        f"{named(profile, channel)} holds {format_size(largest.size)} and is stored at {count(len(large), 'step')}, "
+        f"though it has {'only one value' if versions == 1 else f'only {versions} values'}: {format_size(total)} "
+        f"in all, with its write rows{' and the input' if in_input else ''}.{again}",
+        fix,
     )
+
+
+def _writers(profile: ThreadProfile, channel: ChannelProfile, at: Point) -> list[str]:
+    tasks = profile.thread.step(at.key).tasks
+    return [task.name for task in tasks if any(row.channel == channel.name for row in task.rows)]
 
 
 def _media(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
@@ -208,7 +242,7 @@ def _media(profile: ThreadProfile, channel: ChannelProfile) -> Finding | None:
         Point(first.key, first.step, 0, True),
         first.path,
         profile.bytes_of(stored + written) - _ID_BYTES * (stored + written).total(),
-        f"{named(channel)} carries {count(len(stored), 'binary or base64 value')}. The costliest, in "
+        f"{named(profile, channel)} carries {count(len(stored), 'binary or base64 value')}. The costliest, in "
         f"{format_path(first.path)}, is {format_size(profile.piece_sizes[worst])} and is stored "
         f"{stored[worst]:,} times.",
         "Save the media to a file or a bucket, and keep its id or URL in the state. Load it in the node "
@@ -234,7 +268,7 @@ def _rewritten_object(profile: ThreadProfile, channel: ChannelProfile) -> Findin
         channel.largest,
         (channel.name,),
         channel.kept_bytes + rewritten,
-        f"The object {named(channel)} ({format_size(channel.largest.size)}) is stored anew for each of "
+        f"The object {named(profile, channel)} ({format_size(channel.largest.size)}) is stored anew for each of "
         f"{count(len(changes) - 1, 'change')}, and {min(channel.kept_bytes / later, 0.99):.0%} of it is "
         f"the same each time{where}.",
         (_RESULT_FIX if channel.name == END else _SAVED_FIX)
@@ -250,22 +284,18 @@ def _idle_field(profile: ThreadProfile, channel: ChannelProfile) -> Finding | No
     ns = channel.points[-1].key.ns
     branch = set(thread.trees[ns].lineage(thread.trees[ns].head))
     points = [point for point in channel.points if point.key.ns == ns and point.key.checkpoint_id in branch]
-    last = max((place for place, point in enumerate(points) if point.is_new), default=0)
+    last = max((place for place, point in enumerate(points) if point.is_new or point.is_written), default=0)
     idle = points[last + 1 :]
     if len(idle) < _IDLE_STEPS or idle[-1].key != thread.head(ns) or idle[0].size < _LARGE or channel.holds_messages:
         return None
-    writers = [
-        task.name
-        for task in thread.step(points[last].key).tasks
-        if any(row.channel == channel.name for row in task.rows)
-    ]
+    writers = _writers(profile, channel, points[last])
     by = "came with the input" if writers == [START] else f"was last written by {', '.join(writers) or 'a node'}"
     return advice(
         "idle-field",
         points[last],
         (channel.name,),
         sum(point.stored for point in idle[1:]),  # the next node has to be able to read it
-        f"{named(channel)} ({format_size(idle[0].size)}) {by} at step {points[last].step}, and stays for "
+        f"{named(profile, channel)} ({format_size(idle[0].size)}) {by} at step {points[last].step}, and stays for "
         f"{count(len(idle), 'more step')}. Reads are not recorded, so later nodes may still use it.",
         "If only one node needs it, make it a local variable of that node. Otherwise clear it in the "
         "last node that reads it.",
