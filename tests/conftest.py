@@ -7,7 +7,10 @@ from hypothesis import HealthCheck, settings
 
 from inspector.cli.main import run
 from sample_graphs.demo import write_demo
+from tests.releases import IS_CURRENT
 
+# These build agents of langchain and deepagents, which need the current LangGraph.
+collect_ignore_glob = [] if IS_CURRENT else ["*/test_*agents*.py"]
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)
 )

@@ -58,6 +58,12 @@ def sql(path, statement, *parameters):
         return connection.execute(statement, parameters).fetchall()
 
 
+def drop_task_path(path):
+    """As every saver before 3.1.2 left the table."""
+    if sql(path, "SELECT 1 FROM pragma_table_info('writes') WHERE name = 'task_path'"):
+        sql(path, "ALTER TABLE writes DROP COLUMN task_path")
+
+
 def id_of_step(path, step, thread="t"):
     query = "SELECT checkpoint_id FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = '' ORDER BY 1"
     return sql(path, query, thread)[step + 1][0]

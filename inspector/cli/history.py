@@ -4,12 +4,11 @@ from inspector.api.records import snapshot_record
 from inspector.cli.graph_options import attached, graph_options, warn_of_mismatches
 from inspector.cli.json_output import ValueEncoder, print_json_list
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
-from inspector.cli.progress import warn, with_progress, with_progress_if_redirected
+from inspector.cli.progress import warn, with_progress_if_redirected
 from inspector.history.lookup import find_namespace, short_name
 from inspector.history.thread import Thread
 from inspector.support.errors import listing
 
-_ID_LENGTH = 8
 _MOST_SUBGRAPHS = 5
 
 
@@ -42,37 +41,15 @@ def list_history(
 
 def _print_timeline(thread: Thread, ns: str, values: bool) -> None:
     from inspector.cli.text_output import Printer
-    from inspector.render.steps import Columns, step_facts
-    from inspector.render.text import plain, width_of
+    from inspector.cli.timeline_output import print_rows
     from inspector.render.timeline import Timeline
 
     printer = Printer()
-    rows = Timeline(thread, {}).rows(ns)
-    # Newest first: states tend to grow, so each row then fits in the memory that the last one gave back.
-    steps = [row.key for row in reversed(rows) if row.task is None]
-    facts = {
-        key: step_facts(thread.step(key)) for key in with_progress(thread.reading_ahead(steps), len(steps), "steps")
-    }
-    ran = max(known.name_width for known in facts.values())
-    ran = max([ran, *(width_of(row.task.title) + 5 for row in rows if row.task)])
-    changed = max(len("changed"), *(width_of(plain(known.changed)) for known in facts.values()))
-    columns = Columns.holding(
-        max(len(row.rails) for row in rows),
-        max(4, *(len(known.step) + 1 for known in facts.values())),
-        ran,
-        changed,
-        printer.width - _ID_LENGTH - 2 if printer.is_terminal else None,
-    )
-    printer.print(columns.heading(), ("  id", "dim"))
-    for row in rows:
-        if row.task is not None:
-            printer.print(columns.task_line(row))
-            continue
-        printer.print(*columns.step_parts(row, facts[row.key]), (f"  {row.key.checkpoint_id[-_ID_LENGTH:]}", "dim"))
-        if values and not facts[row.key].is_damaged:
+    for key in print_rows(printer, thread, Timeline(thread, {}).rows(ns)):
+        if values and not thread.outline(key).problem:
             from inspector.render.details import state_entries
 
-            printer.entries(state_entries(thread, row.key, printer.entry_width))
+            printer.entries(state_entries(thread, key, printer.entry_width))
     if printer.has_cut:
         warn("Values are cut short. `lgi show` opens one step, and --json has everything.")
     runs = (run for (outer, _), started in thread.runs.items() if outer == ns for run in started)

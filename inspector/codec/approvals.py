@@ -12,8 +12,15 @@ class Approval(NamedTuple):
     decisions: list[str]
 
 
+def is_per_call(question: Value) -> bool:
+    """With `interrupt_mode="per_call"` a question is one call, and its answer one bare decision."""
+    return question.text_field("type") == "tool_approval" and {"name", "args", "tool_call_id"} <= question.fields.keys()
+
+
 def approvals_in(question: Value) -> list[Approval]:
     """In the order that the answer's `decisions` must have. Empty for any other question."""
+    if is_per_call(question):
+        return [Approval(ToolCall(question.text_field("name") or "?", question.fields["args"], None, question, ()), [])]
     allowed: dict[str | None, list[str]] = {}
     for config in _listed(question, "review_configs", "reviewConfigs"):
         decisions = (decision.text for decision in _listed(config, "allowed_decisions", "allowedDecisions"))

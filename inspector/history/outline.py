@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping, target_of
 from inspector.codec.checkpoint import Version
 from inspector.codec.sends import tools_called
 from inspector.codec.value import Items, Value
@@ -38,6 +38,15 @@ class Outline(Struct, frozen=True):
     @property
     def time(self) -> float | None:
         return parse_time(self.created_at)
+
+    @property
+    def is_half_applied(self) -> bool:
+        """Saved on exit after a reducer raised: nodes have seen their triggers, and those were never cleared."""
+        return any(
+            name.startswith("branch:to:")
+            and self.versions_seen.get(target_of(name) or "", {}).get(name, "") == self.versions.get(name)
+            for name in self.ready
+        )
 
     @property
     def state_channels(self) -> list[str]:

@@ -31,6 +31,12 @@ class Snapshot(Struct, frozen=True):
         return [task for task in self.tasks if task.is_scheduled]
 
     @property
+    def underway(self) -> list[Task]:
+        """The tasks of the step that follows. LangGraph no longer schedules those of one that was half applied."""
+        ran = [task for task in self.tasks if task.kind == "other"]
+        return self.scheduled or (ran if ran and self.outline.is_half_applied else [])
+
+    @property
     def next(self) -> list[str]:
         return [task.name for task in self.tasks if task.is_scheduled]
 
@@ -39,7 +45,7 @@ class Snapshot(Struct, frozen=True):
         """How a run stands if this is its last checkpoint."""
         if self.outline.problem:
             return "unknown"
-        outcomes = {task.outcome for task in self.tasks if task.is_scheduled}
+        outcomes = {task.outcome for task in self.underway}
         if "failed" in outcomes:
             return "failed"
         if "interrupted" in outcomes:

@@ -68,7 +68,7 @@ def _end_time(glance: Glance) -> str | None:
 def _summary(row: ThreadRow, head: Checkpoint, writes: list[Write], preview: str) -> Summary:
     outline = outline_of(head)
     is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
-    has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING)
+    has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING) or outline.is_half_applied
     snapshot = Snapshot(outline, tasks_of(outline, writes, _NO_WIRING, {}) if has_work else [])
     return Summary(row, snapshot.status, snapshot.status_inferred, outline.created_at, outline.problem, preview)
 

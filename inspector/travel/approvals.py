@@ -1,8 +1,9 @@
-"""The question that langchain's HumanInTheLoopMiddleware asks, and the answers that it takes."""
+"""The answers that LangChain's HumanInTheLoopMiddleware takes."""
 
 import json
 from typing import Any, NamedTuple
 
+from inspector.codec.approvals import approvals_in, is_per_call
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.support.errors import InspectorError
@@ -69,17 +70,8 @@ class Approval(NamedTuple):
 
 def approval_of(question: Value) -> Approval | None:
     """None for any other question."""
-    if question.text_field("type") == "tool_approval" and {"name", "args", "tool_call_id"} <= question.fields.keys():
-        return Approval([Call(question.text_field("name") or "", to_plain(question.fields["args"]), [])], True)
-    if not {"action_requests", "review_configs"} <= question.fields.keys():
-        return None
-    asked = to_plain(question)
-    try:
-        allowed = {each["action_name"]: list(map(str, each["allowed_decisions"])) for each in asked["review_configs"]}
-        calls = [Call(str(each["name"]), each.get("args"), allowed[each["name"]]) for each in asked["action_requests"]]
-    except (KeyError, TypeError):
-        return None
-    return Approval(calls) if calls else None
+    calls = [Call(call.name, call.args and to_plain(call.args), allowed) for call, allowed in approvals_in(question)]
+    return Approval(calls, is_per_call(question)) if calls else None
 
 
 def _decision_of(typed: str) -> dict[str, Any] | None:

@@ -6,16 +6,16 @@ from typing import Annotated, Any, TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.channels.delta import DeltaChannel
 from langgraph.func import entrypoint
 from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.graph.message import add_messages
 from langgraph.types import Send
 from make_corpus import chain
+from more_scenarios import DeltaMessages
 
 from inspector import Inspector
 from sample_graphs import document_job
 from tests.helpers import CORPUS, Box, on, run_values, saver_at, sql, write_values
+from tests.releases import delta_channel
 
 
 def prose(length, seed=0):
@@ -35,10 +35,6 @@ def run(path, builder, given, thread="t"):
 
 def stored_bytes(path):
     return sum(thread.bytes for thread in Inspector(path).sizes().threads)
-
-
-class DeltaChat(TypedDict):
-    messages: Annotated[list, DeltaChannel(lambda messages, writes: reduce(add_messages, writes, messages))]
 
 
 def chat(schema, steps, length=500):
@@ -73,7 +69,7 @@ def test_the_saving_predicted_for_the_document_is_real(tmp_path):
 @pytest.mark.parametrize(("steps", "length"), [(12, 2000), (40, 100), (230, 500)])
 def test_the_saving_predicted_for_a_delta_channel_is_real(tmp_path, steps, length):
     before = run(tmp_path / "before", chat(MessagesState, steps, length), {"messages": [HumanMessage("Hi")]})
-    after = run(tmp_path / "after", chat(DeltaChat, steps, length), {"messages": [HumanMessage("Hi")]})
+    after = run(tmp_path / "after", chat(DeltaMessages, steps, length), {"messages": [HumanMessage("Hi")]})
     finding = audit(before)["growing-list"]
     assert finding.saving_bytes == pytest.approx(stored_bytes(before) - stored_bytes(after), rel=0.02)
     assert finding.saving_bytes == pytest.approx(before.stat().st_size - after.stat().st_size, rel=0.15)
@@ -215,7 +211,7 @@ def test_a_growing_text(tmp_path, returns_it_whole):
         builder = loop({"text": Annotated[str, operator.add]}, part, 30)
     given = {"text": "", "n": 0}
     before = run(tmp_path / "before", builder, given)
-    after = run(tmp_path / "after", loop({"text": Annotated[str, DeltaChannel(extend)]}, part, 30), given)
+    after = run(tmp_path / "after", loop({"text": Annotated[str, delta_channel(extend)]}, part, 30), given)
     assert (audit(before).keys(), audit(after)) == ({"growing-text"}, {})
     assert_saves(audit(before)["growing-text"], before, after)
 
@@ -224,7 +220,7 @@ def test_a_delta_channel_that_is_written_whole(tmp_path):
     def added(state):
         return {str(state["n"]): prose(9000, state["n"])}
 
-    channels = {"files": Annotated[dict, DeltaChannel(merge)]}
+    channels = {"files": Annotated[dict, delta_channel(merge)]}
     before = run(tmp_path / "before", loop(channels, lambda s: {"files": s["files"] | added(s)}, 8), {"n": 0})
     after = run(tmp_path / "after", loop(channels, lambda s: {"files": added(s)}, 8), {"n": 0})
     assert (audit(before).keys(), audit(after)) == ({"rewritten-delta"}, {})
@@ -234,7 +230,7 @@ def test_a_delta_channel_that_is_written_whole(tmp_path):
 @pytest.mark.parametrize(("frequency", "steps"), [(1, 20), (2, 120)])
 def test_a_delta_channel_that_snapshots_too_often(tmp_path, frequency, steps):
     for name, every in (("before", frequency), ("after", 100)):
-        channels = {"log": Annotated[list, DeltaChannel(extend, snapshot_frequency=every)]}
+        channels = {"log": Annotated[list, delta_channel(extend, snapshot_frequency=every)]}
         run(tmp_path / name, loop(channels, lambda state: {"log": [prose(1000, state["n"])]}, steps), {"n": 0})
     findings = audit(tmp_path / "before")
     assert (findings.keys(), audit(tmp_path / "after")) == ({"frequent-snapshots"}, {})
@@ -242,7 +238,7 @@ def test_a_delta_channel_that_snapshots_too_often(tmp_path, frequency, steps):
 
 
 def test_the_saving_allows_for_the_write_rows_that_a_delta_channel_adds_on_exit(tmp_path):
-    for name, reducer in (("before", operator.add), ("after", DeltaChannel(extend))):
+    for name, reducer in (("before", operator.add), ("after", delta_channel(extend))):
         builder = loop({"log": Annotated[list, reducer]}, lambda state: {"log": [prose(5000, state["n"])]}, 0)
         with saver_at(tmp_path / name) as saver:
             for n in range(6):

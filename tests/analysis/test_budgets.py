@@ -1,11 +1,11 @@
 from typing import Annotated, TypedDict
 
 import pytest
-from langgraph.channels.delta import DeltaChannel
 from make_corpus import chain
 
 from inspector import Inspector, InspectorError
 from tests.helpers import CORPUS, id_of_step, on, saver_at, sql, write_values
+from tests.releases import delta_channel
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_the_same_check_for_pytest(grows):
 
 def test_a_threads_largest_channel_counts_its_write_rows(db, lgi):
     class State(TypedDict):
-        log: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log))]
+        log: Annotated[list, delta_channel(lambda log, writes: sum(writes, log))]
         note: str
 
     with saver_at(db) as saver:

@@ -10,7 +10,6 @@ from typing import Annotated, TypedDict
 import make_corpus
 import more_scenarios
 import pytest
-from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.types import Command
 from record import plain
@@ -18,6 +17,7 @@ from record import plain
 from inspector import Inspector
 from inspector.analysis import compaction, retention
 from tests.helpers import CORPUS, on, run_values, saver_at, sql, write_scenario, write_values
+from tests.releases import delta_channel
 
 SCENARIOS = [pair for pair in (*make_corpus.SCENARIOS, *more_scenarios.MORE) if pair[0].__name__ != "deep_agent"]
 
@@ -229,8 +229,8 @@ def test_a_kill_leaves_nothing(demo, out):
 @pytest.mark.parametrize("keep", [1, 4, 7, 100])
 def test_ancestors_with_an_incomplete_delta_channel_are_warned_of(db, out, lgi, keep):
     class State(TypedDict):
-        slow: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log), snapshot_frequency=5)]
-        fast: Annotated[list, DeltaChannel(lambda log, writes: sum(writes, log), snapshot_frequency=3)]
+        slow: Annotated[list, delta_channel(lambda log, writes: sum(writes, log), snapshot_frequency=5)]
+        fast: Annotated[list, delta_channel(lambda log, writes: sum(writes, log), snapshot_frequency=3)]
 
     builder = make_corpus.chain(State, add=lambda _: {"slow": [1], "fast": [2]})
 

@@ -20,6 +20,7 @@ from pydantic import BaseModel, SecretStr
 from inspector import Inspector
 from inspector.analysis.secrets import may_hold_a_secret, secrets_in_text
 from tests.helpers import CORPUS, Box, id_of_step, on, run_values, saver_at, sql, write_scenario, write_values
+from tests.releases import needs_current
 
 KEY = "sk-" + "proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
 
@@ -119,6 +120,16 @@ def test_write_conflict_is_the_channel_without_a_reducer(db):
     assert (finding.path, "'a', 'b' each wrote" in finding.message) == ("answer", True)
 
 
+@needs_current
+def test_a_write_conflict_in_a_run_saved_on_exit(db):
+    with saver_at(db) as saver, pytest.raises(InvalidUpdateError):
+        parallel(a=lambda _: {"answer": "a"}, b=lambda _: {"answer": "b"}).compile(checkpointer=saver).invoke(
+            {"log": []}, on("t"), durability="exit"
+        )
+    assert "'a', 'b' each wrote" in only(db, "write-conflict").message
+    assert (Inspector(db).threads()[0].status, Inspector(db).show("t").next) == ("unfinished", [])
+
+
 def test_a_stuck_step_whose_channel_merges_in_another_thread_is_no_conflict(db):
     with saver_at(db) as saver:
         for thread in ("sound", "t"):
@@ -144,7 +155,7 @@ def conversation(path, *turns, schema=MessagesState):
     return path
 
 
-@pytest.mark.parametrize("schema", [MessagesState, DeltaMessages])
+@pytest.mark.parametrize("schema", [MessagesState, pytest.param(DeltaMessages, marks=needs_current)])
 def test_a_call_with_no_result(db, schema):
     conversation(db, ([HumanMessage("Hi")], call(1)), ([HumanMessage("Well?")], AIMessage("Sorry")), schema=schema)
     finding = only(db, "unanswered-tool-call")

@@ -7,7 +7,6 @@ from typing import Annotated, TypedDict
 
 import make_corpus
 import pytest
-from langgraph.channels.delta import DeltaChannel
 
 from inspector import Inspector
 from inspector.analysis.drill import Drill
@@ -30,6 +29,7 @@ from tests.helpers import (
     write_scenario,
     write_values,
 )
+from tests.releases import delta_channel
 
 RECORDED = sorted((CORPUS / "data").glob("*.sqlite"))
 
@@ -178,7 +178,7 @@ def test_the_parts_add_up_to_their_channel(db, lgi, values):
 
 def test_a_delta_channel_without_a_snapshot_lists_its_write_rows(db, lgi):
     class State(TypedDict):
-        files: Annotated[dict, DeltaChannel(lambda files, writes: files | dict(ChainMap(*reversed(writes))))]
+        files: Annotated[dict, delta_channel(lambda files, writes: files | dict(ChainMap(*reversed(writes))))]
 
     builder = make_corpus.chain(State, one=lambda _: {"files": {"a": A}}, two=lambda _: {"files": {"a": A, "b": B}})
     with saver_at(db) as saver:

@@ -5,6 +5,7 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 
 from inspector import Inspector
 from tests.helpers import run_values, saver_at, write_values
+from tests.releases import needs_current
 
 KEY = "sixteen byte key"
 SERDE = EncryptedSerializer.from_pycryptodome_aes(key=KEY.encode())
@@ -24,6 +25,7 @@ def test_rows_open_with_the_key(encrypted, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "advice"), [("", "set LANGGRAPH_AES_KEY"), ("short", "16, 24 or 32"), ("x" * 16, "not the key")]
 )
+@needs_current
 def test_without_it_the_clear_parts_show(encrypted, lgi, monkeypatch, key, advice):
     monkeypatch.setenv("LANGGRAPH_AES_KEY", key)
     history = lgi("history", encrypted, "t", "--json").json

@@ -223,6 +223,7 @@ def delta_graph(frequency):
     return builder
 
 
+DeltaMessages = None
 if RELEASE >= (1, 3):
     from functools import reduce
 

@@ -18,6 +18,7 @@ from inspector import Inspector
 from inspector.export import page
 from sample_graphs import research_team
 from tests.helpers import CORPUS, Box, on, saver_at, sql, write_values
+from tests.releases import needs_current
 
 KEY = "sk-" + "proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
 ATTACK = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"></pre></style>"
@@ -164,6 +165,7 @@ def test_redacted_messages_are_still_messages_in_every_encoding(tmp_path, lgi, s
     assert b"12" + "°C".encode() not in out.read_bytes()
 
 
+@needs_current
 def test_a_delta_channel_and_an_encrypted_file_are_redacted(db, tmp_path, lgi, monkeypatch):
     monkeypatch.setenv("LANGGRAPH_AES_KEY", "k" * 16)
     with saver_at(db, serde=EncryptedSerializer.from_pycryptodome_aes()) as saver:

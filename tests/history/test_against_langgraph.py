@@ -7,7 +7,7 @@ from check import check
 from make_corpus import SCENARIOS, build
 from more_scenarios import MORE
 
-from tests.helpers import CORPUS, sql
+from tests.helpers import CORPUS, drop_task_path
 
 LGI = [sys.executable, "-m", "inspector"]
 RECORDED = sorted((CORPUS / "data").glob("*.sqlite"))
@@ -25,7 +25,7 @@ def test_the_installed_release_matches(db, has_task_path):
     if not has_task_path:
         # Without the column LangGraph itself orders a step's delta writes differently, so those are left out.
         build(db, [scenario for scenario in MORE if "delta" not in scenario[0].__name__])
-        sql(db, "ALTER TABLE writes DROP COLUMN task_path")
+        drop_task_path(db)
     matched, total, faults = check(LGI, db)
     assert faults == []
     assert matched == total > 70

@@ -2,16 +2,16 @@ from typing import Annotated, TypedDict
 
 import more_scenarios
 import pytest
-from langgraph.channels.delta import DeltaChannel
 from make_corpus import chain
 
 from inspector import Inspector
 from tests.helpers import id_of_step, on, saver_at, sql, write_scenario
+from tests.releases import delta_channel
 
 
 def write_deltas(path, reducer, kind, writes, frequency):
     class State(TypedDict):
-        value: Annotated[kind, DeltaChannel(reducer, snapshot_frequency=frequency)]
+        value: Annotated[kind, delta_channel(reducer, snapshot_frequency=frequency)]
 
     nodes = {f"n{step}": (lambda _, write=write: {"value": write}) for step, write in enumerate(writes, 1)}
     with saver_at(path) as saver:

@@ -7,7 +7,8 @@ import pytest
 
 from inspector import Inspector
 from inspector.codec.plain import to_plain
-from tests.helpers import CORPUS, sql, thread_in, write_scenario
+from tests.helpers import CORPUS, drop_task_path, sql, thread_in, write_scenario
+from tests.releases import needs_current
 
 JS_EXTRAS = CORPUS / "js-extras.sqlite"
 
@@ -19,7 +20,7 @@ def last_tasks(thread):
 @pytest.mark.parametrize("has_task_path", [True, False])
 def test_functional_tasks_are_named_with_their_results(demo_copy, has_task_path):
     if not has_task_path:
-        sql(demo_copy, "ALTER TABLE writes DROP COLUMN task_path")
+        drop_task_path(demo_copy)
     results = {task.name: to_plain(task.updates[0].value) for task in last_tasks(thread_in(demo_copy, "trip-planner"))}
     assert results.keys() == {"planner", "understand", "find_sights", "price_hotel"}
     assert (results["price_hotel"], results["understand"]["city"]) == (1083, "京都")
@@ -41,6 +42,7 @@ def test_a_task_whose_name_is_in_no_row_is_unknown(db):
     assert sorted(names) == ["?"] * 4 + ["quadruple"] * 2 + ["total"]
 
 
+@needs_current
 def test_an_error_handler_is_named(db):
     tasks = last_tasks(thread_in(write_scenario(db, more_scenarios.error_handler)))
     assert [(task.name, task.outcome) for task in tasks] == [("risky", "failed"), ("__error_handler__risky", "done")]

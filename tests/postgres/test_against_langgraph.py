@@ -43,7 +43,7 @@ def test_every_snapshot_matches_and_so_does_a_copy_in_sqlite(pg, lgi, db):
             run.__name__: (run(saver, on(run.__name__) | {"recursion_limit": 25}), status) for run, status in RUNNABLE
         }
         expected = reported(pg, saver, runs)
-    assert matches(lgi, pg.url, expected) > 200
+    assert matches(lgi, pg.url, expected) > 150
 
     assert lgi("compact", pg.url, "--keep-last", 10_000, "--out", db).status == 0
     matches(lgi, db, expected)

@@ -22,6 +22,7 @@ from inspector.store.opening import open_store
 from tests.helpers import HOSTILE, has_controls, on, run_values, saver_at
 from tests.postgres.relay import relayed
 from tests.postgres.server import READER_PASSWORD
+from tests.releases import needs_current
 
 KEY = "0123456789abcdef"
 INLINE = [None, True, 0, -33, 200, 70_000, -(2**40), 2**63, 1.0, 0.25, 1e30, "", "é" * 20, "x" * 300, "y" * 70_000]
@@ -96,6 +97,7 @@ def test_an_exported_thread_resumes_on_a_laptop(pg, lgi, db):
         assert graph.copy(update={"checkpointer": saver}).invoke(Command(resume="yes"), on("t")) == expected
 
 
+@needs_current
 def test_a_compacted_delta_thread_resumes(pg, lgi, db):
     with pg.saver() as saver:
         graph = delta_graph(4).compile(checkpointer=saver)
@@ -176,6 +178,7 @@ def test_a_shallow_thread_is_read_and_copied_as_it_stood_when_opened(pg, lgi, db
     assert lgi("show", db, "t", "--json").json["values"]["value"] == ["first" * 5000]
 
 
+@needs_current
 def test_a_thread_pruned_during_its_export_is_refused(pg, db):
     with pg.saver() as saver:
         run_values(saver, [1], [2])
@@ -214,6 +217,7 @@ def test_an_old_checkpoint_takes_its_sends_from_its_pruned_parents_writes(pg, lg
         assert graph.copy(update={"checkpointer": saver}).get_state(on("t")).next == ("worker",) * 3
 
 
+@needs_current
 def test_a_delta_channel_on_the_shallow_saver_is_explained(pg, lgi):
     with pg.saver(ShallowPostgresSaver) as saver:
         delta_graph(100).compile(checkpointer=saver).invoke(turns(1)[0], on("t"))

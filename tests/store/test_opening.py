@@ -15,7 +15,7 @@ from inspector.store.discovery import find_databases
 from inspector.store.sqlite.file import SqliteFile
 from inspector.store.sqlite.reader import Reader
 from inspector.support.cancel import Cancelled, cancellable
-from tests.helpers import run_values, saver_at, sql, write_values
+from tests.helpers import drop_task_path, run_values, saver_at, sql, write_values
 
 NOBODY = 65534
 
@@ -39,7 +39,7 @@ def copy_while_open(folder, target):
 
 def test_looking_changes_nothing_and_leaves_nothing(db, lgi):
     write_values(db, "a")
-    sql(db, "ALTER TABLE writes DROP COLUMN task_path")
+    drop_task_path(db)
     before = files_in(db.parent), db.stat().st_mtime_ns
     for command in (["threads", db], ["history", db, "t"], ["show", db, "t"], ["diff", db, "t"]):
         assert lgi(*command).status == 0

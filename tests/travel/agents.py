@@ -74,7 +74,7 @@ def per_call():
 
 def deep():
     """Gives each word to a subagent."""
-    from deepagents import create_deep_agent
+    from deepagents import create_deep_agent  # slow to import, and each replay loads this module afresh
 
     helper = {"name": "helper", "description": "Helps.", "system_prompt": "Help.", "tools": [search, publish]}
     return create_deep_agent(

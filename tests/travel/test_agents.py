@@ -130,5 +130,7 @@ def test_a_later_answer_of_the_wrong_shape_leaves_its_question_waiting(written):
 
 
 def test_approval_for_each_call(written, trace):
-    written("per_call", "!a&!b").replay("--resume", "approve", "--to", "tools[1]")
+    agent = written("per_call", "!a&!b")
+    assert 'resume={"type":"approve"})' in agent.lgi("doctor", agent.db, "--json").json[0]["fix"]
+    agent.replay("--resume", "approve", "--to", "tools[1]")
     assert trace() == ["publish b"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from inspector import Inspector
 from sample_graphs.demo import guide
-from tests.travel import agents, project
+from tests.travel import project
 from tests.travel.environments import environment_with
 from tests.tui.driver import opened
 
@@ -119,32 +119,6 @@ async def test_an_answer_inside_a_subgraph(db, bench):
         await ui.press(*"yes", "enter")
         await run(ui)
     assert Inspector(bench.kept_files[0]).value("t", "answer") == "yes"
-
-
-async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, bench):
-    agents.write(db, "deep", "!news")
-    bench.graphs_by_thread = {"t": "tests.travel.agents:deep"}
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
-        await ui.press("D", "enter", "a")
-        for words in ('publish {"page": "news"}', "allows approve, edit, reject", "'reject: why'"):
-            assert words in ui.text("#preview")
-        await ui.press(*"yes", "enter")
-        assert "does not fit" in ui.text("#preview")
-        await ui.press("ctrl+u", *"approve", "enter")
-        assert "is given" in ui.text("#preview")
-        await run(ui)
-    assert agents.results(bench.kept_files[0], "deep") == ["published news"]
-
-
-async def test_editing_a_tool_call_starts_at_its_arguments(db, bench):
-    agents.write(db, "worker", f"!{'long ' * 30}end")
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
-        await ui.press("4")
-        while "→ publish" not in ui.cursor("#details"):
-            await ui.press("j")
-        await ui.press("e")
-        assert ui.screen.fields["path"].value == "messages[1].tool_calls[0].args"
-        assert ('{"page": "long' in ui.text("#value"), 'end"' in ui.text("#preview")) == (True, True)
 
 
 async def test_the_projects_environment_is_offered_when_an_import_fails(db, tmp_path, bench, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 
 from inspector import Inspector
 from tests.helpers import CORPUS, sql, write_values
+from tests.releases import needs_current
 from tests.travel import project
 
 PROJECTS = Path(__file__).parents[2] / ".venv/projects"
@@ -262,6 +263,7 @@ def test_a_tool_result_is_edited_in_place(replay, db, out):
     ]
 
 
+@needs_current
 def test_a_delta_channel_is_forked_without_the_old_branchs_writes(replay, out):
     replay("delta", 1)
     assert final(out)["log"] == ["a", "b", "c"]
@@ -345,6 +347,7 @@ def test_the_projects_own_interpreter(db, out, lgi, release):
         assert Inspector(out).show("t").values == expected
 
 
+@needs_current
 def test_once_attached_what_was_inferred_is_exact(db, lgi):
     project.write(db, "prepends")
     before = db.read_bytes()
@@ -354,6 +357,7 @@ def test_once_attached_what_was_inferred_is_exact(db, lgi):
     assert (any("inferred" in step for step in history), db.read_bytes()) == (False, before)
 
 
+@needs_current
 def test_once_attached_an_old_unknown_name_is_known(tmp_path, lgi):
     (tmp_path / "old.py").write_text(
         f"import sys\nsys.path.append({str(CORPUS)!r})\nfrom make_corpus import flaky_graph as graph"

@@ -12,10 +12,12 @@ from inspector.codec.briefs import Call
 from inspector.codec.messages import ToolCall
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
-from inspector.history.subagents import graph_name, graph_title
+from inspector.history.subagents import call_of, graph_name, graph_title, starting_call
+from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 
+MOST_NAMED = 5
 _QUOTED_LENGTH = 200
 _ARGUMENTS_LENGTH = 120
 _LARGEST_QUOTED = 1_000_000
@@ -45,6 +47,17 @@ class Patient:
 
     def call(self, call: ToolCall | Call) -> str:
         return f"{self.say(call.name)}({'' if call.args is None else self.quote(call.args, _ARGUMENTS_LENGTH)})"
+
+    def listed(self, key: Key, tasks: list[Task]) -> str:
+        """A tool's task goes by its call, and any other by its label."""
+        calls = ((task, call_of(self.thread, key, task)) for task in tasks[:MOST_NAMED])
+        shown = ", ".join(self.call(call) if call else f"'{task.label}'" for task, call in calls)
+        return shown if len(tasks) <= MOST_NAMED else f"{shown} and {len(tasks) - MOST_NAMED:,} more"
+
+    def started_by(self, key: Key) -> str:
+        """Tells apart the runs of one subagent."""
+        call = starting_call(self.thread, key.ns) if key.ns else None
+        return f" This is inside the call {self.call(call)}." if call else ""
 
     def at(self, key: Key) -> str:
         inside = f" of the {graph_title(self.thread, key.ns)}" if key.ns else ""
