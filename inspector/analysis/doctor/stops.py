@@ -1,4 +1,4 @@
-"""Why a thread's runs stopped: failed, interrupted, write-conflict and unfinished."""
+"""Why a thread's runs stopped: the innermost task that failed or waits."""
 
 import re
 import time
