@@ -14,6 +14,7 @@ from inspector.tui.app import InspectorApp
 from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
 from inspector.tui.screens.travelling import TravellingScreen
+from tests.releases import IS_CURRENT
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,7 +65,7 @@ def test_links_resolve_and_examples_run(page, demo, lgi, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copyfile(demo, "agent.sqlite")
     for language, block in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
-        if language == "python":
+        if language == "python" and (IS_CURRENT or "DeltaChannel" not in block):
             exec(block, {})
         for row in re.findall(r"^lgi (.*)", block, re.MULTILINE):
             assert lgi(*shlex.split(row, comments=True)).status == (1 if "# exits 1" in row else 0), row

@@ -15,7 +15,7 @@ from more_scenarios import DeltaMessages
 from inspector import Inspector
 from sample_graphs import document_job
 from tests.helpers import CORPUS, Box, on, run_values, saver_at, sql, write_values
-from tests.releases import delta_channel
+from tests.releases import delta_channel, needs_current
 
 
 def prose(length, seed=0):
@@ -66,6 +66,7 @@ def test_the_saving_predicted_for_the_document_is_real(tmp_path):
     )
 
 
+@needs_current
 @pytest.mark.parametrize(("steps", "length"), [(12, 2000), (40, 100), (230, 500)])
 def test_the_saving_predicted_for_a_delta_channel_is_real(tmp_path, steps, length):
     before = run(tmp_path / "before", chat(MessagesState, steps, length), {"messages": [HumanMessage("Hi")]})

@@ -17,7 +17,7 @@ from record import plain
 from inspector import Inspector
 from inspector.analysis import compaction, retention
 from tests.helpers import CORPUS, on, run_values, saver_at, sql, write_scenario, write_values
-from tests.releases import delta_channel
+from tests.releases import delta_channel, needs_current
 
 SCENARIOS = [pair for pair in (*make_corpus.SCENARIOS, *more_scenarios.MORE) if pair[0].__name__ != "deep_agent"]
 
@@ -65,6 +65,7 @@ def test_langgraph_carries_on_from_a_compacted_thread_as_from_the_original(db, o
     assert carry_on(graph, out, scenario.__name__) == carry_on(graph, db, scenario.__name__)
 
 
+@needs_current
 def test_a_paused_subgraph_resumes_without_running_again(db, out, lgi):
     with saver_at(db) as saver:
         graph = make_corpus.nested_subgraphs(saver, on("t"))
@@ -75,11 +76,13 @@ def test_a_paused_subgraph_resumes_without_running_again(db, out, lgi):
     assert sql(out, "SELECT count(*) FROM writes WHERE task_path LIKE '%draft' OR task_path LIKE '%research'") == [(0,)]
 
 
+@needs_current
 def test_a_delta_channel_keeps_its_ancestors_back_to_a_snapshot_and_no_further(db, out, lgi):
     report = lgi("compact", write_scenario(db, make_corpus.delta_chat), "--keep-last", 1, "--out", out, "--json").json
     assert (report["checkpoints"], report["checkpoints_kept"], report["checkpoints_needed"]) == (10, 4, 3)
 
 
+@needs_current
 def test_verification_refuses_a_copy_that_lost_something(db, out, lgi, monkeypatch):
     write_scenario(db, make_corpus.delta_chat)
     monkeypatch.setattr(compaction, "kept_checkpoints", lambda thread, _: retention.Kept({thread.head()}, set()))
@@ -184,6 +187,7 @@ def test_it_never_overwrites_unasked_and_never_the_source(demo_copy, out, lgi):
         lgi("compact", demo_copy, *flags).refused(advice)
 
 
+@needs_current
 def test_encrypted_rows_compact_without_the_key_unless_a_delta_channel_is_in_doubt(db, out, lgi):
     with saver_at(db, serde=EncryptedSerializer.from_pycryptodome_aes(key=b"k" * 16)) as saver:
         run_values(saver, "a", "b")

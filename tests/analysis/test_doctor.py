@@ -247,6 +247,7 @@ def test_what_is_no_drift_is_quiet(db, values):
     assert rules(write_values(db, *values)) == []
 
 
+@needs_current
 @pytest.mark.parametrize("table", ["checkpoints", "writes"])
 def test_broken_delta_chain(db, table):
     conversation(db, *(([f"turn {n}"], AIMessage("ok")) for n in range(3)), schema=DeltaMessages)
@@ -257,6 +258,7 @@ def test_broken_delta_chain(db, table):
     assert only(db, "broken-delta-chain").path == "messages"
 
 
+@needs_current
 def test_a_compacted_delta_chain_is_quiet(db, tmp_path, lgi):
     lgi("compact", write_scenario(db, make_corpus.delta_chat), "--keep-last", 1, "--out", tmp_path / "small")
     assert rules(tmp_path / "small") == []
@@ -312,6 +314,7 @@ def test_ignored_resume(db, builder):
     assert 'with "new", but LangGraph used the old answer, "old"' in only(db, "ignored-resume").message
 
 
+@needs_current
 def test_asking_twice_and_answering_anew_after_a_replay_are_quiet(db):
     with saver_at(db) as saver:
         more_scenarios.asks_twice(saver, on("twice")).invoke(Command(resume="b"), on("twice"))

@@ -6,7 +6,7 @@ from make_corpus import chain
 
 from inspector import Inspector
 from tests.helpers import id_of_step, on, saver_at, sql, write_scenario
-from tests.releases import delta_channel
+from tests.releases import delta_channel, needs_current
 
 
 def write_deltas(path, reducer, kind, writes, frequency):
@@ -63,6 +63,7 @@ def test_pruned_ancestors_are_reported(db):
     assert "lost" in head.inferred["value"]
 
 
+@needs_current
 def test_pairs_and_strings_become_messages(db):
     with saver_at(db) as saver:
         inputs = {"messages": [("user", "a pair")]}, {"messages": "text"}
