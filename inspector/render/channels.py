@@ -10,6 +10,8 @@ from inspector.store.protocol import Key
 from inspector.support.units import format_growth, format_size
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+# In this many cells or fewer, a whole name is worth more than a long bar.
+_NARROW = 16
 
 
 class ChannelSize(NamedTuple):
@@ -54,7 +56,7 @@ def channel_line(channel: ChannelSize, largest: int, longest_name: int, width: i
         fit((format_growth(channel.growth), "warning" if channel.growth > 0 else "good"), 6, right=True),
     )
     room = width - width_of(figures.plain)
-    name_width = max(min(longest_name, room - 1 - max(2, room // 4)), 1)
+    name_width = max(min(longest_name, room - 1 - (room // 4 if room > _NARROW else 1)), 1)
     drawn = bar(channel.size / max(largest, 1), room - name_width - 1)
     return line(
         fit((channel.name, "dim" if channel.is_bookkeeping else "key"), name_width), " ", (drawn, "bar"), figures

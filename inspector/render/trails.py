@@ -148,4 +148,4 @@ def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
 def branch_names(left: Key, right: Key) -> tuple[str, str]:
     if left.thread_id != right.thread_id:
         return left.thread_id, right.thread_id
-    return f"to …{left.checkpoint_id[-8:]}", f"to …{right.checkpoint_id[-8:]}"
+    return f"branch …{left.checkpoint_id[-8:]}", f"branch …{right.checkpoint_id[-8:]}"

@@ -19,6 +19,7 @@ def shape_entries(shapes: dict[str, Shape], thread: Thread, key: Key, width: int
         return entries
     taken, due = route_taken(thread, key), set(thread.snapshot(key).next)
     entries.append(Entry("nodes", (f"Nodes and edges, with the path to {thread.step_name(key)}", "strong")))
+    has_conditional = False
     for node in shape.nodes:
         edges = [(target, is_conditional) for source, target, is_conditional in shape.edges if source == node]
         if not edges:  # a Command or a Send may route where no edge is declared
@@ -35,16 +36,15 @@ def shape_entries(shapes: dict[str, Shape], thread: Thread, key: Key, width: int
             )
         )
         for target, is_conditional in edges:
+            has_conditional |= is_conditional
             times = taken.get((node, target), 0)
             arrow = f"    {'⇢' if is_conditional else '→'} {target}"
             entries.append(
                 Entry(("edge", node, target), (f"{arrow}  taken ×{times}", "good") if times else (arrow, "dim"))
             )
-    entries += [
-        Entry("legend", ("⇢ is a conditional edge", "dim")),
-        Entry("gap", ""),
-        Entry("channels", ("Channels", "strong")),
-    ]
+    if has_conditional:
+        entries.append(Entry("legend", ("⇢ is a conditional edge", "dim")))
+    entries += [Entry("gap", ""), Entry("channels", ("Channels", "strong"))]
     cells = min(max((width_of(line(name).plain) for name in shape.channels), default=0), 30)
     for name, channel in shape.channels.items():
         how = " ".join(filter(None, [_KINDS.get(channel.kind, channel.kind), channel.reducer]))

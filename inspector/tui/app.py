@@ -135,4 +135,6 @@ class InspectorApp(App[None], inherit_bindings=False):
             for binding in own_bindings(node, stop_at=LineList) if node else ():
                 if binding.id not in ("palette", "quit-now", "back"):
                     key = format_key(binding.key.split(",")[0]).replace("[", r"\[")
-                    yield SystemCommand(binding.description, key, partial(self.run_action, binding.action, node))
+                    yield SystemCommand(
+                        f"{binding.description} ({key})", "", partial(self.run_action, binding.action, node)
+                    )

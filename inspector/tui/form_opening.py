@@ -9,6 +9,7 @@ from inspector.codec.value import Value
 from inspector.history.thread import Thread
 from inspector.render.documents import copied_text
 from inspector.render.entries import Entry, paragraph, text_lines
+from inspector.render.text import line
 from inspector.support.errors import listing
 from inspector.travel.approvals import approval_of
 from inspector.travel.project import nearby_project
@@ -67,7 +68,7 @@ def _question_entries(question: Question, width: int) -> list[Entry]:
     entries = paragraph("asker", f"{question.asker} asks", "strong", width)
     approval = approval_of(question.value)
     if approval is None:
-        return entries + _value_lines(question.value, width)
+        return entries + _asked_lines(question.value, width)
     for number, call in enumerate(approval.calls):
         text = f"{call.name} {json.dumps(call.args, ensure_ascii=False)}"
         shown = text_lines(text, width - 2, _MOST_ARGUMENT_LINES, Entry("call", "", in_full=[text].copy), "node")
@@ -76,6 +77,19 @@ def _question_entries(question: Question, width: int) -> list[Entry]:
             entries += paragraph(("allowed", number), f"  allows {', '.join(call.allowed)}", "", width)
     entries += paragraph("how", approval.how_to_answer, "good", width)
     return entries + (paragraph("edit", approval.how_to_edit, "dim", width) if approval.how_to_edit else [])
+
+
+def _asked_lines(value: Value, width: int) -> list[Entry]:
+    """Field by field, so that a text to approve reads as text and not as JSON."""
+    if not 0 < len(value.fields) <= _MOST_LINES:
+        return _value_lines(value, width)
+    entries = []
+    for name, field in value.fields.items():
+        entries.append(Entry(("field", name), (str(name)[:width], "key"), value=field))
+        entries += [
+            Entry((name, row.key), line("  ", row.label(False)), value=field) for row in _value_lines(field, width - 2)
+        ]
+    return entries
 
 
 def _value_lines(value: Value, width: int) -> list[Entry]:

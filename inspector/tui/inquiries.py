@@ -49,7 +49,7 @@ def comparison_screen(database: Database, thread: Thread, key: Key, marked: tupl
             ) from None
         return pairing_entries(list(pairings(left, (thread, right))), branch_names(left[1], right), width)
 
-    return ResultsScreen("Compare", database, produce)
+    return ResultsScreen(f"Compare · {thread.id}", database, produce)
 
 
 def stats_screen(database: Database, thread: Thread) -> ResultsScreen:

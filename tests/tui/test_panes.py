@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 import more_scenarios
@@ -9,6 +10,7 @@ from textual import events
 from inspector.store.sqlite.file import SqliteFile
 from inspector.support.cancel import stop_if_cancelled
 from inspector.tui import tabs
+from inspector.tui.screens.help import own_bindings
 from tests.helpers import (
     CORPUS,
     HOSTILE,
@@ -285,3 +287,27 @@ async def test_a_tiny_terminal_shows_one_pane(demo):
         assert ui.screen.timeline.region.width == 40
         await ui.press("4")
         assert "messages" in ui.cursor("#details")
+
+
+@pytest.mark.parametrize("width", [80, 160])
+async def test_help_lists_every_key_once_under_a_topic(demo, width):
+    async with opened(demo, size=(width, 120)) as ui:
+        described = [binding.description for node in (ui.screen, ui.app) for binding in own_bindings(node)]
+        await ui.press("question_mark")
+        text = ui.text("#text")
+        cells = re.split(r" {2,}", text)
+        assert [description for description in described if cells.count(description) != 1] == []
+        assert text.index("Find what went wrong") < text.index("Doctor: what went wrong") < text.index("Next pane")
+
+
+async def test_a_narrow_pane_keeps_a_channels_name_whole(demo):
+    async with opened(demo, "refine-loop", size=(80, 24)) as ui:
+        assert "revisions" in ui.text("#channels")
+
+
+async def test_a_table_offers_no_key_that_does_nothing(demo):
+    async with opened(demo, "support-chat") as ui:
+        await ui.press("T")
+        assert "go to step" not in ui.text("#footer")
+        await ui.press("escape", "3", "B")
+        assert "go to step" in ui.text("#footer")

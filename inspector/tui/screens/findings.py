@@ -13,7 +13,7 @@ from textual.message import Message
 from inspector.analysis.finding import Finding
 from inspector.history.database import Database
 from inspector.render.findings import finding_body, finding_title
-from inspector.render.text import fit, line
+from inspector.render.text import fit, line, width_of
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Pace
 from inspector.support.units import count
@@ -23,6 +23,7 @@ from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.panel import Panel
 
+_LEAST_EXCERPT = 50
 _WILL_OPEN = "the top finding opens when the check ends; enter opens this one now"
 
 
@@ -44,7 +45,9 @@ class FindingList(LineList[Finding]):
         pass
 
     def draw(self, item: Finding, part: int, width: int) -> Text:
-        return fit(finding_title(item, self.has_savings), width)
+        title = finding_title(item, self.has_savings)
+        has_room = width - width_of(title.plain) >= _LEAST_EXCERPT
+        return fit(line(title, (f"  {item.message[:width]}" * has_room, "dim")), width)
 
     def searchable(self) -> Callable[[Finding], str]:
         return lambda finding: f"{finding_title(finding).plain} {finding.message}"

@@ -1,6 +1,7 @@
 """The keys, taken from the bindings of the screen below, and what the marks mean."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, zip_longest
 from typing import Any, ClassVar
 
 from rich.text import Text
@@ -10,14 +11,26 @@ from textual.dom import DOMNode
 from textual.keys import format_key
 from textual.screen import Screen
 
-from inspector.render.text import line, wrap
+from inspector.render.text import fit, line, wrap
 from inspector.render.threads import INFERRED_DONE, STATUS_MARKS
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.text_view import TextView
 
-_KEY_WIDTH = 16
+_KEY_WIDTH = 13
+_COLUMN_WIDTH = 74
+_FRAME = 5
+# Bindings by id, in the order of a first visit. Any others are listed after the pane's own.
+_TOPICS = {
+    "Find what went wrong": "doctor search next-match previous-match blame previous-change next-change pin mark "
+    "compare stats last-results",
+    "Find the bytes": "sizes audit bookkeeping",
+    "Travel in time": "step-back step-forward follow replay edit answer again graph log",
+    "Panes": "next-pane previous-pane threads timeline channels details next-tab previous-tab maximise status",
+    "Anywhere": "copy copy-path back theme palette help quit quit-now",
+}
 _KEY_NAMES = {"enter": "enter", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
+_MOUSE = Binding("click", "", "Select a row, a tab or ▸; twice, open it")
 _MARKS = (
     (STATUS_MARKS["done"], "Done"),
     (STATUS_MARKS["failed"], "Failed: a task raised an error"),
@@ -65,28 +78,47 @@ class HelpScreen(BaseScreen):
         return [("j/k", "scroll"), ("/", "search")]
 
     def on_resize(self) -> None:
-        self.view.set_items(list(self._lines(max(self.app.size.width - _KEY_WIDTH - 7, 10))))
+        width = self.app.size.width - _FRAME
+        is_wide = width >= 2 * _COLUMN_WIDTH
+        column = width // 2 if is_wide else width
+        sections = list(self._sections(max(column - _KEY_WIDTH - 2, 10)))
+        self.view.set_items(_side_by_side(sections, column) if is_wide else [row for rows in sections for row in rows])
 
     def go_back(self) -> None:
         self.app.pop_screen()
 
-    def _lines(self, width: int) -> Iterator[Text]:
-        pane = self._focused_below
-        sections = {
-            "In this pane": list(own_bindings(pane, stop_at=LineList)) if pane else [],
-            "Anywhere": [*own_bindings(self._below), *own_bindings(self.app)],
-            "Moving": [binding for binding in LineList.BINDINGS if isinstance(binding, Binding)],
-        }
-        for title, bindings in sections.items():
+    def _sections(self, width: int) -> Iterator[list[Text]]:
+        for title, bindings in self._topics().items():
             if bindings:
-                yield line((title, "strong"))
-                for binding in bindings:
-                    keys = " ".join(_KEY_NAMES.get(key) or format_key(key) for key in binding.key.split(","))
-                    yield line((f"  {keys:<{_KEY_WIDTH}}", "key"), binding.description)
-                yield line("")
-        yield line(("Marks", "strong"))
-        for (mark, role), meaning in _MARKS:
-            for number, part in enumerate(wrap(meaning, width)):
-                yield line((f"  {'' if number else mark:<{_KEY_WIDTH}}", role), part)
-        yield line("")
-        yield line(("Mouse: click to select, double-click to open, click ▸ or a tab, scroll.", "dim"))
+                yield _section(title, [((_keys(binding), "key"), binding.description) for binding in bindings], width)
+        yield _section("Marks", _MARKS, width)
+
+    def _topics(self) -> dict[str, list[Binding]]:
+        pane = self._focused_below
+        by_id = {binding.id: binding for node in (self._below, self.app) for binding in own_bindings(node)}
+        topics = {title: [by_id.pop(id_) for id_ in ids.split() if id_ in by_id] for title, ids in _TOPICS.items()}
+        return {
+            "Here": [*(own_bindings(pane, stop_at=LineList) if pane else ()), *by_id.values()],
+            **topics,
+            "Moving": [*(binding for binding in LineList.BINDINGS if isinstance(binding, Binding)), _MOUSE],
+        }
+
+
+def _keys(binding: Binding) -> str:
+    return " ".join(_KEY_NAMES.get(key) or format_key(key) for key in binding.key.split(","))
+
+
+def _section(title: str, meanings: Iterable[tuple[tuple[str, str], str]], width: int) -> list[Text]:
+    rows = [line((title, "strong"))]
+    for (sign, role), meaning in meanings:
+        for number, part in enumerate(wrap(meaning, width)):
+            rows.append(line((f"  {'' if number else sign:<{_KEY_WIDTH}}", role), part))
+    return [*rows, line("")]
+
+
+def _side_by_side(sections: list[list[Text]], width: int) -> list[Text]:
+    """Two columns, as even as whole sections allow."""
+    rows = [row for section in sections for row in section]
+    middle = min(accumulate(map(len, sections)), key=lambda end: abs(2 * end - len(rows)))
+    pairs = zip_longest(rows[:middle], rows[middle:], fillvalue=line(""))
+    return [line(fit(left, width), right) for left, right in pairs]

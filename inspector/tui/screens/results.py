@@ -22,6 +22,7 @@ from inspector.tui.widgets.outline_list import OutlineList
 Producer = Callable[[int], Iterable[Entry | None]]
 MOST_RESULTS = 5000
 _FRAME = 6
+_ROWS_SAMPLED = 50
 
 
 class ResultList(OutlineList):
@@ -57,6 +58,12 @@ class ResultsScreen(BaseScreen):
         yield self.header
         yield self.results
         yield self.footer
+
+    def hints(self) -> list[tuple[str, str]]:
+        """A table, such as time and tokens, has no steps to go to and nothing to unfold."""
+        rows = self.results.items[:_ROWS_SAMPLED]
+        is_table = not any(row.entry.place or row.entry.can_open for row in rows)
+        return [("j/k", "move"), ("y", "copy"), ("/", "search")] if is_table else super().hints()
 
     def on_mount(self) -> None:
         width = max(self.app.size.width - _FRAME, 16)
@@ -98,6 +105,7 @@ class ResultsScreen(BaseScreen):
         self._found = found
         self.results.set_items([*self.results.items, *rows], self.results.cursor, hold_place=True)
         self.results.border_subtitle = count(found, self._noun) + state if self._noun else ""
+        self.show_footer()
 
     def go_back(self) -> None:
         self.app.pop_screen()
