@@ -100,7 +100,7 @@ def test_rows_only_in_the_wal_are_read_and_left_there(db, tmp_path_factory, lgi)
 @pytest.mark.parametrize("in_wal", [False, True])
 def test_a_folder_that_cannot_be_written(tmp_path, in_wal):
     script = f"""
-import os, shutil, subprocess, sys, tempfile
+import os, shutil, subprocess, sys, tempfile, urllib.parse  # now, since Python may be where only root can read
 from inspector import Inspector
 if os.geteuid() == 0:  # root may write anywhere
     os.setuid({NOBODY})
