@@ -24,9 +24,7 @@ def fill(server, database, threads):
     with PostgresSaver.from_conn_string(server.url(database)) as saver:
         saver.setup()
         for number in range(ORIGINALS):
-            with suppress(TimeoutError):
-                question = {"messages": [HumanMessage(f"Where is order {number}?")]}
-                _graph(saver, fails=number == 7).invoke(question, {"configurable": {"thread_id": str(number)}})
+            _write_original(saver, number)
     new_id, new_parent = _NEW_ID.format("checkpoint_id"), _NEW_ID.format("parent_checkpoint_id")
     copied = {
         "checkpoints": f"{new_id}, {new_parent}, type, checkpoint || jsonb_build_object('id', {new_id}), metadata",
@@ -43,6 +41,15 @@ def fill(server, database, threads):
         )
     server.sql(database, "VACUUM ANALYZE")
     server.sql(database, "CHECKPOINT")
+
+
+def _write_original(saver, number):
+    """Within one period, or the copies' steps would be out of order."""
+    config = {"configurable": {"thread_id": str(number)}}
+    while len({saved.checkpoint["id"][:8] for saved in saver.list(config)}) != 1:
+        saver.delete_thread(str(number))
+        with suppress(TimeoutError):
+            _graph(saver, fails=number == 7).invoke({"messages": [HumanMessage(f"Where is order {number}?")]}, config)
 
 
 def _graph(saver, fails):
