@@ -7,14 +7,17 @@ from inspector.analysis.diff import diff_fields
 from inspector.analysis.paths import Path
 from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
-from inspector.codec.value import Encoded, Fields, Items, Value
+from inspector.codec.value import Encoded, Fields, Items, Scalar, Value
 from inspector.history.outline import sends_of
+from inspector.history.task_ids import INPUT_TASK_ID
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 
 # Given a value's stored bytes, False only if nothing inside can be of interest.
 Screen = Callable[[bytes], bool]
+_SCREENED_WHOLE_BYTES = 1_000_000
+_NOTHING = Scalar(None)
 
 
 class Leaf(NamedTuple):
@@ -58,6 +61,29 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
         yield from _leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
     for key, write in thread.orphaned_writes():
         yield from _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+
+
+def may_matter(thread: Thread, screen: Screen) -> bool:
+    """By the stored bytes alone, which is several times quicker than working out each step of a short thread."""
+    if thread.size > _SCREENED_WHOLE_BYTES:
+        return True
+    values = [(write.channel, write.value) for _, write in thread.orphaned_writes()]
+    for key in thread.oldest_first():
+        checkpoint, writes = thread.checkpoint(key), thread.writes(key)
+        # A value that is rebuilt from writes may have text that none of them has, such as a message's type.
+        if checkpoint.metadata.delta_channels or any(write.task_id == INPUT_TASK_ID for write in writes):
+            return True
+        values += checkpoint.body.channels.items()
+        values += ((write.channel, write.value) for write in writes)
+        values += ((SENDS, send) for send in sends_of(checkpoint))
+        values.append(("", checkpoint.metadata.value))
+    stored = [name.encode(errors="replace") for name, _ in values]
+    for _, value in values:
+        if isinstance(value, Encoded):
+            stored.append(bytes(value.raw))
+        elif value.shape != _NOTHING:
+            return True
+    return screen(b"\0".join(stored))
 
 
 def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:

@@ -103,9 +103,10 @@ class Compaction:
     def _batches(self, fingerprint: bool) -> Iterator[list[Key]]:
         batch: list[Key] = []
         weight = 0
-        for done, thread_id in enumerate(self._ids):
+        threads = self._database.threads_in_turn(self._ids)
+        for done, (thread_id, thread) in enumerate(zip(self._ids, threads, strict=True)):
             self._progress("copying" if fingerprint else "planning", done, len(self._ids))
-            for key, size in self._plan(thread_id, fingerprint):
+            for key, size in self._plan(thread_id, thread, fingerprint):
                 batch.append(key)
                 weight += size
                 if weight > _BATCH_BYTES or len(batch) >= _BATCH_ROWS:
@@ -124,8 +125,8 @@ class Compaction:
                 "Do not resume or fork from such an ancestor."
             )
 
-    def _plan(self, thread_id: str, fingerprint: bool) -> list[tuple[Key, int]]:
-        thread, sizes = self._database.thread_if_present(thread_id), self._store.write_sizes(thread_id)
+    def _plan(self, thread_id: str, thread: Thread | None, fingerprint: bool) -> list[tuple[Key, int]]:
+        sizes = thread.write_sizes() if thread else self._store.write_sizes(thread_id)
         orphans = [key for key in sizes if thread is None or key not in thread]
         keys = thread.oldest_first() if thread else []
         shared = 0

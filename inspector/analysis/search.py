@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from inspector.analysis.appearances import Leaf, first_appearances
+from inspector.analysis.appearances import Leaf, first_appearances, may_matter
 from inspector.analysis.comparison import writers_of
 from inspector.analysis.paths import Path
 from inspector.codec.channels import ERROR
@@ -62,6 +62,10 @@ class Query:
         is_stored_as_typed = _STORED_AS_TYPED.fullmatch(typed) and any(word not in _WORDS_FOR_VALUES for word in words)
         self._needle = typed.lower().encode() if is_stored_as_typed and not is_regex else None
 
+    @property
+    def can_screen(self) -> bool:
+        return self._needle is not None
+
     def may_be_in(self, stored: bytes) -> bool:
         return self._needle is None or self._needle in stored.lower()
 
@@ -80,7 +84,8 @@ def search(threads: Iterable[Thread], query: Query) -> Iterator[Hit | None]:
     for thread in threads:
         # Each matching text, and the channels it was reported in.
         seen: dict[int, set[object]] = {}
-        for leaf in first_appearances(thread, query.may_be_in):
+        is_ruled_out = query.can_screen and not may_matter(thread, query.may_be_in)
+        for leaf in () if is_ruled_out else first_appearances(thread, query.may_be_in):
             is_state = leaf.where == "state"
             texts = [(_text_of(leaf.value), _text_of(leaf.before))]
             if is_state and len(leaf.path) > 1 and not leaf.is_in_message and leaf.before is None:

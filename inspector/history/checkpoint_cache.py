@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from inspector.codec.value import Encoded, Value
 from inspector.history.outline import Outline, outline_of
-from inspector.store.protocol import Checkpoint, Key, Link, Store
+from inspector.store.protocol import Checkpoint, Key, Link, ThreadRows
 from inspector.support.cache import Cache
 
 _CHECKPOINT_BYTES = 24_000_000
@@ -21,7 +21,7 @@ _RowVersion: TypeAlias = tuple[Key, int, int]
 
 
 class CheckpointCache:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ThreadRows) -> None:
         self._store = store
         self._checkpoints: Cache[_RowVersion, Checkpoint] = Cache(_CHECKPOINT_BYTES, at_least=3)
         self._outlined: Cache[_RowVersion, Checkpoint] = Cache(_OUTLINED_BYTES, at_least=2)

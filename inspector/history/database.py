@@ -1,6 +1,6 @@
 """A database's threads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.history.checkpoint_cache import CheckpointCache
 from inspector.history.thread import Oracle, Thread
@@ -38,10 +38,15 @@ class Database:
         return Thread(thread_id, links, self.store, self._cache, self.oracle) if links else None
 
     def each_thread(self) -> Iterator[Thread]:
-        """Opened one at a time. One that is deleted meanwhile is left out."""
-        for row in self.threads():
-            if thread := self.thread_if_present(row.thread_id):
-                yield thread
+        """Newest first. One that is deleted meanwhile is left out."""
+        yield from filter(None, self.threads_in_turn(row.thread_id for row in self.threads()))
+
+    def threads_in_turn(self, thread_ids: Iterable[str]) -> Iterator[Thread | None]:
+        """One for each id. On a server, it is far quicker than asking for them one by one."""
+        for thread_id, rows in self.store.read_ahead(thread_ids):
+            links = rows.links(thread_id)
+            cache = self._cache if rows is self.store else CheckpointCache(rows)
+            yield Thread(thread_id, links, rows, cache, self.oracle) if links else None
 
     def find_thread_id(self, typed: str) -> str:
         """An id, or its unique start."""

@@ -21,7 +21,7 @@ from inspector.history.snapshot import Snapshot, Step
 from inspector.history.task import Task, with_exact_tasks
 from inspector.history.task_matching import tasks_of
 from inspector.history.tree import Tree
-from inspector.store.protocol import Checkpoint, Key, Link, Store, Write
+from inspector.store.protocol import Checkpoint, Key, Link, ThreadRows, Write
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
 
@@ -53,7 +53,12 @@ Oracle: TypeAlias = "Callable[[Thread, Key], Exact | None]"
 
 class Thread:
     def __init__(
-        self, thread_id: str, links: list[Link], store: Store, cache: CheckpointCache, oracle: "Oracle | None" = None
+        self,
+        thread_id: str,
+        links: list[Link],
+        store: ThreadRows,
+        cache: CheckpointCache,
+        oracle: "Oracle | None" = None,
     ) -> None:
         self._links = links
         self._oracle = oracle
@@ -163,6 +168,9 @@ class Thread:
         for key in ready:
             self.snapshot(key)
         return keys
+
+    def write_sizes(self) -> dict[Key, int]:
+        return self._store.write_sizes(self.id)
 
     def orphaned_writes(self) -> Iterator[tuple[Key, Write]]:
         for orphans in self._store.orphans(self.id):

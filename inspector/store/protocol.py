@@ -132,7 +132,28 @@ class Copy(Protocol):
     def finish(self) -> None: ...
 
 
-class Store(Protocol):
+class ThreadRows(Protocol):
+    """What it takes to read a thread."""
+
+    def links(self, thread_id: str) -> list[Link]:
+        """Every checkpoint of a thread, by namespace and then by id."""
+
+    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        """One for each key. A row that is damaged or gone has a body with a `problem`."""
+
+    def writes(self, key: Key) -> list[Write]:
+        """What the tasks that started from a checkpoint wrote, in the order LangGraph applies it."""
+
+    def task_starts(self, thread_id: str) -> dict[str, str]:
+        """The id of each task that left a row, to the id of the checkpoint it started from."""
+
+    def write_sizes(self, thread_id: str) -> dict[Key, int]:
+        """The bytes of write rows by checkpoint, whether or not that checkpoint exists."""
+
+    def orphans(self, thread_id: str) -> Iterator[Orphans]: ...
+
+
+class Store(ThreadRows, Protocol):
     """Read-only and thread-safe. Every read is short, and none raises for one bad row."""
 
     @property
@@ -154,11 +175,8 @@ class Store(Protocol):
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         """Ids that start with `prefix`, in order. One that equals it may come alone."""
 
-    def links(self, thread_id: str) -> list[Link]:
-        """Every checkpoint of a thread, by namespace and then by id."""
-
-    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
-        """One for each key. A row that is damaged or gone has a body with a `problem`."""
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""
 
     def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
         """One for each of a few hundred keys, in one read. None where a row is large or unusual."""
@@ -168,15 +186,6 @@ class Store(Protocol):
 
     def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
         """For a preview: long texts may be cut, and large values left unread."""
-
-    def writes(self, key: Key) -> list[Write]:
-        """What the tasks that started from a checkpoint wrote, in the order LangGraph applies it."""
-
-    def task_starts(self, thread_id: str) -> dict[str, str]:
-        """The id of each task that left a row, to the id of the checkpoint it started from."""
-
-    def write_sizes(self, thread_id: str) -> dict[Key, int]:
-        """The bytes of write rows by checkpoint, whether or not that checkpoint exists."""
 
     def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
         """Of one thread or all, in batches. All of a thread's pieces come before the next thread's."""

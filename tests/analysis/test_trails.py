@@ -171,3 +171,11 @@ def test_tokens_are_charged_once_to_the_node_that_spent_them(db, lgi):
 def test_a_wait_is_not_counted_as_a_nodes_time(db, lgi):
     stats = {row["node"]: row for row in lgi("stats", write_scenario(db, make_corpus.resumed), "t", "--json").json}
     assert (stats["approve"]["seconds"], stats["approve"]["untimed_runs"], stats["draft"]["untimed_runs"]) == (0, 1, 0)
+
+
+@pytest.mark.parametrize("source", sorted((CORPUS / "data").glob("*.sqlite")), ids=lambda path: path.stem)
+def test_screening_a_thread_by_its_bytes_loses_no_hit(source, lgi):
+    texts = ["human", "message", "error", "yes", "input", "loop", "draft", "nowhere to be found"]
+    found = [lgi("search", source, text, "--json").json for text in texts]
+    assert found == [lgi("search", source, text, "--regex", "--json").json for text in texts]
+    assert sum(map(bool, found)) >= 3

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from contextlib import closing
 
 import pytest
 from langgraph.checkpoint.postgres import ShallowPostgresSaver
@@ -11,6 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 from make_corpus import approval_builder, fan_out, nested_subgraphs
 from more_scenarios import delta_graph, turns
+from msgspec.structs import replace
 
 from inspector import InspectorError
 from inspector.codec import limits
@@ -19,6 +21,8 @@ from inspector.export.exporting import export_thread
 from inspector.history.database import Database
 from inspector.history.summary import summarise
 from inspector.store.opening import open_store
+from inspector.store.protocol import Key
+from sample_graphs.demo import run_samples
 from tests.helpers import HOSTILE, has_controls, on, run_values, saver_at
 from tests.postgres.relay import relayed
 from tests.postgres.server import READER_PASSWORD
@@ -223,3 +227,41 @@ def test_a_delta_channel_on_the_shallow_saver_is_explained(pg, lgi):
         delta_graph(100).compile(checkpointer=saver).invoke(turns(1)[0], on("t"))
     fixes = {finding["fix"] for finding in lgi("doctor", pg.url, "--json").json if "delta" in finding["rule"]}
     assert [fix for fix in fixes if "shallow saver" in fix] == list(fixes) != []
+
+
+def test_threads_read_ahead_are_those_read_one_by_one(pg):
+    with pg.saver() as saver:
+        run_samples(saver)
+        run_values(saver, *INLINE, *BLOBS, thread="values")
+        run_values(saver, *range(210), thread="too long to hold")
+        run_values(saver, [1], [2], thread="pruned")
+        run_values(saver, [1], thread="only writes")
+    pg.sql("DELETE FROM checkpoints WHERE thread_id = 'pruned' AND metadata ->> 'step' = '0'")
+    pg.sql("DELETE FROM checkpoints WHERE thread_id = 'only writes'")
+
+    def read(rows, thread_id):
+        links = [replace(link, serial=0) for link in rows.links(thread_id)]
+        keys = [Key(thread_id, link.ns, link.checkpoint_id) for link in links]
+        sizes = rows.write_sizes(thread_id)
+        values = [{name: value.digest for name, value in row.body.channels.items()} for row in rows.checkpoints(keys)]
+        writes = {key: [replace(write, value=write.value.digest) for write in rows.writes(key)] for key in sizes}
+        return links, values, sizes, writes, rows.task_starts(thread_id), set(rows.orphans(thread_id))
+
+    with closing(open_store(pg.url)) as store:
+        ids = [*(row.thread_id for row in store.threads()), "only writes", "absent"]
+        ahead = dict(store.read_ahead(ids))
+        assert list(ahead) == ids
+        assert [thread_id for thread_id in ids if ahead[thread_id] is store] == ["too long to hold"]
+        for thread_id in ids:
+            assert read(ahead[thread_id], thread_id) == read(store, thread_id), thread_id
+        assert len(list(ahead["pruned"].orphans("pruned"))) == 1
+
+
+def test_a_pass_over_many_threads_takes_few_round_trips(pg, lgi, db):
+    with pg.saver() as saver:
+        for number in range(120):
+            run_values(saver, [f"parcel {number}"], thread=f"t{number}")
+    with relayed(pg) as relay:
+        assert len(lgi("search", relay.url, "parcel", "--json").json) == 120
+        assert lgi("compact", relay.url, "--keep-last", 1, "--out", db, "--json").json["threads_kept"] == 120
+        assert relay.transactions < 60

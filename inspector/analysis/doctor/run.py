@@ -27,6 +27,8 @@ from inspector.support.units import count
 
 _SEVERITIES = ("error", "warning", "info")
 _THREADS_COMPARED = 20
+_EXAMINED_TOGETHER = 20
+_WAITED_BYTES = 4_000_000
 _SCREENED_AT_ONCE = 50_000
 _REPORTED_EVERY_BYTES = 50_000
 _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
@@ -57,6 +59,9 @@ class Doctor(Scan):
             with_secrets.update(suspects)
             yield 0
         total, next_report = max(store.space().page_bytes, 1), 0
+        # Threads are opened a few together, which saves round trips to a server.
+        waiting: list[_Visit] = []
+        examined_at = 0
         for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
             visit = _Visit(self._database, thread_id)
             for checkpoint in checkpoints:
@@ -66,17 +71,17 @@ class Doctor(Scan):
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
                     yield min(self._bytes_read / total, 1)
             visit.watch.finish()
-            has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
-            if (
-                only
-                or has_secrets
-                or visit.watch.signs
-                or visit.is_unusual
-                or thread_id in stopped
-                or thread_id in orphans
-            ):
-                self._examine(visit, has_secrets, thread_id in with_errors, orphans.pop(thread_id, []))
+            visit.has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
+            visit.has_errors, visit.orphans = thread_id in with_errors, orphans.pop(thread_id, [])
+            if visit.opened:  # it holds what it has read, so it does not wait
+                self._examine(visit, visit.opened)
                 next_report = 0  # that may have taken long
+            elif only or visit.gives_cause or thread_id in stopped:
+                waiting.append(visit)
+            if len(waiting) == _EXAMINED_TOGETHER or (waiting and self._bytes_read > examined_at + _WAITED_BYTES):
+                yield from self._examine_all(waiting, min(self._bytes_read / total, 1))
+                waiting, examined_at = [], self._bytes_read
+        yield from self._examine_all(waiting, min(self._bytes_read / total, 1))
         for thread_id, entries in orphans.items():
             self.each += missing_checkpoints(thread_id, None, entries, store.advice)
         yield 1
@@ -102,20 +107,24 @@ class Doctor(Scan):
                 batch, size = [], 0
         yield _suspects(batch)
 
-    def _examine(self, visit: "_Visit", has_secrets: bool, has_errors: bool, orphans: list[Orphans]) -> None:
-        thread = visit.thread
-        if thread is None:
-            return
+    def _examine_all(self, visits: list["_Visit"], share_done: float) -> Iterator[float]:
+        threads = self._database.threads_in_turn(visit.thread_id for visit in visits)
+        for visit, thread in zip(visits, threads, strict=True):
+            if thread:
+                self._examine(visit, thread)
+            yield share_done
+
+    def _examine(self, visit: "_Visit", thread: Thread) -> None:
         loops = (sign for sign in visit.watch.signs.values() if sign.kind == "loop" and sign.evidence.is_open)
         open_loops = [thread.key(sign.ns, sign.checkpoint_id) for sign in loops]
-        patient = Patient(thread, list(secrets_in(thread)) if has_secrets else [], open_loops)
+        patient = Patient(thread, list(secrets_in(thread)) if visit.has_secrets else [], open_loops)
         self.each += stop_findings(patient, self._some_threads)
-        self.each += abandoned_failures(patient) if has_errors else ()
+        self.each += abandoned_failures(patient) if visit.has_errors else ()
         self.each += value_findings(patient, visit.watch.signs.values())
         self.each += secret_findings(patient)
         self.each += ignored_resumes(patient)
         self.each += broken_delta_chains(patient, self._store.advice) if visit.has_delta_channels else ()
-        self.each += missing_checkpoints(thread.id, thread, orphans, self._store.advice) if orphans else ()
+        self.each += missing_checkpoints(thread.id, thread, visit.orphans, self._store.advice) if visit.orphans else ()
         if self._thread_id is None:
             self._database.forget()
 
@@ -127,18 +136,25 @@ class _Visit:
     """Feeds one thread's rows to a Watch. The thread itself is opened only when a row needs more than the last."""
 
     def __init__(self, database: Database, thread_id: str) -> None:
+        self.thread_id = thread_id
         self._open = partial(database.thread_if_present, thread_id)
-        self._thread: Thread | None = None
+        self.opened: Thread | None = None
         self.watch = Watch()
         # Whether it has a fork, a gap or a DeltaChannel, any of which the rules about history must look at.
         self.is_unusual = self.has_delta_channels = False
+        self.has_secrets = self.has_errors = False
+        self.orphans: list[Orphans] = []
         self._last: tuple[str, str | None] | None = None
         self._values: Mapping[str, Value] = {}
 
     @property
     def thread(self) -> Thread | None:
-        self._thread = self._thread or self._open()
-        return self._thread
+        self.opened = self.opened or self._open()
+        return self.opened
+
+    @property
+    def gives_cause(self) -> bool:
+        return bool(self.has_secrets or self.watch.signs or self.is_unusual or self.orphans)
 
     def see(self, row: ScannedCheckpoint) -> None:
         if self._last != (row.ns, row.parent_id):

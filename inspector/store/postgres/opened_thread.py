@@ -8,6 +8,7 @@ import threading
 from itertools import accumulate
 from typing import Any
 
+from inspector.store.postgres.links import Measured, links_of
 from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, WriteRow, checkpoints_at_keys, key_parameters
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, whole
@@ -33,8 +34,8 @@ class OpenedThread:
         self._places: dict[Key, int] = {}
         self._row_sizes: list[int] = []
         self._reach = _FIRST_REACH
-        # By namespace, id and serial: the sizes of the row and its metadata, and each blob's channel, version and size.
-        self._measured: dict[tuple[Any, ...], tuple[int, int, list[tuple[str, str, int]]]] = {}
+        # By namespace, id and serial.
+        self._measured: dict[tuple[Any, ...], Measured] = {}
         self._rows: Cache[Key, Row] = Cache(_ROW_BYTES, at_least=2)
         self._writes: Cache[Key, list[WriteRow]] = Cache(_WRITE_BYTES, at_least=2)
         self._turn = threading.RLock()
@@ -59,16 +60,9 @@ class OpenedThread:
             self._reach = _FIRST_REACH
             self._rows.clear()
             self._writes.clear()
-            links, seen = [], set[tuple[str, str, str]]()
-            for ns, checkpoint_id, serial, parent_id, _ in listed:
-                size, metadata_size, blobs = self._measured[ns, checkpoint_id, serial]
-                shared = {channel: size for channel, version, size in blobs if (ns, channel, version) in seen}
-                seen.update((ns, channel, version) for channel, version, _ in blobs)
-                size += sum(blob[2] for blob in blobs)
-                links.append(
-                    Link(ns, checkpoint_id, parent_id, size, metadata_size, serial, tuple(shared), sum(shared.values()))
-                )
-            return links
+            return links_of(
+                (ns, id_, born, parent, self._measured[ns, id_, born]) for ns, id_, born, parent, _ in listed
+            )
 
     def row(self, key: Key) -> Row | None:
         with self._turn:

@@ -1,6 +1,6 @@
 """The Store for the tables of PostgresSaver and ShallowPostgresSaver."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from inspector.codec.blobs import read_blob
@@ -25,6 +25,7 @@ from inspector.store.postgres.rows import (
 )
 from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
+from inspector.store.postgres.small_threads import small_threads
 from inspector.store.postgres.tables import find_tables, members, whole
 from inspector.store.postgres.values import checkpoint_of, writes_of
 from inspector.store.protocol import (
@@ -37,6 +38,7 @@ from inspector.store.protocol import (
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
+    ThreadRows,
     Write,
 )
 from inspector.store.usage import Orphans, Space, Usage
@@ -87,6 +89,12 @@ class PostgresStore:
         if len(keys) == 1 and (opened := self._opened_at(keys[0])):
             return iter([checkpoint_of(keys[0], opened.row(keys[0]))])
         return map(checkpoint_of, keys, self._whole_rows(keys))
+
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        if self._shallow or self._tables.are_filtered:  # for both, a write with no checkpoint is no orphan
+            return ((thread_id, self) for thread_id in thread_ids)
+        found = small_threads(self._server, self._tables, self._rows, thread_ids)
+        return ((thread_id, small or self) for thread_id, small in found)
 
     def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
         tables = self._tables

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -22,6 +22,7 @@ from inspector.store.protocol import (
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
+    ThreadRows,
     Write,
     thread_rows,
 )
@@ -141,6 +142,9 @@ class SqliteStore:
                     parent_id, tag, blob, metadata = row
                     body = read_body(read_blob(tag, blob, self._reader.decrypt))
                     yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
+
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        return ((thread_id, self) for thread_id in thread_ids)
 
     def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
         table = self.schema.checkpoints
