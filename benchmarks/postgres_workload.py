@@ -1,12 +1,9 @@
 """Many short threads in Postgres. LangGraph writes twenty, and the server copies those under new ids and times."""
 
 import hashlib
+import multiprocessing
 import uuid
 from contextlib import suppress
-
-from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.checkpoint.postgres import PostgresSaver
-from langgraph.graph import START, MessagesState, StateGraph
 
 ORIGINALS = 20
 STEPS = 10
@@ -20,6 +17,14 @@ def thread_id(number):
 
 
 def fill(server, database, threads):
+    """In another process: a command's peak memory counts its parent's, so the benchmark must not import LangGraph."""
+    with multiprocessing.Pool(1) as pool:
+        pool.apply(_fill, (server, database, threads))
+
+
+def _fill(server, database, threads):
+    from langgraph.checkpoint.postgres import PostgresSaver
+
     server.create(database)
     with PostgresSaver.from_conn_string(server.url(database)) as saver:
         saver.setup()
@@ -49,10 +54,13 @@ def _write_original(saver, number):
     while len({saved.checkpoint["id"][:8] for saved in saver.list(config)}) != 1:
         saver.delete_thread(str(number))
         with suppress(TimeoutError):
-            _graph(saver, fails=number == 7).invoke({"messages": [HumanMessage(f"Where is order {number}?")]}, config)
+            _graph(saver, fails=number == 7).invoke({"messages": [("user", f"Where is order {number}?")]}, config)
 
 
 def _graph(saver, fails):
+    from langchain_core.messages import AIMessage
+    from langgraph.graph import START, MessagesState, StateGraph
+
     def reply(state):
         if fails and len(state["messages"]) == STEPS - 1:
             raise TimeoutError("the model did not answer")

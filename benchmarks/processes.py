@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -15,6 +16,7 @@ from typing import NamedTuple
 # As a user's shell would have it: bytecode is cached, and output is buffered.
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k not in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")}
 PATIENCE_SECONDS = 30
+STYLE = re.compile(rb"\x1b\[[0-9;]*m")
 
 
 class Cost(NamedTuple):
@@ -45,7 +47,7 @@ class Terminal:
     def wait_for(self, text):
         """Returns the time at which `text` was drawn."""
         seen = b""
-        while text.encode() not in seen:
+        while text.encode() not in STYLE.sub(b"", seen):
             if not select.select([self._descriptor], [], [], PATIENCE_SECONDS)[0]:
                 raise TimeoutError(f"{text!r} was never drawn")
             seen = seen[-200:] + os.read(self._descriptor, 1 << 16)

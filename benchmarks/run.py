@@ -65,7 +65,8 @@ class Bench:
         self.row(work, shown(ours), against, shown(theirs), f"{ratio:.1f}× faster", f"{times}×{limit}", is_met)
 
     def within(self, work, commands, name, times, megabytes=None):
-        theirs, ours = median_cost([*BASELINE, "bare_read", self.db(name)]), slowest(commands)
+        theirs, *costs = in_turns([[*BASELINE, "bare_read", self.db(name)], *commands])
+        ours = worst(costs)
         ratio, limit = ours.seconds / theirs.seconds, f", under {megabytes} MB" if megabytes else ""
         is_met = ratio <= times and ours.megabytes < (megabytes or float("inf"))
         self.row(
@@ -144,9 +145,7 @@ class Bench:
             ["history", "long"],
             ["compact", "--keep-last", "5", "--force", "--out", out],
         ):
-            small, large = (
-                median_cost([*LGI, name, self.db(db), *arguments, "--json"], 3) for db in ("long", "long-x10")
-            )
+            small, large = in_turns([[*LGI, name, self.db(db), *arguments, "--json"] for db in ("long", "long-x10")])
             time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
             result = f"{time:.1f}× the time, {memory:.1f}× the memory"
             self.row(
@@ -175,6 +174,7 @@ class Bench:
             "TUI, until all are listed": lambda url, threads: tui_cost([*LGI, url], f" {threads:,} ─", 1),
             "`threads`": lambda url, _: median_cost([*LGI, "threads", url, "--json"], 1),
             "`sizes`": lambda url, _: median_cost([*LGI, "sizes", url, "--json"], 1),
+            "`doctor`": lambda url, _: median_cost([*LGI, "doctor", url, "--json"], 1),
         }
         with throwaway_server() as server:
             urls = {threads: server.url(f"threads_{threads}", "reader") for threads in (10_000, 100_000)}
@@ -202,12 +202,24 @@ def both(*arguments):
 
 
 def median_cost(command, rounds=ROUNDS):
-    costs = [cost_of(command) for _ in range(rounds)]
+    return in_turns([command], rounds)[0]
+
+
+def in_turns(commands, rounds=ROUNDS):
+    """Each command's typical cost. They take turns, so that a slow spell of the machine falls on all alike."""
+    return [typical(costs) for costs in zip(*([*map(cost_of, commands)] for _ in range(rounds)), strict=True)]
+
+
+def typical(costs):
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
 
 def slowest(commands):
-    return Cost(*map(max, zip(*map(median_cost, commands), strict=True)))
+    return worst(in_turns(commands))
+
+
+def worst(costs):
+    return Cost(*map(max, zip(*costs, strict=True)))
 
 
 def shown(cost):
@@ -224,7 +236,7 @@ def tui_cost(command, text, rounds=2 * ROUNDS):
     for _ in range(rounds):
         with on_a_terminal(command) as terminal:
             costs.append(Cost(terminal.wait_for(text) - terminal.started, terminal.peak_megabytes()))
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+    return typical(costs)
 
 
 def step_time(path, thread, last):
