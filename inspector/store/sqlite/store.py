@@ -35,6 +35,8 @@ from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 
+# Enough to spread the cost of a read. More would only hold memory.
+_BATCH_CHECKPOINT_BYTES = BATCH_BYTES // 4
 _BATCH_ROWS = 500
 _LARGEST_GLANCE = 64_000
 
@@ -128,7 +130,7 @@ class SqliteStore:
                     continue
                 batch.append(rows[0] if rows else GONE)
                 weight += len(rows[0][2] or b"") if rows else 0
-                if weight > BATCH_BYTES:
+                if weight > _BATCH_CHECKPOINT_BYTES:
                     break
             return batch
 
