@@ -126,3 +126,12 @@ def test_items_that_had_one_index_are_told_apart_by_step(db, lgi):
     rows = [row for row in lgi("sizes", db, "t", "--path", "messages", "--json").json["parts"] if row["copies"]]
     assert len({row["path"] for row in rows}) < len({(row["path"], row["step"]) for row in rows}) == len(rows)
     assert "from step " in lgi("sizes", db, "t", "--path", "messages").out
+
+
+def test_many_small_agent_threads_get_the_agents_fix(db):
+    with saver_at(db) as saver:
+        for number in range(15):
+            shop(saver).invoke({"messages": [{"role": "user", "content": "Where is A1?"}]}, on(f"t{number}"))
+    finding = audit(db)["growing-list"]
+    assert "15 small threads" in finding.message
+    assert "create_agent(state_schema=...)" in finding.fix

@@ -8,6 +8,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, SMALLEST_SAVING
+from inspector.analysis.audit.agent_advice import messages_fix
 from inspector.analysis.audit.budgets import Budgets, budget_findings
 from inspector.analysis.audit.file_rules import file_findings
 from inspector.analysis.audit.profile import ThreadProfile
@@ -106,6 +107,17 @@ class Audit(Scan):
             ):
                 self._other_savings["growing-list", name] += saving
                 self._other_threads["growing-list", name] += 1
+                if ("growing-list", name) not in self._fixes:
+                    self._fixes["growing-list", name] = self._small_list_fix(usage.thread_id, name)
+
+    def _small_list_fix(self, thread_id: str, name: str) -> str:
+        """The first such thread stands for all, in whether an agent's library built its graph."""
+        thread = self._database.thread_if_present(thread_id)
+        if thread is None:
+            return DELTA_FIX
+        profile = ThreadProfile(thread, self._database.store.advice)
+        fixes = (messages_fix(profile, channel) for channel in profile.channels.values() if channel.name == name)
+        return next(filter(None, fixes), DELTA_FIX)
 
     def _rest_of(self, cause: _Cause) -> Finding | None:
         (rule, channel), saving, threads = cause, self._other_savings[cause], self._other_threads[cause]
@@ -113,7 +125,7 @@ class Audit(Scan):
             message = f"The same holds for '{channel}' in {count(threads, 'smaller thread')}."
         else:
             message = f"The list '{channel}' is stored whole at every step of {count(threads, 'small thread')}."
-        fix = self._fixes.get(cause, DELTA_FIX)
+        fix = self._fixes[cause]
         return (
             Finding(rule, "info", message, fix, path=(channel,), saving=saving) if saving >= SMALLEST_SAVING else None
         )
