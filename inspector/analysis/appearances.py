@@ -17,6 +17,7 @@ from inspector.support.cancel import stop_if_cancelled
 # Given a value's stored bytes, False only if nothing inside can be of interest.
 Screen = Callable[[bytes], bool]
 _SCREENED_WHOLE_BYTES = 1_000_000
+_LONGEST_LABEL = 80
 _NOTHING = Scalar(None)
 
 
@@ -33,6 +34,8 @@ class Leaf(NamedTuple):
     is_in_message: bool = False
     # For a write, the tool that the node was called for.
     tool: str | None = None
+    # The text beside it that names it, as in ("x-api-key", value) or {"name": "API_KEY", "value": value}.
+    label: str | None = None
 
 
 def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
@@ -92,7 +95,7 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     if (
         isinstance(value, Encoded)
         and not screen(bytes(value.raw))
-        and not any(isinstance(name, str) and screen(name.encode()) for name in at.path[-2:])
+        and not any(isinstance(name, str) and screen(name.encode()) for name in (*at.path[-2:], at.label))
     ):
         return
     shape = None if value.is_text else value.open()
@@ -108,5 +111,19 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
         return
     stop_if_cancelled()
     is_in_message = at.is_in_message or role_of(value) is not None
+    labelled, label = _label_in(shape)
     for name, part in parts:
-        yield from _leaves(Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message), screen)
+        own = label if name == labelled else None
+        yield from _leaves(
+            Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, None, own), screen
+        )
+
+
+def _label_in(shape: object) -> tuple[str | int | None, str | None]:
+    """Which part has a label, and the label."""
+    if isinstance(shape, Items) and len(shape.items) == 2:
+        return 1, shape.items[0].text_start(_LONGEST_LABEL)
+    if isinstance(shape, Fields) and "value" in shape.fields:
+        name = shape.fields.get("name") or shape.fields.get("key")
+        return "value", name.text_start(_LONGEST_LABEL) if name else None
+    return None, None

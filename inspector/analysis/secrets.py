@@ -96,6 +96,8 @@ _LOWER_WORDS = (b"secret", b"passw", b"passphrase", b"credential", b"authorizati
 _LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _LOWER_WORDS]
 _LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
+_NAME = re.compile(r"[\w.-]+")
+_ONLY_LETTERS = re.compile(r"[A-Za-z_ -]+")
 
 
 class Secret(NamedTuple):
@@ -172,7 +174,9 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
         return
-    name = _credential_name(leaf.path)
+    # A list of two field names, such as ["password", "email"], is no name and value.
+    is_pair = leaf.label and _NAME.fullmatch(leaf.label) and not _ONLY_LETTERS.fullmatch(text[:200])
+    name = _credential_name(leaf.path) or (_credential_name((leaf.label,)) if leaf.label and is_pair else "")
     if name and _could_be_one(name.lower(), text) and not _PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text
 

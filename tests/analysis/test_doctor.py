@@ -348,6 +348,8 @@ class Login(BaseModel):
         ({"api_keys": {"openai": "Zq81madeUp"}}, "Zq81"),
         ({"password": ["Zq82madeUp"]}, "Zq82"),
         ({"api_key": b"Zq86madeUp"}, "Zq86"),
+        ({"headers": [("accept", "*/*"), ("X-Api-Key", "Zq87madeUp")]}, "Zq87"),
+        ({"env": [{"name": "DB_PASSWORD", "value": "Zq88madeUp"}]}, "Zq88"),
         ("Authorization: Basic Wnk4NW1hZGVVcA==", "Wnk4"),
     ],
 )
@@ -395,6 +397,11 @@ def test_metadata_is_in_clear_in_an_encrypted_file(db):
         chain(Log, a=note("a")).compile(checkpointer=saver).invoke({"log": []}, on("t", openai_api_key="abcd1234efgh"))
     assert rules(db) == ["secret", "unreadable"]
     assert "in clear even in an encrypted file" in findings(db)[0].message
+
+
+def test_field_names_and_sentences_side_by_side_are_no_pair(db):
+    lists = [["password", "email"], ["api_key", "refresh_token"], ["Reset my password", "Ticket 4471 is open."]]
+    assert rules(write_values(db, *lists, [{"name": "max_tokens", "value": "10000000"}])) == []
 
 
 def test_token_counts_cursors_and_placeholders_are_quiet(db):
