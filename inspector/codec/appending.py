@@ -16,7 +16,7 @@ def kept_by_appending(kind: type[Encoded], old: Raw, new: Raw) -> int | None:
             kept = len(before) - old_header
             if Raw(after[new_header : new_header + kept]) == Raw(before[old_header:]):
                 return kept
-    elif kind is JsonValue and before[0] == ord("[") and len(after) > len(before):
+    elif kind is JsonValue and before[0] == ord("[") and before[-1] == ord("]") and len(after) > len(before):
         end = len(before) - 1
         if after[end] == ord(",") and Raw(after[:end]) == Raw(before[:end]):
             return end - 1

@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.analysis.paths import format_path, parse_path
+from inspector.codec.blobs import read_blob
+from inspector.codec.repeats import repeated_bytes
 from tests.fuzz import targets
 
 
@@ -16,3 +18,7 @@ def test_a_channel_named_dollar_is_not_taken_for_the_root(typed, path):
 @given(st.text("$.[]'\"\\*-01a \n", max_size=12))
 def test_a_path_is_read_or_refused(text):
     targets.paths(text.encode())
+
+
+def test_a_damaged_json_list_is_not_the_start_of_another():
+    assert repeated_bytes(read_blob("json", b"["), read_blob("json", b"," + b"x" * 70)) == 0
