@@ -22,6 +22,11 @@ _PATIENCE_SECONDS = 5
 _LONGEST_PATTERN = 10_000
 # Text that every encoding stores as itself. Digits and hex may be a number or a UUID, which are stored otherwise.
 _STORED_AS_TYPED = re.compile(r"(?=.*[g-su-y])[a-z0-9 _@,;!?()=-]+", re.IGNORECASE | re.ASCII)
+# The letters outside ASCII that equal one inside it when case is ignored, in UTF-8 and as JSON escapes them.
+_TWINS = {
+    letter: [spelt for twin in twins for spelt in (twin.encode(), twin.encode("unicode_escape"))]
+    for letter, twins in {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}.items()
+}
 _WORDS_FOR_VALUES = "true false none infinity nan days utc"
 
 
@@ -61,13 +66,17 @@ class Query:
         words = re.findall("[a-z]+", typed.lower())
         is_stored_as_typed = _STORED_AS_TYPED.fullmatch(typed) and any(word not in _WORDS_FOR_VALUES for word in words)
         self._needle = typed.lower().encode() if is_stored_as_typed and not is_regex else None
+        self._twins = [twin for letter, twins in _TWINS.items() if letter in typed.lower() for twin in twins]
 
     @property
     def can_screen(self) -> bool:
         return self._needle is not None
 
     def may_be_in(self, stored: bytes) -> bool:
-        return self._needle is None or self._needle in stored.lower()
+        if self._needle is None:
+            return True
+        lowered = stored.lower()
+        return self._needle in lowered or any(twin in lowered for twin in self._twins)
 
     def matches(self, text: str) -> Iterator[Any]:
         try:

@@ -179,3 +179,10 @@ def test_screening_a_thread_by_its_bytes_loses_no_hit(source, lgi):
     found = [lgi("search", source, text, "--json").json for text in texts]
     assert found == [lgi("search", source, text, "--regex", "--json").json for text in texts]
     assert sum(map(bool, found)) >= 3
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("\u0130stanbul", "istanbul"), ("9 \u212aelvin", "kelvin")])
+def test_search_ignores_case_beyond_ascii(db, lgi, stored, typed):
+    assert [hit["path"] for hit in lgi("search", write_values(db, {"note": stored}), typed, "--json").json] == [
+        "value.note"
+    ]
