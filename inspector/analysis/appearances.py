@@ -1,23 +1,26 @@
 """Where each value first appears in a thread. Only what a step adds is opened, never its thousand copies."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from inspector.analysis.diff import diff_fields
-from inspector.analysis.paths import Path
+from inspector.analysis.paths import Path, value_at
 from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
-from inspector.codec.value import Encoded, Fields, Items, Scalar, Value
+from inspector.codec.value import Encoded, Fields, Items, Opaque, Scalar, Value
 from inspector.history.outline import sends_of
 from inspector.history.task_ids import INPUT_TASK_ID
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError
 
 # Given a value's stored bytes, False only if nothing inside can be of interest.
 Screen = Callable[[bytes], bool]
 _SCREENED_WHOLE_BYTES = 1_000_000
 _LONGEST_LABEL = 80
+_LABELS = ("name", "key", "Name", "Key")
+_LABELLED = (1, "value", "Value")
 _NOTHING = Scalar(None)
 
 
@@ -34,8 +37,8 @@ class Leaf(NamedTuple):
     is_in_message: bool = False
     # For a write, the tool that the node was called for.
     tool: str | None = None
-    # The text beside it that names it, as in ("x-api-key", value) or {"name": "API_KEY", "value": value}.
-    label: str | None = None
+    # The texts beside it that may name it, as in ("x-api-key", value) or {"name": "API_KEY", "value": value}.
+    labels: tuple[str, ...] = ()
 
 
 def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
@@ -45,9 +48,11 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
         stop_if_cancelled()
         parent = thread.parent(key)
         before = thread.state(parent).values if parent else {}
-        for change in diff_fields(before, thread.state(key).values):
+        after = thread.state(key).values
+        for change in diff_fields(before, after):
             if change.after is not None and change.op != "moved":
-                yield from _leaves(Leaf(key, "state", change.path, change.after, change.before), screen)
+                labels = _labels_at(after, change.path)
+                yield from _leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
     for key in keys:
         stop_if_cancelled()
         outline = thread.outline(key)
@@ -95,7 +100,7 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     if (
         isinstance(value, Encoded)
         and not screen(bytes(value.raw))
-        and not any(isinstance(name, str) and screen(name.encode()) for name in (*at.path[-2:], at.label))
+        and not any(isinstance(name, str) and screen(name.encode()) for name in (*at.path[-2:], *at.labels))
     ):
         return
     shape = None if value.is_text else value.open()
@@ -111,19 +116,34 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
         return
     stop_if_cancelled()
     is_in_message = at.is_in_message or role_of(value) is not None
-    labelled, label = _label_in(shape)
     for name, part in parts:
-        own = label if name == labelled else None
-        yield from _leaves(
-            Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, None, own), screen
-        )
+        labels = _labels_of(shape, name) or (at.labels if isinstance(shape, Items) and len(parts) == 1 else ())
+        inner = Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, labels=labels)
+        yield from _leaves(inner, screen)
 
 
-def _label_in(shape: object) -> tuple[str | int | None, str | None]:
-    """Which part has a label, and the label."""
-    if isinstance(shape, Items) and len(shape.items) == 2:
-        return 1, shape.items[0].text_start(_LONGEST_LABEL)
-    if isinstance(shape, Fields) and "value" in shape.fields:
-        name = shape.fields.get("name") or shape.fields.get("key")
-        return "value", name.text_start(_LONGEST_LABEL) if name else None
-    return None, None
+def _labels_at(values: Mapping[str, Value], path: Path) -> tuple[str, ...]:
+    """A change comes without its holder, in which only it may be new."""
+    if len(path) < 2 or path[-1] not in _LABELLED:
+        return ()
+    try:
+        return _labels_of(value_at(values, path[:-1])[0].shape, path[-1])
+    except InspectorError:  # the diff matched parts that a path cannot name
+        return ()
+
+
+def _labels_of(holder: object, part: str | int) -> tuple[str, ...]:
+    if part == 1 and isinstance(holder, Items) and len(holder.items) == 2:
+        beside = holder.items[:1]
+    elif part in _LABELLED and isinstance(holder, Fields):
+        beside = [holder.fields[name] for name in _LABELS if name in holder.fields]
+    else:
+        return ()
+    return tuple(filter(None, map(_short_text, beside)))
+
+
+def _short_text(value: Value) -> str | None:
+    shape = value.open() if value.size <= _LONGEST_LABEL else None
+    if isinstance(shape, Opaque) and shape.type_name == "bytes":
+        return str(shape.data, "latin-1")
+    return shape.value if isinstance(shape, Scalar) and isinstance(shape.value, str) else None

@@ -96,8 +96,10 @@ _LOWER_WORDS = (b"secret", b"passw", b"passphrase", b"credential", b"authorizati
 _LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _LOWER_WORDS]
 _LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
-_NAME = re.compile(r"[\w.-]+")
-_ONLY_LETTERS = re.compile(r"[A-Za-z_ -]+")
+_LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
+_ONE_WORD = re.compile(r"(?:(?:basic|bearer|token) )?[!-~]+", re.IGNORECASE)
+_KEY_LIKE = re.compile(r"(?:(?:basic|bearer|token) )?[\w.~+/=-]+", re.IGNORECASE)
+_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 
 
 class Secret(NamedTuple):
@@ -174,9 +176,7 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
         return
-    # A list of two field names, such as ["password", "email"], is no name and value.
-    is_pair = leaf.label and _NAME.fullmatch(leaf.label) and not _ONLY_LETTERS.fullmatch(text[:200])
-    name = _credential_name(leaf.path) or (_credential_name((leaf.label,)) if leaf.label and is_pair else "")
+    name = _credential_name(leaf.path) or _credential_label(leaf, text)
     if name and _could_be_one(name.lower(), text) and not _PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text
 
@@ -188,6 +188,17 @@ def _credential_name(path: Path) -> str:
         return outer
     name = outer if path and isinstance(path[-1], int) else own
     return name if _SECRET_NAME.search(name) and not _INNOCENT_NAME.search(name) else ""
+
+
+def _credential_label(leaf: Leaf, text: str) -> str:
+    """A label is weaker evidence than a field's name, so the text must look the part.
+
+    Any two texts may stand in a list, such as a column and its type, so there the second must also look random.
+    """
+    name = next((label for label in leaf.labels if _LABEL.fullmatch(label) and _credential_name((label,))), "")
+    if name and isinstance(leaf.path[-1], int):
+        return name if _KEY_LIKE.fullmatch(text) and len(_CHANGE_OF_KIND.findall(text[:200])) >= 3 else ""
+    return name if name and _ONE_WORD.fullmatch(text) else ""
 
 
 def _could_be_one(name: str, text: str) -> bool:

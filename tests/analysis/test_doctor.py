@@ -350,6 +350,11 @@ class Login(BaseModel):
         ({"api_key": b"Zq86madeUp"}, "Zq86"),
         ({"headers": [("accept", "*/*"), ("X-Api-Key", "Zq87madeUp")]}, "Zq87"),
         ({"env": [{"name": "DB_PASSWORD", "value": "Zq88madeUp"}]}, "Zq88"),
+        ([{"Name": "DB_PASSWORD", "Value": "correct-horse-battery"}], "horse"),
+        ({"key": "x-api-key", "name": "Header 1", "value": "Zq89madeUp"}, "Zq89"),
+        ([("API Key", "ZqxvTTkpLmWWabcdEFgh")], "ZqxvTT"),
+        ([(b"x-api-key", b"Zq90madeUp")], "Zq90"),
+        ([("x-api-key", ["Zq91madeUp"])], "Zq91"),
         ("Authorization: Basic Wnk4NW1hZGVVcA==", "Wnk4"),
     ],
 )
@@ -401,7 +406,18 @@ def test_metadata_is_in_clear_in_an_encrypted_file(db):
 
 def test_field_names_and_sentences_side_by_side_are_no_pair(db):
     lists = [["password", "email"], ["api_key", "refresh_token"], ["Reset my password", "Ticket 4471 is open."]]
-    assert rules(write_values(db, *lists, [{"name": "max_tokens", "value": "10000000"}])) == []
+    lists += [["OPENAI_API_KEY", "S3_BUCKET"], ["password", "VARCHAR(255)"], ["password", "address_line1"]]
+    lists += [["reset_password", then] for then in ("Sent a link.", "/auth/reset", "0.93", "2024-05-01T10:00:00")]
+    records = [{"name": "max_tokens", "value": "10000000"}, {"key": "login.password", "value": "请输入密码"}]
+    assert rules(write_values(db, *lists, records)) == []
+
+
+def test_a_pair_is_known_when_only_its_value_changed_and_no_write_was_saved(db):
+    with saver_at(db) as saver:
+        for key in ("", "Zq92madeUp"):
+            graph = chain(Box, sign=lambda _, key=key: {"value": [("X-Api-Key", key)]}).compile(checkpointer=saver)
+            graph.invoke({}, on("t"), durability="exit")
+    assert only(db, "secret").path == "value[0][1]"
 
 
 def test_token_counts_cursors_and_placeholders_are_quiet(db):
