@@ -59,6 +59,7 @@ class Compaction:
         self._selected = {thread_id for typed in only for thread_id in self._matching(typed)} if only else None
         self._fingerprints: dict[str, bytes] = {}
         self._doubts: list[str] = []
+        self._deleted: list[str] = []
         self._incomplete = 0
         self._incomplete_example = ""
         self.report = Report(file_bytes=self._store.size())
@@ -68,7 +69,7 @@ class Compaction:
             refuse_source(self._store, out)
         for _ in self._batches(fingerprint=False):
             pass
-        return self.report
+        return self._finished()
 
     def write(self, out: str, replace: bool) -> Report:
         refuse_source(self._store, out)
@@ -88,6 +89,14 @@ class Compaction:
                 )
             self.report.warnings += filter(None, [self._store.advice.copy_caveat])
             self._verify(partial, excused)
+        return self._finished()
+
+    def _finished(self) -> Report:
+        if self._deleted:
+            self.report.warnings.append(
+                f"{count(len(self._deleted), 'thread')} deleted from the source meanwhile, and left out of the copy "
+                f"in whole or in part: {listing(self._deleted)}."
+            )
         return self.report
 
     def _matching(self, typed: str) -> list[str]:
@@ -143,9 +152,12 @@ class Compaction:
         else:
             kept = Kept(set(keys), set())
         if thread is None and not orphans and not sizes:
-            raise InspectorError(
-                f"The thread '{thread_id}' was deleted meanwhile, or its id is not valid text. Try again."
-            )
+            if "\N{REPLACEMENT CHARACTER}" in thread_id:  # its rows are there, but cannot be asked for
+                raise InspectorError(
+                    f"The id of the thread '{thread_id}' is not valid text, so it cannot be copied. "
+                    "Rename or delete that thread in a copy of the database."
+                )
+            self._deleted.append(thread_id)
         if fingerprint and thread and kept.chosen:
             self._fingerprints[thread_id] = _fingerprint(thread)
         self._doubts += filter(None, [kept.doubt])
@@ -181,7 +193,10 @@ class Compaction:
                 copy.forget()
                 if thread is None and thread_id in excused:
                     dropped.append(thread_id)
-                if not is_sound and thread_id not in excused:
+                if not is_sound and thread_id not in excused and not self._store.links(thread_id):
+                    self._deleted.append(thread_id)
+                    self.report.threads_kept -= thread is None
+                elif not is_sound and thread_id not in excused:
                     raise InspectorError(
                         f"In the copy, the last step of the thread '{thread_id}' would not read the same, so nothing "
                         "was written. Use --thread to compact only the others."

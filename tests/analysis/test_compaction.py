@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Annotated, TypedDict
 
 import make_corpus
@@ -16,6 +16,8 @@ from record import plain
 
 from inspector import Inspector
 from inspector.analysis import compaction, retention
+from inspector.history.database import Database
+from inspector.store.opening import open_store
 from tests.helpers import CORPUS, on, run_values, saver_at, sql, write_scenario, write_values
 from tests.releases import delta_channel, needs_current
 
@@ -269,3 +271,27 @@ def test_sends_that_an_old_checkpoint_reads_from_its_parents_writes_are_kept(db,
         assert lgi("audit", db, "--json").json == []
     assert lgi("compact", db, "--keep-last", 1, "--out", tmp_path / "small").status == 0
     assert sql(tmp_path / "small", "SELECT count(*) FROM writes WHERE channel = '__pregel_tasks'") == [(3,)]
+
+
+@pytest.mark.parametrize("deleted", ["a", "c"], ids=["once planned", "before it is read"])
+def test_a_thread_deleted_meanwhile_costs_only_itself(db, out, deleted):
+    for thread in "abc":
+        write_values(db, 1, thread=thread)
+
+    def progress(stage, done, _):
+        if (stage, done) == ("copying", 1):
+            with saver_at(db) as saver:
+                saver.delete_thread(deleted)
+
+    with closing(open_store(db)) as store:
+        job = compaction.Compaction(Database(store), retention.Policy(1, None), [], progress)
+        report = job.write(str(out), replace=False)
+    assert (set(counts(out)), report.threads_kept) == (set("abc") - {deleted}, 2)
+    assert "1 thread deleted from the source" in report.warnings[-1]
+
+
+def test_a_thread_whose_id_is_not_text_is_never_dropped_silently(db, out, lgi):
+    write_values(write_values(db, 1), 2, thread="bad")
+    for table in ("checkpoints", "writes"):
+        sql(db, f"UPDATE {table} SET thread_id = CAST(x'62ff' AS TEXT) WHERE thread_id = 'bad'")
+    lgi("compact", db, "--keep-last", 1, "--out", out).refused("not valid text")
