@@ -96,6 +96,8 @@ def soak(path, minutes):
 
         size = os.path.getsize(path) / 1e6
         one_turn(f"{path}.next", "replacement", "A new file.")
+        for suffix in ("-wal", "-shm"):  # SQLite would apply the old file's log to the new one
+            Path(path + suffix).unlink(missing_ok=True)
         os.replace(f"{path}.next", path)
         terminal.wait_for("Timeline · replacement")
     quarters = [statistics.median(memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4]) for n in range(4)]

@@ -58,6 +58,7 @@ def _explained(error: sqlite3.Error | UnicodeDecodeError, name: str) -> Inspecto
     if code == sqlite3.SQLITE_CORRUPT:
         return DamagedPages(
             f"{name} is truncated or damaged. If it is a copy, copy it again, with its -wal file. "
+            "If it replaced another file, move that one's -wal and -shm aside too. "
             f"Otherwise the sqlite3 shell's .recover command can save what is left to a new file."
         )
     if code == sqlite3.SQLITE_BUSY:
