@@ -33,6 +33,8 @@ def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool
         return "Tour 1/5: one run failed. Press D, then Enter, to go to the failure."
     if ns:
         return "Tour 2/5: worker[2] was sent to 'patents'. Press h, then k, to see by whom."
+    if field == ("sources",):
+        return "Tour 3/5: plan chose it. Press 4, l to open sources, then j to [2], 'patents'."
     if field != ("sources", 2):
         return "Tour 3/5: plan chose it. Press 4, then j down to sources [2], 'patents'."
     return "Tour 4/5: press e, type forums, then Enter to preview and Enter to run."

@@ -71,6 +71,9 @@ class InspectorApp(App[None], inherit_bindings=False):
         while self.screen is not main:
             self.pop_screen()
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in ("side_screen", "last_results") or self._main is not None
+
     def action_side_screen(self, name: str) -> None:
         """Each is kept once opened, so that going to a step and coming back loses neither the results nor the place."""
         main = self._main

@@ -2,6 +2,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from inspector import Inspector
 from sample_graphs.demo import guide
 from tests.travel import project
@@ -17,6 +19,17 @@ def shown(ui, selector):
 async def run(ui):
     await ui.press("enter")
     await ui.until(lambda: "replay copy" in shown(ui, "#header") and "running" not in ui.text("#header"))
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 48)])
+async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo, bench, size):
+    bench.guide = guide
+    async with opened(demo, bench=bench, size=size) as ui:
+        await ui.press("D", "enter", "h", "k")
+        await ui.click("#details", "sources")
+        await ui.until(lambda: "l to open" in ui.text("#guide"))
+        await ui.press("l", "j", "j", "j")
+        await ui.until(lambda: "Tour 4/5" in ui.text("#guide"))
 
 
 async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):

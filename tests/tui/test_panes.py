@@ -311,3 +311,19 @@ async def test_a_table_offers_no_key_that_does_nothing(demo):
         assert "go to step" not in ui.text("#footer")
         await ui.press("escape", "3", "B")
         assert "go to step" in ui.text("#footer")
+
+
+async def test_help_leaves_out_keys_that_do_something_else_or_nothing(demo, monkeypatch):
+    monkeypatch.chdir(demo.parent)
+    async with opened(None, size=(100, 100)) as ui:
+        await ui.press("question_mark")
+        assert "Doctor:" not in ui.text("#text")
+        await ui.press("escape", "enter", "4", "enter", "question_mark")
+        assert "Doctor:" in ui.text("#text")
+        assert len(re.findall(r"  q ", ui.text("#text"))) == 1
+
+
+async def test_blame_on_the_input_says_that_it_is_not_state(demo):
+    async with opened(demo, "pipeline") as ui:
+        await ui.press("g", "4", "B")
+        await ui.until(lambda: any("not part of the state" in note.message for note in ui.app._notifications))

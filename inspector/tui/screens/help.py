@@ -5,7 +5,7 @@ from itertools import accumulate, zip_longest
 from typing import Any, ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.keys import format_key
@@ -56,7 +56,11 @@ def own_bindings(node: DOMNode, stop_at: type = DOMNode) -> Iterator[Binding]:
         if kind is stop_at:
             return
         if kind.__module__.startswith("inspector."):
-            yield from (binding for binding in vars(kind).get("BINDINGS", ()) if binding.description)
+            for binding in vars(kind).get("BINDINGS", ()):
+                if binding.description and (
+                    not isinstance(node, App) or node.check_action(binding.action.partition("(")[0], ())
+                ):
+                    yield binding
 
 
 class HelpScreen(BaseScreen):
@@ -95,7 +99,9 @@ class HelpScreen(BaseScreen):
 
     def _topics(self) -> dict[str, list[Binding]]:
         pane = self._focused_below
-        by_id = {binding.id: binding for node in (self._below, self.app) for binding in own_bindings(node)}
+        by_id = {binding.id: binding for binding in own_bindings(self._below)}
+        taken = {key for binding in by_id.values() for key in binding.key.split(",")}
+        by_id |= {binding.id: binding for binding in own_bindings(self.app) if binding.key not in taken}
         topics = {title: [by_id.pop(id_) for id_ in ids.split() if id_ in by_id] for title, ids in _TOPICS.items()}
         return {
             "Here": [*(own_bindings(pane, stop_at=LineList) if pane else ()), *by_id.values()],

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from inspector.analysis.finding import Finding
 from inspector.analysis.paths import Path
 from inspector.analysis.tracking import Tracker, nearest_change
+from inspector.codec.channels import is_bookkeeping
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.protocol import Key
@@ -71,9 +72,11 @@ class InvestigatingScreen(MainScreen):
             Inquiry(search_screen(self.database, self.timeline.thread if scope == _THREAD else None, text, is_regex))
         )
 
-    def _with_field(self, act: Callable[[Thread, Key, Path], object]) -> None:
+    def _with_field(self, act: Callable[[Thread, Key, Path], object], state_only: bool = True) -> None:
         thread, row, path = self.timeline.thread, self.timeline.current, self.field
-        if thread and row and path:
+        if path and state_only and is_bookkeeping(str(path[0])):
+            self.notify("This is not part of the state. Choose a field at a later step.", severity="warning", timeout=3)
+        elif thread and row and path:
             act(thread, row.key, path)
         else:
             self.notify("Put the cursor on a field of the state first, in pane 3 or 4.", severity="warning", timeout=3)

@@ -293,8 +293,8 @@ class MainScreen(BaseScreen):
     @property
     def field(self) -> Path | None:
         """The field under the cursor."""
-        if self.pane is self.channels and self.channels.current:
-            return (self.channels.current.name,)
+        if self.pane is self.channels:
+            return (self.channels.current.name,) if self.channels.current else None
         return self.details.current.entry.path if self.details.current else None
 
     def action_copy_path(self) -> None:

@@ -122,7 +122,7 @@ class TravellingScreen(InvestigatingScreen):
         self._ask("stop")
 
     def action_edit(self) -> None:
-        self._with_field(lambda _thread, _key, path: self._ask("value", path=format_path(path)))
+        self._with_field(lambda _thread, _key, path: self._ask("value", path=format_path(path)), state_only=False)
 
     def action_answer(self) -> None:
         row = self.timeline.current
