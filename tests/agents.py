@@ -1,6 +1,7 @@
 """Real LangChain and deepagents agents, on scripted models. A word in the user's message picks what goes wrong."""
 
 import random
+import time
 import uuid
 from contextlib import suppress
 from typing import Any
@@ -15,6 +16,9 @@ from langchain_core.tools import tool
 from langgraph.errors import GraphRecursionError
 
 from tests.helpers import saver_at
+
+# LangGraph may drop the writes of a task that ends just as another fails.
+SLOW_FAILURE = 0.3
 
 
 class Scripted(BaseChatModel):
@@ -49,6 +53,7 @@ def prose(length, seed):
 def get_order(order_id: str) -> str:
     """Look up an order."""
     if order_id == "BAD":
+        time.sleep(SLOW_FAILURE)
         raise ConnectionError("orders-db: connection refused")
     return f"{order_id} was delivered"
 
@@ -69,6 +74,7 @@ def refund(order_id: str) -> str:
 def web_search(query: str) -> str:
     """Search the web."""
     if "toolerr" in query:
+        time.sleep(SLOW_FAILURE)
         raise TimeoutError("search API timed out")
     return prose(20_000 if "long" in query else 200, query)
 
