@@ -19,7 +19,8 @@ def command(db: str, text: str, thread: str | None, regex: bool, match_case: boo
     query = Query(text, regex, match_case)
     with opened(db) as database:
         if thread is None:
-            threads = with_progress_if_redirected(database.each_thread(), len(database.store.threads()), "threads")
+            rows = database.threads()
+            threads = with_progress_if_redirected(database.each_thread(rows), len(rows), "threads")
         else:
             threads = [database.find_thread(thread)]
         hits = filter(None, search(threads, query))

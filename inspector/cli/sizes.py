@@ -117,7 +117,8 @@ def _nodes(database: Database, thread_id: str | None) -> list[Row]:
     from inspector.analysis.parts import scan_nodes
 
     if thread_id is None:
-        threads = with_progress(database.each_thread(), len(database.store.threads()), "threads")
+        rows = database.threads()
+        threads = with_progress(database.each_thread(rows), len(rows), "threads")
     else:
         threads = iter([database.thread(thread_id)])
     nodes = deque(scan_nodes(threads), maxlen=1)[0]

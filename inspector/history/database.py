@@ -37,9 +37,10 @@ class Database:
         links = self.store.links(thread_id)
         return Thread(thread_id, links, self.store, self._cache, self.oracle) if links else None
 
-    def each_thread(self) -> Iterator[Thread]:
-        """Newest first. One that is deleted meanwhile is left out."""
-        yield from filter(None, self.threads_in_turn(row.thread_id for row in self.threads()))
+    def each_thread(self, rows: list[ThreadRow] | None = None) -> Iterator[Thread]:
+        """Of these rows, or else all, newest first. One that is deleted meanwhile is left out."""
+        rows = self.threads() if rows is None else rows
+        yield from filter(None, self.threads_in_turn(row.thread_id for row in rows))
 
     def threads_in_turn(self, thread_ids: Iterable[str]) -> Iterator[Thread | None]:
         """One for each id. On a server, it is far quicker than asking for them one by one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
@@ -129,7 +129,7 @@ class Doctor(Scan):
             self._database.forget()
 
     def _some_threads(self) -> Iterable[Thread]:
-        return islice(self._database.each_thread(), _THREADS_COMPARED)
+        return self._database.each_thread(self._database.threads(_THREADS_COMPARED))
 
 
 class _Visit:
