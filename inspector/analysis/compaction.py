@@ -191,12 +191,14 @@ class Compaction:
                 thread = copy.thread_if_present(thread_id)
                 is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in (busy or ()))
                 copy.forget()
-                if thread is None and thread_id in excused:
-                    dropped.append(thread_id)
-                if not is_sound and thread_id not in excused and not self._store.links(thread_id):
+                if is_sound:
+                    continue
+                if thread_id in excused:
+                    dropped += [thread_id] if thread is None else []
+                elif not self._store.links(thread_id):
                     self._deleted.append(thread_id)
                     self.report.threads_kept -= thread is None
-                elif not is_sound and thread_id not in excused:
+                else:
                     raise InspectorError(
                         f"In the copy, the last step of the thread '{thread_id}' would not read the same, so nothing "
                         "was written. Use --thread to compact only the others."

@@ -97,8 +97,9 @@ _LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _L
 _LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 _LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
-_ONE_WORD = re.compile(r"(?:(?:basic|bearer|token) )?[!-~]+", re.IGNORECASE)
-_KEY_LIKE = re.compile(r"(?:(?:basic|bearer|token) )?[\w.~+/=-]+", re.IGNORECASE)
+_SCHEME = "(?:(?:basic|bearer|token) )?"
+_ONE_WORD = re.compile(rf"{_SCHEME}[!-~]+", re.IGNORECASE)
+_KEY_LIKE = re.compile(rf"{_SCHEME}[\w.~+/=-]+", re.IGNORECASE)
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 
 
@@ -206,7 +207,7 @@ def _could_be_one(name: str, text: str) -> bool:
         return 4 <= len(text) <= 200
     # A bare `token` is often a word of a text, and `authorization` or `secret` a verdict or a sentence.
     is_vague = name in ("token", "secret", "secrets", "authorization", "credential", "credentials")
-    body = re.sub(r"^(?:basic|bearer|token) ", "", text, flags=re.IGNORECASE)
+    body = re.sub(f"^{_SCHEME}", "", text, flags=re.IGNORECASE)
     return len(body) >= 8 and not re.search(r"\s", body) and not (is_vague and re.fullmatch(r"[A-Z]?[a-z_]+", body))
 
 

@@ -27,6 +27,10 @@ class ThreadSize(NamedTuple):
     repeated_bytes: int
     compressed_away: int
 
+    @property
+    def disk_bytes(self) -> int:
+        return self.bytes - self.compressed_away
+
     def plus(self, size: int, repeated: int, compressed_away: int) -> "ThreadSize":
         return ThreadSize(
             self.thread_id, self.bytes + size, self.repeated_bytes + repeated, self.compressed_away + compressed_away
@@ -54,7 +58,7 @@ class Survey(Scan):
         for batch in self._store.usage(self.thread_id):
             for piece in batch:
                 self._add(piece)
-            yield min(self.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+            yield min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
         if self.thread_id is None:
             self.tables = self._store.other_tables()
         self.space, self.is_complete = self._store.space(), True
@@ -65,17 +69,12 @@ class Survey(Scan):
     def repeated_bytes(self) -> int:
         return sum(channel.repeated_bytes for channel in self.total.channels.values())
 
-    @property
-    def disk_bytes(self) -> int:
-        """Of the rows' values."""
-        return self.total.bytes - self.total.compressed_away
-
     def breakdown(self) -> dict[str, int]:
         """Less `total.compressed_away`, it adds up to the file or, for one thread, to that thread on disk."""
         parts = parts_of(self.total)
         if self.thread_id is None:
             space, tables = self.space, sum(self.tables.values())
-            rest = space.page_bytes - space.free_bytes - self.disk_bytes - tables
+            rest = space.page_bytes - space.free_bytes - self.total.disk_bytes - tables
             parts["other_tables"] = tables
             parts["indexes_and_overhead"] = max(rest, 0) if self.is_complete else 0
             parts["free_pages"] = space.free_bytes

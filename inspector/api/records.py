@@ -109,13 +109,11 @@ class Finding(Struct, frozen=True):
 
 def sizes_record(survey: "Survey") -> Sizes:
     channels = [
-        ChannelSize(
-            name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes, usage.bytes - usage.compressed_away
-        )
+        ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes, usage.disk_bytes)
         for name, usage in sorted(survey.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
     ]
     threads = [
-        ThreadSize(size.thread_id, size.bytes, size.repeated_bytes, size.bytes - size.compressed_away)
+        ThreadSize(size.thread_id, size.bytes, size.repeated_bytes, size.disk_bytes)
         for size in sorted(survey.threads, key=lambda size: -size.bytes)
     ]
     compression = {"compression": -saved} if (saved := survey.total.compressed_away) else {}

@@ -13,7 +13,7 @@ _BATCH_BYTES = 32_000_000
 
 def copy_thread(store: Store, thread: Thread, path: str, rewrite: Rewrite | None, progress: Progress) -> None:
     """Orphaned writes come too, since they are evidence."""
-    keys = sorted({*thread.oldest_first(), *store.write_sizes(thread.id)})
+    keys = sorted({*thread.oldest_first(), *thread.write_sizes()})
     largest = max(link.size for tree in thread.trees.values() for link in tree.links.values())
     batch = max(min(_BATCH_BYTES // (largest + 1), 1000), 1)
     copy = store.copy_to(path, other_tables=False, rewrite=rewrite)

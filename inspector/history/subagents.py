@@ -2,6 +2,7 @@
 
 from inspector.codec.messages import ToolCall
 from inspector.codec.sends import call_in
+from inspector.codec.value import Value
 from inspector.history.namespaces import caller_of, without_ids
 from inspector.history.outline import sends_of
 from inspector.history.task import Task
@@ -28,10 +29,15 @@ def graph_title(thread: Thread, ns: str) -> str:
     return f"{'subagent' if thread.subagent(ns) else 'subgraph'} '{graph_name(thread, ns)}'"
 
 
-def call_of(thread: Thread, start: Key, task: Task) -> ToolCall | None:
+def send_of(thread: Thread, start: Key, task: Task) -> Value | None:
     """`start` is the checkpoint that the task started from."""
-    sends = sends_of(thread.checkpoint(start)) if task.tool else []
-    return call_in(sends[task.index]) if task.index is not None and task.index < len(sends) else None
+    sends = sends_of(thread.checkpoint(start)) if task.kind == "send" else []
+    return sends[task.index] if task.index is not None and task.index < len(sends) else None
+
+
+def call_of(thread: Thread, start: Key, task: Task) -> ToolCall | None:
+    send = send_of(thread, start, task) if task.tool else None
+    return call_in(send) if send else None
 
 
 def starting_call(thread: Thread, ns: str) -> ToolCall | None:

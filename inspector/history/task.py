@@ -19,6 +19,10 @@ Kind: TypeAlias = Literal["node", "send", "call", "handler", "input", "edit", "o
 Outcome: TypeAlias = Literal["done", "failed", "interrupted", "pending"]
 
 
+def tool_title(tool: str, subagent: str | None = None) -> str:
+    return f"{tool}({subagent or ''})"
+
+
 class Task(Struct, frozen=True):
     id: str | None
     name: str
@@ -40,7 +44,7 @@ class Task(Struct, frozen=True):
     @property
     def title(self) -> str:
         """What it does: `search()` for a tool, `task(researcher)` for one that runs a subagent, or its node's name."""
-        return f"{self.tool}({self.subagent or ''})" if self.tool else self.name
+        return tool_title(self.tool, self.subagent) if self.tool else self.name
 
     @property
     def is_scheduled(self) -> bool:

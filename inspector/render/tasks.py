@@ -8,7 +8,7 @@ from inspector.codec.approvals import approvals_in
 from inspector.codec.channels import END, RETURN, SENDS, target_of
 from inspector.codec.sends import argument_of
 from inspector.codec.value import Value, built
-from inspector.history.outline import sends_of
+from inspector.history.subagents import send_of
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
 from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
@@ -62,8 +62,8 @@ def task_entries(thread: Thread, key: Key, width: int) -> list[Entry]:
 def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable, starts_open: bool = True) -> Entry:
     """`start` is the checkpoint that the task started from."""
     # Read now: an entry's children may be opened where I/O is not allowed.
-    sends = sends_of(thread.checkpoint(start)) if task.kind == "send" else []
-    given = argument_of(sends[task.index]) if task.index is not None and task.index < len(sends) else None
+    send = send_of(thread, start, task)
+    given = argument_of(send) if send else None
     kind = f"  {task.label}" if task.tool else f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
     mark = ("·", "dim") if task.kind == "input" else STATUS_MARKS[task.outcome]
     return Entry(

@@ -10,6 +10,7 @@ from inspector.analysis.divergence import Pairing, Side
 from inspector.analysis.paths import format_path
 from inspector.analysis.search import Hit
 from inspector.analysis.stats import NodeStats, ToolStats
+from inspector.history.task import tool_title
 from inspector.render.changes import change_entry
 from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.names import fit_name
@@ -61,7 +62,7 @@ def hit_entry(hit: Hit, number: int, with_thread: bool, width: int) -> Entry:
     return Entry(
         number,
         label,
-        note=line((f"{hit.tool}()" if hit.tool else counted(hit.nodes), "node")),
+        note=line((tool_title(hit.tool) if hit.tool else counted(hit.nodes), "node")),
         children=lambda: [excerpt],
         starts_open=True,
         place=place,
@@ -121,7 +122,7 @@ def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
     rows: list[tuple[tuple[str, ...], str, NodeStats | ToolStats]] = []
     for node in stats:
         rows.append((("node", node.node), node.node, node))
-        names = (f"  {tool.tool}({tool.subagent or ''})" for tool in node.tools)
+        names = (f"  {tool_title(tool.tool, tool.subagent)}" for tool in node.tools)
         rows += ((("tool", node.node, name), name, tool) for name, tool in zip(names, node.tools, strict=True))
     cells = max(min(max(width_of(line(name).plain) for _, name, _ in rows), width - 42), 5)
     entries = [Entry("heading", (f"{'node':<{cells}} {'runs':>6} {'time':>8}   {'tokens in':>11} {'out':>9}", "dim"))]

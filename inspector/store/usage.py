@@ -19,6 +19,10 @@ class ChannelUsage(Struct, gc=False):
         return self.checkpoint_bytes + self.write_bytes
 
     @property
+    def disk_bytes(self) -> int:
+        return self.bytes - self.compressed_away
+
+    @property
     def repeated_bytes(self) -> int:
         return self.unchanged_bytes + self.kept_item_bytes + self.kept_field_bytes
 
@@ -48,6 +52,10 @@ class Usage(Struct):
     @property
     def bytes(self) -> int:
         return self.blob_bytes + self.metadata_bytes + self.write_bytes
+
+    @property
+    def disk_bytes(self) -> int:
+        return self.bytes - self.compressed_away
 
     def add(self, other: "Usage") -> None:
         self.checkpoints += other.checkpoints

@@ -49,10 +49,10 @@ class Audit(Scan):
             usage = Usage(thread_id, "", {})
             for piece in group:
                 usage.add(piece)
-                yield (done + (usage.bytes - usage.compressed_away) / 2) / max(space.page_bytes, 1)
+                yield (done + usage.disk_bytes / 2) / max(space.page_bytes, 1)
             self._study(usage)
             self._database.forget()
-            done += usage.bytes - usage.compressed_away
+            done += usage.disk_bytes
         if self._advice:
             self._general += file_findings(store)
         self._general += self._unused_budgets()
@@ -77,7 +77,7 @@ class Audit(Scan):
         may_save = self._advice and stored >= SMALLEST_SAVING
         thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
         if thread and may_be_over:
-            self._general += budget_findings(thread, self._budgets, self._database.store.write_sizes(thread.id), usage)
+            self._general += budget_findings(thread, self._budgets, thread.write_sizes(), usage)
         found = list(thread_findings(ThreadProfile(thread, self._database.store.advice))) if thread and may_save else []
         for finding in found:
             self._keep(_with_compression(finding, usage))
@@ -142,5 +142,5 @@ def _with_compression(finding: Finding, usage: Usage) -> Finding:
     channel = usage.channels.get(str(finding.path[0]))
     if channel is None or channel.compressed_away < channel.bytes / 10:
         return finding
-    disk = f"{format_size(channel.bytes)} take about {format_size(channel.bytes - channel.compressed_away)} on disk"
+    disk = f"{format_size(channel.bytes)} take about {format_size(channel.disk_bytes)} on disk"
     return replace(finding, message=f"{finding.message} These figures are before compression: the channel's {disk}.")

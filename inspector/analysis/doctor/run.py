@@ -43,7 +43,7 @@ class Doctor(Scan):
         self._thread_id = thread_id
         # One for each thread and fault, before those with one cause are put together.
         self.each: list[Finding] = []
-        self._bytes_read = 0
+        self._bytes_read = self._total_bytes = 0
 
     def scan(self) -> Iterator[float]:
         store, only = self._store, self._thread_id
@@ -58,7 +58,7 @@ class Doctor(Scan):
         for suspects in self._screened_writes():
             with_secrets.update(suspects)
             yield 0
-        total, next_report = max(store.space().page_bytes, 1), 0
+        self._total_bytes, next_report = store.space().page_bytes, 0
         # Threads are opened a few together, which saves round trips to a server.
         waiting: list[_Visit] = []
         examined_at = 0
@@ -69,7 +69,7 @@ class Doctor(Scan):
                 self._bytes_read += checkpoint.size
                 if self._bytes_read >= next_report:
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
-                    yield min(self._bytes_read / total, 1)
+                    yield self._share_done
             visit.watch.finish()
             visit.has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
             visit.has_errors, visit.orphans = thread_id in with_errors, orphans.pop(thread_id, [])
@@ -79,9 +79,9 @@ class Doctor(Scan):
             elif only or visit.gives_cause or thread_id in stopped:
                 waiting.append(visit)
             if len(waiting) == _EXAMINED_TOGETHER or (waiting and self._bytes_read > examined_at + _WAITED_BYTES):
-                yield from self._examine_all(waiting, min(self._bytes_read / total, 1))
+                yield from self._examine_all(waiting)
                 waiting, examined_at = [], self._bytes_read
-        yield from self._examine_all(waiting, min(self._bytes_read / total, 1))
+        yield from self._examine_all(waiting)
         for thread_id, entries in orphans.items():
             self.each += missing_checkpoints(thread_id, None, entries, store.advice)
         yield 1
@@ -95,6 +95,10 @@ class Doctor(Scan):
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
         return sorted(map(_merged, groups.values()), key=lambda finding: _SEVERITIES.index(finding.severity))
 
+    @property
+    def _share_done(self) -> float:
+        return min(self._bytes_read / max(self._total_bytes, 1), 1)
+
     def _screened_writes(self) -> Iterator[list[str]]:
         """For each batch of write rows, the threads in it that may hold a secret."""
         batch: list[ScannedWrite] = []
@@ -107,12 +111,12 @@ class Doctor(Scan):
                 batch, size = [], 0
         yield _suspects(batch)
 
-    def _examine_all(self, visits: list["_Visit"], share_done: float) -> Iterator[float]:
+    def _examine_all(self, visits: list["_Visit"]) -> Iterator[float]:
         threads = self._database.threads_in_turn(visit.thread_id for visit in visits)
         for visit, thread in zip(visits, threads, strict=True):
             if thread:
                 self._examine(visit, thread)
-            yield share_done
+            yield self._share_done
 
     def _examine(self, visit: "_Visit", thread: Thread) -> None:
         loops = (sign for sign in visit.watch.signs.values() if sign.kind == "loop" and sign.evidence.is_open)
