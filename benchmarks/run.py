@@ -160,7 +160,7 @@ class Bench:
 
     def postgres(self):
         from benchmarks.postgres_workload import STEPS, fill, thread_id
-        from tests.postgres.server import throwaway_server
+        from tests.store.postgres.server import throwaway_server
 
         opened = thread_id(5000)
         measures = {

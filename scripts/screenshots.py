@@ -7,7 +7,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from inspector.tui.workbench import Workbench
+from inspector.tui.replay_settings import ReplaySettings
 from sample_graphs.demo import GRAPHS, write_demo
 from scripts.svg_to_png import to_png
 from tests.tui.driver import opened
@@ -25,7 +25,7 @@ async def take(database, name, thread, keys):
         database,
         thread,
         size=(112, 20 if name == "replay" else 30),
-        bench=Workbench(graphs_by_thread=GRAPHS, folder=str(database.parent)),
+        bench=ReplaySettings(graphs_by_thread=GRAPHS, folder=str(database.parent)),
     ) as ui:
         ui.app.clear_notifications()
         await ui.press(*keys)

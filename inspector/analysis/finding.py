@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from inspector.analysis.paths import Path
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import Path
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
 

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from inspector.analysis.comparison import Comparison
-from inspector.analysis.paths import parse_path, value_at
-from inspector.analysis.sizes import Survey
+from inspector.analysis.diff.comparison import Comparison
+from inspector.analysis.size.scan import SizeScan
 from inspector.api.records import (
     Diff,
     Finding,
@@ -21,6 +20,7 @@ from inspector.api.records import (
     snapshot_record,
     thread_record,
 )
+from inspector.codec.lookup import value_at
 from inspector.codec.plain import to_plain
 from inspector.history.database import Database
 from inspector.history.lookup import LATEST, find_checkpoint, find_namespace, locate
@@ -28,23 +28,24 @@ from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import summarise
 from inspector.store.opening import Saver, open_store
 from inspector.support.errors import InspectorError, listing
+from inspector.support.paths import parse_path
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _then_rests(method: "Callable[Concatenate[Inspector, P], R]") -> "Callable[Concatenate[Inspector, P], R]":
+def _then_releases(method: "Callable[Concatenate[Inspector, P], R]") -> "Callable[Concatenate[Inspector, P], R]":
     """So that an Inspector left open in a notebook holds nothing that a writer would notice."""
 
     @wraps(method)
-    def resting(self: "Inspector", /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def releasing(self: "Inspector", /, *args: P.args, **kwargs: P.kwargs) -> R:
         __tracebackhide__ = True
         try:
             return method(self, *args, **kwargs)
         finally:
-            self._store.rest()
+            self._store.release()
 
-    return resting
+    return releasing
 
 
 class Inspector:
@@ -57,9 +58,9 @@ class Inspector:
 
     def __init__(self, source: str | os.PathLike[str] | Saver, *, schema: str | None = None) -> None:
         self._store = open_store(source, schema)
-        self._store.rest()
+        self._store.release()
 
-    @_then_rests
+    @_then_releases
     def threads(self, status: Status | None = None) -> list[ThreadInfo]:
         """Newest first."""
         if status is not None and status not in STATUSES:
@@ -67,7 +68,7 @@ class Inspector:
         summaries = summarise(self._store, self._database().threads(), previews=False)
         return [thread_record(summary) for summary in summaries if status in (None, summary.status)]
 
-    @_then_rests
+    @_then_releases
     def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[Snapshot]:
         """Newest first, as `get_state_history` gives them. Each is read as it is reached."""
         found = self._database().find_thread(thread)
@@ -77,35 +78,35 @@ class Inspector:
             try:
                 yield from (snapshot_record(found, key, to_plain if values else None) for key in keys)
             finally:
-                self._store.rest()
+                self._store.release()
 
         return snapshots()
 
-    @_then_rests
+    @_then_releases
     def show(self, thread: str, step: int | str = LATEST, *, ns: str = "") -> Snapshot:
         """One snapshot, with its values."""
         return snapshot_record(*locate(self._database(), thread, ns, step), to_plain)
 
-    @_then_rests
+    @_then_releases
     def value(self, thread: str, path: str, step: int | str = LATEST, *, ns: str = "") -> Any:
         """One part of the state, such as `messages[-1].content`, without decoding the rest."""
         found, key = locate(self._database(), thread, ns, step)
         return to_plain(value_at(found.readable_state(key).values, parse_path(path))[0])
 
-    @_then_rests
+    @_then_releases
     def diff(self, thread: str, step: int | str = LATEST, *, against: int | str | None = None, ns: str = "") -> Diff:
         """What changed from `against`, or else from the parent, to `step`."""
         found, key = locate(self._database(), thread, ns, step)
         base = None if against is None else (found, find_checkpoint(found, key.ns, against))
         return diff_record(Comparison(found, key, base))
 
-    @_then_rests
+    @_then_releases
     def sizes(self, thread: str | None = None) -> Sizes:
         """Where the bytes are, in the whole file or in one thread."""
         thread_id = None if thread is None else self._database().find_thread_id(thread)
-        return sizes_record(Survey(self._store, thread_id).run())
+        return sizes_record(SizeScan(self._store, thread_id).run())
 
-    @_then_rests
+    @_then_releases
     def audit(self) -> list[Finding]:
         """What could be saved and how, largest saving first."""
         from inspector.analysis.audit.budgets import Budgets
@@ -113,7 +114,7 @@ class Inspector:
 
         return [finding_record(finding) for finding in Audit(self._database(), Budgets()).run().findings]
 
-    @_then_rests
+    @_then_releases
     def doctor(self, thread: str | None = None) -> list[Finding]:
         """What went wrong, in every thread or in one, gravest first."""
         from inspector.analysis.doctor.run import Doctor
@@ -122,7 +123,7 @@ class Inspector:
         thread_id = None if thread is None else database.find_thread_id(thread)
         return [finding_record(finding) for finding in Doctor(database, thread_id).run().findings]
 
-    @_then_rests
+    @_then_releases
     def assert_within_budget(
         self,
         *,

@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, field
 
-from inspector.analysis import diff, finding
-from inspector.analysis.paths import format_path
+from inspector.analysis import finding
+from inspector.analysis.diff.values import Op
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history import task
 from inspector.history.snapshot import Status
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import format_path
 
 if TYPE_CHECKING:
-    from inspector.analysis.comparison import Comparison
-    from inspector.analysis.sizes import Survey
+    from inspector.analysis.diff.comparison import Comparison
+    from inspector.analysis.size.scan import SizeScan
     from inspector.history.summary import Summary
 
 
@@ -57,7 +58,7 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
 
 class Change(Struct, frozen=True, omit_defaults=True):
     path: str
-    op: diff.Op
+    op: Op
     before: Any
     after: Any
     nodes: list[str]
@@ -107,17 +108,17 @@ class Finding(Struct, frozen=True):
     other_threads: list[str]
 
 
-def sizes_record(survey: "Survey") -> Sizes:
+def sizes_record(scan: "SizeScan") -> Sizes:
     channels = [
         ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes, usage.disk_bytes)
-        for name, usage in sorted(survey.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
+        for name, usage in sorted(scan.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
     ]
     threads = [
         ThreadSize(size.thread_id, size.bytes, size.repeated_bytes, size.disk_bytes)
-        for size in sorted(survey.threads, key=lambda size: -size.bytes)
+        for size in sorted(scan.threads, key=lambda size: -size.bytes)
     ]
-    compression = {"compression": -saved} if (saved := survey.total.compressed_away) else {}
-    return Sizes(survey.space.file_bytes, survey.breakdown() | compression, channels, threads)
+    compression = {"compression": -saved} if (saved := scan.total.compressed_away) else {}
+    return Sizes(scan.space.file_bytes, scan.breakdown() | compression, channels, threads)
 
 
 def finding_record(found: finding.Finding) -> Finding:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from inspector.analysis.blame import Revision
-from inspector.analysis.diff import Change
-from inspector.analysis.divergence import Pairing, Side
-from inspector.analysis.paths import format_path
-from inspector.analysis.search import Hit
+from inspector.analysis.diff.divergence import Pairing, Side
+from inspector.analysis.diff.values import Change
+from inspector.analysis.provenance.blame import Revision
+from inspector.analysis.provenance.search import Hit
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
+from inspector.support.paths import format_path
 
 # A list that grows at every step would make the output quadratic, so past this size only its changes are given.
 _LARGEST_WHOLE = 4000

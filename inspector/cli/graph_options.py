@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.options import F
-from inspector.cli.progress import warn
+from inspector.cli.output.progress import warn
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.render.safe import safe
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
 
 if TYPE_CHECKING:
-    from inspector.travel.attachment import Attachment
+    from inspector.replay.attachment import Attachment
 
 
 def graph_options(command: F) -> F:
@@ -36,11 +36,11 @@ def attached(database: Database, graph: str | None, python: str | None) -> "Iter
     if graph is None:
         yield None
         return
-    from inspector.travel.attachment import Attachment
-    from inspector.travel.target import find_target
+    from inspector.replay.attachment import Attachment
+    from inspector.replay.target import find_target
 
     attachment = Attachment(database.store, find_target(graph, python, database.store.name), log)
-    database.oracle = attachment.exact
+    database.exact_state = attachment.exact
     try:
         yield attachment
     finally:
@@ -49,7 +49,7 @@ def attached(database: Database, graph: str | None, python: str | None) -> "Iter
 
 def warn_of_mismatches(attachment: "Attachment | None", thread: Thread, key: Key) -> None:
     if attachment:
-        from inspector.travel.shape import mismatches
+        from inspector.replay.shape import mismatches
 
         for mismatch in mismatches(attachment.shapes, thread.unattached(), key):
             warn(mismatch)

@@ -40,7 +40,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (*COMMANDS, _DEFAULT):
             return None
-        command: click.Command = import_module(f"inspector.cli.{cmd_name}").command
+        command: click.Command = import_module(f"inspector.cli.commands.{cmd_name}").command
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

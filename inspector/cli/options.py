@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
-from inspector.cli.progress import warn
+from inspector.cli.output.progress import warn
 from inspector.history.database import Database
 from inspector.store.opening import open_store
 

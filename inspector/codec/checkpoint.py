@@ -43,7 +43,7 @@ class _StoredBody(Struct, gc=False):
     pending_sends: Raw = Raw()
 
 
-class Glance(Struct, gc=False):
+class CheckpointHeader(Struct, gc=False):
     """Only the names in a checkpoint, which is enough to tell that most threads have ended."""
 
     v: int
@@ -68,7 +68,10 @@ _BODY_DECODERS = {
     MsgpackValue: msgspec.msgpack.Decoder(_StoredBody).decode,
     JsonValue: msgspec.json.Decoder(_StoredBody).decode,
 }
-_GLANCE_DECODERS = {"msgpack": msgspec.msgpack.Decoder(Glance).decode, "json": msgspec.json.Decoder(Glance).decode}
+_HEADER_DECODERS = {
+    "msgpack": msgspec.msgpack.Decoder(CheckpointHeader).decode,
+    "json": msgspec.json.Decoder(CheckpointHeader).decode,
+}
 _decode_channels = msgspec.msgpack.Decoder(_StoredChannels).decode
 _decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
 
@@ -87,10 +90,10 @@ def read_body(value: Value) -> Body:
     return _read_unusual_body(value)
 
 
-def glance_at(tag: str, blob: bytes) -> Glance | None:
+def read_header(tag: str, blob: bytes) -> CheckpointHeader | None:
     """None for anything unusual, which takes a full read."""
     try:
-        return _GLANCE_DECODERS[tag](blob)
+        return _HEADER_DECODERS[tag](blob)
     except (*DAMAGE, RecursionError):
         return None
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from inspector.analysis.doctor.run import Doctor
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import Path
-from inspector.analysis.secrets import secrets_in
+from inspector.analysis.secrets.detection import secrets_in
 from inspector.export.json_report import write_json
 from inspector.export.page import write_page
 from inspector.export.redaction import Redaction
@@ -20,6 +19,7 @@ from inspector.store.protocol import refuse_source
 from inspector.support.errors import InspectorError
 from inspector.support.new_file import new_file
 from inspector.support.pacing import Progress
+from inspector.support.paths import Path
 
 _REPORTS = {".json": write_json, ".html": write_page, ".htm": write_page}
 _DATABASES = (".sqlite", ".sqlite3", ".db")

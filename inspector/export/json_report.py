@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 
-from inspector.analysis.comparison import Comparison
+from inspector.analysis.diff.comparison import Comparison
 from inspector.analysis.finding import Finding
 from inspector.api.records import diff_record, finding_record, snapshot_record
 from inspector.codec.channels import START, is_routing
 from inspector.codec.plain import to_plain
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 from inspector.support.pacing import Progress
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rich.text import Text
 
-from inspector.analysis.comparison import Comparison
+from inspector.analysis.diff.comparison import Comparison
 from inspector.analysis.finding import Finding
-from inspector.analysis.parts import Series, scan_series
-from inspector.analysis.stats import node_stats
+from inspector.analysis.provenance.stats import node_stats
+from inspector.analysis.size.parts import Series, scan_series
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
@@ -25,8 +25,8 @@ from inspector.render.threads import STATUS_MARKS
 from inspector.render.timeline import branches
 from inspector.render.trails import stats_entries
 from inspector.render.transcript import transcript_entries
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 from inspector.support.pacing import Progress
 from inspector.support.units import count, format_size
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
-from inspector.analysis.paths import Path, format_path
-from inspector.analysis.secrets import MASK, Secret
-from inspector.analysis.spellings import spellings
-from inspector.analysis.tracking import Tracker
+from inspector.analysis.provenance.tracking import Tracker
+from inspector.analysis.secrets.detection import MASK, Secret
+from inspector.analysis.secrets.spellings import spellings
 from inspector.codec.blobs import encrypt_with_environment_key, read_blob
 from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
@@ -17,6 +16,7 @@ from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
+from inspector.support.paths import Path, format_path
 
 EVERY = "*"
 # A shorter text turns up inside others by chance, so it is masked only where it is a whole value.

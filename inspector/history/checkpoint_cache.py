@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from inspector.codec.value import Encoded, Value
 from inspector.history.outline import Outline, outline_of
-from inspector.store.protocol import Checkpoint, Key, Link, ThreadRows
+from inspector.store.protocol import Checkpoint, Link, ThreadRows
 from inspector.support.cache import Cache
+from inspector.support.keys import Key
 
 _CHECKPOINT_BYTES = 24_000_000
 # Rows read only for their outline are soon dropped, so that a long pass reuses memory that is still warm.

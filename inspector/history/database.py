@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from inspector.history.checkpoint_cache import CheckpointCache
-from inspector.history.thread import Oracle, Thread
+from inspector.history.thread import ExactStateProvider, Thread
 from inspector.store.protocol import Store, ThreadRow
 from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.times import time_of_id
@@ -15,7 +15,7 @@ class Database:
     def __init__(self, store: Store) -> None:
         self.store = store
         # Set while the graph's code is attached. Threads opened from then on use it.
-        self.oracle: Oracle | None = None
+        self.exact_state: ExactStateProvider | None = None
         self._cache = CheckpointCache(store)
 
     @property
@@ -35,7 +35,7 @@ class Database:
 
     def thread_if_present(self, thread_id: str) -> Thread | None:
         links = self.store.links(thread_id)
-        return Thread(thread_id, links, self.store, self._cache, self.oracle) if links else None
+        return Thread(thread_id, links, self.store, self._cache, self.exact_state) if links else None
 
     def each_thread(self, rows: list[ThreadRow] | None = None) -> Iterator[Thread]:
         """Of these rows, or else all, newest first. One that is deleted meanwhile is left out."""
@@ -47,7 +47,7 @@ class Database:
         for thread_id, rows in self.store.read_ahead(thread_ids):
             links = rows.links(thread_id)
             cache = self._cache if rows is self.store else CheckpointCache(rows)
-            yield Thread(thread_id, links, rows, cache, self.oracle) if links else None
+            yield Thread(thread_id, links, rows, cache, self.exact_state) if links else None
 
     def find_thread_id(self, typed: str) -> str:
         """An id, or its unique start."""

@@ -8,8 +8,8 @@ from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name, with_agent_names
 from inspector.history.summary import input_preview
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError, did_you_mean, listing
+from inspector.support.keys import Key
 
 LATEST = "latest"
 # Shorter than this, digits are a step number and never part of an id.

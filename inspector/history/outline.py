@@ -6,7 +6,8 @@ from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, 
 from inspector.codec.checkpoint import Version
 from inspector.codec.sends import tools_called
 from inspector.codec.value import Items, Value
-from inspector.store.protocol import Checkpoint, Key
+from inspector.store.protocol import Checkpoint
+from inspector.support.keys import Key
 from inspector.support.times import iso_time, parse_time, time_of_id
 
 _LARGEST_METADATA_KEPT = 1000

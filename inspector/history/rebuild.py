@@ -12,9 +12,10 @@ from inspector.codec.value import Opaque, Value
 from inspector.history.outline import Outline
 from inspector.history.reducers import MERGE_MESSAGES, REPLACE, Reducer, apply_step, candidates, overwritten_with
 from inspector.history.tree import Tree
-from inspector.store.protocol import Checkpoint, Key, Write
+from inspector.store.protocol import Checkpoint, Write
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
 
 Check: TypeAlias = Literal["confirmed", "unchecked", "contradicted", "incomplete"]
 _CHECKS: dict[Check, str] = {

@@ -7,7 +7,7 @@ from inspector.history.namespaces import caller_of, without_ids
 from inspector.history.outline import sends_of
 from inspector.history.task import Task
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
 
 
 def with_agent_names(thread: Thread, ns: str) -> str:

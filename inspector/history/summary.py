@@ -7,15 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, is_bookkeeping
-from inspector.codec.checkpoint import Glance
+from inspector.codec.checkpoint import CheckpointHeader
 from inspector.codec.messages import content_text, pair_role, role_of
 from inspector.codec.value import Value
 from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
 from inspector.history.task_matching import tasks_of
-from inspector.store.protocol import Checkpoint, Key, Store, ThreadRow, Write
+from inspector.store.protocol import Checkpoint, Store, ThreadRow, Write
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
 from inspector.support.units import format_size
 
 PREVIEW_LENGTH = 120
@@ -38,7 +39,7 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
         stop_if_cancelled()
         batch = rows[start : start + _BATCH]
         heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
-        ended = [_end_time(glance) if glance else None for glance in store.glances(heads)]
+        ended = [_end_time(header) if header else None for header in store.headers(heads)]
         others = store.heads([head for head, end in zip(heads, ended, strict=True) if not end])
         inner = [Key(row.thread_id, row.newest_ns, row.newest_id) for row in batch if row.newest_id != row.head_id]
         newest = store.heads(inner)
@@ -54,15 +55,15 @@ def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
     return map(input_preview, store.inputs([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
 
 
-def _end_time(glance: Glance) -> str | None:
+def _end_time(header: CheckpointHeader) -> str | None:
     """When the run ended, if the checkpoint plainly holds nothing that could trigger a node."""
-    names = glance.channel_values.keys()
-    if glance.v < FORMAT_WITH_NAMED_EDGES or glance.pending_sends or any(map(is_bookkeeping, names)):
+    names = header.channel_values.keys()
+    if header.v < FORMAT_WITH_NAMED_EDGES or header.pending_sends or any(map(is_bookkeeping, names)):
         return None
-    for node, seen in glance.versions_seen.items():
+    for node, seen in header.versions_seen.items():
         if not names.isdisjoint(seen) and node not in NOT_NODES:
             return None
-    return glance.ts
+    return header.ts
 
 
 def _summary(row: ThreadRow, head: Checkpoint, writes: list[Write], preview: str) -> Summary:

@@ -21,9 +21,10 @@ from inspector.history.snapshot import Snapshot, Step
 from inspector.history.task import Task, with_exact_tasks
 from inspector.history.task_matching import tasks_of
 from inspector.history.tree import Tree
-from inspector.store.protocol import Checkpoint, Key, Link, ThreadRows, Write
+from inspector.store.protocol import Checkpoint, Link, ThreadRows, Write
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 _MOST_LEAVES_STUDIED = 32
 _WRITE_BYTES = 8_000_000
@@ -48,7 +49,7 @@ class Exact(Struct, frozen=True):
 
 
 # Gives None where it cannot say.
-Oracle: TypeAlias = "Callable[[Thread, Key], Exact | None]"
+ExactStateProvider: TypeAlias = "Callable[[Thread, Key], Exact | None]"
 
 
 class Thread:
@@ -58,10 +59,10 @@ class Thread:
         links: list[Link],
         store: ThreadRows,
         cache: CheckpointCache,
-        oracle: "Oracle | None" = None,
+        exact_state: "ExactStateProvider | None" = None,
     ) -> None:
         self._links = links
-        self._oracle = oracle
+        self._exact_state = exact_state
         self.id = thread_id
         self.trees: dict[str, Tree] = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
         self.top = outermost(self.trees)
@@ -77,7 +78,7 @@ class Thread:
 
     def unattached(self) -> "Thread":
         """As the file alone shows it."""
-        return Thread(self.id, self._links, self._store, self._cache) if self._oracle else self
+        return Thread(self.id, self._links, self._store, self._cache) if self._exact_state else self
 
     def key(self, ns: str, checkpoint_id: str) -> Key:
         return Key(self.id, ns, checkpoint_id)
@@ -200,7 +201,7 @@ class Thread:
             # A later release renames these channels as it resumes a thread, so only the children still show them.
             wiring = Wiring([*map(self.outline, children), self.outline(self.head(key.ns))])
         snapshot = Snapshot(outline, tasks_of(outline, writes, wiring, self._subgraph_tasks))
-        if self._oracle and snapshot.is_in_doubt and (exact := self._oracle(self, key)):
+        if self._exact_state and snapshot.is_in_doubt and (exact := self._exact_state(self, key)):
             snapshot = Snapshot(outline, with_exact_tasks(snapshot.tasks, exact.tasks), is_exact=True)
         if outline.tools:
             snapshot = replace(snapshot, tasks=[self._with_tool(task, outline) for task in snapshot.tasks])
@@ -229,7 +230,7 @@ class Thread:
             values[name], inferred[name] = self._deltas.value_at(key, name)
         for name, writes in _command_updates(self.snapshot(key)).items():
             values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
-        if inferred and self._oracle and (exact := self._oracle(self, key)):
+        if inferred and self._exact_state and (exact := self._exact_state(self, key)):
             for name in inferred.keys() & exact.values.keys():
                 values[name] = exact.values[name]
                 del inferred[name]

@@ -6,10 +6,9 @@ from typing import TypeAlias
 
 from rich.text import Text
 
-from inspector.analysis.comparison import Comparison
-from inspector.analysis.diff import Change, type_label
-from inspector.analysis.paths import format_path
-from inspector.analysis.text_diff import Line, Piece, common_start, diff_lines
+from inspector.analysis.diff.comparison import Comparison
+from inspector.analysis.diff.text import Line, Piece, common_start, diff_lines
+from inspector.analysis.diff.values import Change, type_label
 from inspector.codec.messages import is_transcript, role_of
 from inspector.codec.value import Items, Opaque, Value
 from inspector.render.documents import document
@@ -17,6 +16,7 @@ from inspector.render.entries import CUT_NOTICE, INDENT, Entry, inference_entry,
 from inspector.render.previews import heading, preview
 from inspector.render.text import Part, line, width_of, wrap_styled
 from inspector.render.transcript import message_body, message_in_full
+from inspector.support.paths import format_path
 from inspector.support.units import count, format_growth
 
 _SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "changed": ("~ ", "warning"), "moved": ("↕ ", "number")}

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from inspector.history.thread import Thread
 from inspector.render.text import fit, line, width_of
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
 from inspector.support.units import format_growth, format_size
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"

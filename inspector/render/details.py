@@ -5,7 +5,7 @@ from itertools import islice
 
 from rich.text import Text
 
-from inspector.analysis.comparison import Comparison
+from inspector.analysis.diff.comparison import Comparison
 from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
 from inspector.history.thread import Thread
@@ -14,8 +14,8 @@ from inspector.render.entries import Entry, ValueEntry, inference_entry, paragra
 from inspector.render.steps import counted
 from inspector.render.tasks import task_entry
 from inspector.render.text import line
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 from inspector.support.units import count, format_size
 
 MOST_CHANGES_A_CHANNEL = 1000

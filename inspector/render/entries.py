@@ -6,14 +6,14 @@ from typing import NamedTuple, TypeAlias
 
 from rich.text import Text
 
-from inspector.analysis.paths import Path, format_path
 from inspector.codec.value import Fields, Items, Value
 from inspector.history.rebuild import Inference
 from inspector.render.documents import document
 from inspector.render.previews import ROOM, heading, preview
 from inspector.render.text import Part, line, wrap
-from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
+from inspector.support.paths import Path, format_path
 from inspector.support.units import format_size
 
 Address: TypeAlias = tuple[Hashable, ...]

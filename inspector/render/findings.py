@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import format_path
 from inspector.history.namespaces import without_ids
 from inspector.render.text import line, wrap
+from inspector.support.paths import format_path
 from inspector.support.units import format_size
 
 SEVERITY_MARKS = {"error": ("✗", "bad"), "warning": ("▲", "warning"), "info": ("•", "number")}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from inspector.analysis.parts import Series
+from inspector.analysis.size.parts import Series
 from inspector.codec.channels import is_bookkeeping
 from inspector.render.text import between, fit, line, width_of
 from inspector.support.units import format_size

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from inspector.analysis.diff import type_label
+from inspector.analysis.diff.values import type_label
 from inspector.codec.messages import ToolCall, content_text, role_of, tool_calls
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.render.text import Part, line

@@ -15,7 +15,7 @@ from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_
 from inspector.render.previews import call_preview, preview
 from inspector.render.text import Part, line
 from inspector.render.threads import STATUS_MARKS
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
 from inspector.support.units import format_size
 
 _KIND_NAMES = {"call": "task", "handler": "error handler", "input": "Command", "edit": "update_state"}

@@ -7,8 +7,8 @@ from inspector.history.namespaces import Run
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.history.tree import Tree
-from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
 
 _MOST_RAILS = 8
 _MOST_TASKS_OPEN = 8

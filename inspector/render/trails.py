@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from inspector.analysis.blame import Revision
-from inspector.analysis.divergence import Pairing, Side
-from inspector.analysis.paths import format_path
-from inspector.analysis.search import Hit
-from inspector.analysis.stats import NodeStats, ToolStats
+from inspector.analysis.diff.divergence import Pairing, Side
+from inspector.analysis.provenance.blame import Revision
+from inspector.analysis.provenance.search import Hit
+from inspector.analysis.provenance.stats import NodeStats, ToolStats
 from inspector.history.task import tool_title
 from inspector.render.changes import change_entry
 from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.names import fit_name
 from inspector.render.steps import counted
 from inspector.render.text import fit, line, width_of
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import format_path
 from inspector.support.units import count, format_duration
 
 _MOST_CHANGES = 20

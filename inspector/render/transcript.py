@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from rich.text import Text
 
-from inspector.analysis.paths import Path, format_path
 from inspector.codec.messages import ToolCall, content_text, is_transcript, pair_role, role_of, tool_calls, usage_of
 from inspector.codec.value import Value
 from inspector.history.thread import State
@@ -13,6 +12,7 @@ from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry,
 from inspector.render.previews import ROLE_STYLES, call_preview
 from inspector.render.text import line
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.paths import Path, format_path
 from inspector.support.units import count, format_size
 
 _MESSAGE_LINES = 12

@@ -99,7 +99,7 @@ class _Borrowed:
     def is_in_use(self) -> bool:
         return True
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """The connection is the saver's."""
 
     def close(self) -> None:

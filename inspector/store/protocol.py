@@ -5,22 +5,17 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from inspector.codec.checkpoint import Body, Glance, Metadata
+from inspector.codec.checkpoint import Body, CheckpointHeader, Metadata
 from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 ROOT = ""
 GONE = "the row is no longer in the database"
 # A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
 BATCH_BYTES = 4_000_000
-
-
-class Key(NamedTuple):
-    thread_id: str
-    ns: str
-    checkpoint_id: str
 
 
 class ThreadRow(NamedTuple):
@@ -110,7 +105,7 @@ ScannedWrite = tuple[str, bytes]
 Rewrite = Callable[[str, str | None, bytes], bytes]
 
 
-class News(NamedTuple):
+class StoreChanges(NamedTuple):
     rows: list[ThreadRow]
     # The threads with new rows. None on the first look, and when nothing read before can be trusted.
     touched: set[str] | None
@@ -119,7 +114,7 @@ class News(NamedTuple):
 
 
 class Follower(Protocol):
-    def look(self, watched: str | None) -> News | None:
+    def look(self, watched: str | None) -> StoreChanges | None:
         """None if nothing has changed since the last look. A change to the `watched` thread is never late."""
 
 
@@ -178,7 +173,7 @@ class Store(ThreadRows, Protocol):
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
         """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""
 
-    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+    def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         """One for each of a few hundred keys, in one read. None where a row is large or unusual."""
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
@@ -224,7 +219,7 @@ class Store(ThreadRows, Protocol):
 
     def follow(self) -> Follower: ...
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """Let go of whatever a writer would notice, until the next read."""
 
     def close(self) -> None: ...

@@ -13,6 +13,7 @@ from inspector.history.database import Database
 from inspector.store.opening import open_store
 from inspector.tui.collector import Collector
 from inspector.tui.messages import Chosen, Examined, GoTo, Inquiry
+from inspector.tui.replay_settings import ReplaySettings
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
 from inspector.tui.screens.investigating import InvestigatingScreen
@@ -22,7 +23,6 @@ from inspector.tui.screens.travelling import TravellingScreen
 from inspector.tui.side_screens import side_screen
 from inspector.tui.tabs import TABS
 from inspector.tui.widgets.line_list import LineList
-from inspector.tui.workbench import Workbench
 
 if TYPE_CHECKING:
     from inspector.tui.screens.replay_form import Launched
@@ -46,10 +46,10 @@ class InspectorApp(App[None], inherit_bindings=False):
     ]
 
     def __init__(
-        self, database: Database | None = None, thread_id: str | None = None, bench: Workbench | None = None
+        self, database: Database | None = None, thread_id: str | None = None, bench: ReplaySettings | None = None
     ) -> None:
         super().__init__()
-        self.bench = bench or Workbench()
+        self.bench = bench or ReplaySettings()
         self._database = database
         self._thread_to_open = thread_id
 
@@ -105,16 +105,18 @@ class InspectorApp(App[None], inherit_bindings=False):
 
     def on_launched(self, event: "Launched") -> None:
         """The new run takes the place of the last, so that Esc always leads back to the original."""
-        trip, screen = event.trip, self.screen
+        replay, screen = event.replay, self.screen
 
         def show(database: Database) -> None:
-            while not isinstance(self.screen, TravellingScreen) or self.screen.trip:
+            while not isinstance(self.screen, TravellingScreen) or self.screen.replay:
                 self.pop_screen()
-            self.bench.kept_files.append(trip.out)
-            self.push_screen(TravellingScreen(database, self.bench, trip.thread.id, owns_database=True, trip=trip))
+            self.bench.kept_files.append(replay.out)
+            self.push_screen(
+                TravellingScreen(database, self.bench, replay.thread.id, owns_database=True, replay=replay)
+            )
 
         if isinstance(screen, BaseScreen):
-            screen.jobs.run("open", lambda: Database(open_store(trip.out)), show)
+            screen.jobs.run("open", lambda: Database(open_store(replay.out)), show)
 
     def on_examined(self, event: Examined) -> None:
         if isinstance(main := self._main, InvestigatingScreen):

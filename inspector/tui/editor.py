@@ -13,9 +13,9 @@ from textual.app import App, SuspendNotSupported
 
 from inspector.codec.value import Value
 from inspector.render.documents import copied_text
+from inspector.replay.request import parse_json
 from inspector.support.errors import InspectorError
 from inspector.support.typed_text import decoded_text
-from inspector.travel.request import parse_json
 
 
 class Draft(NamedTuple):

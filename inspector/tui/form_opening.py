@@ -3,19 +3,20 @@
 import json
 from typing import NamedTuple
 
-from inspector.analysis.paths import format_path, parse_path, value_at
+from inspector.codec.lookup import value_at
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history.thread import Thread
 from inspector.render.documents import copied_text
 from inspector.render.entries import Entry, paragraph, text_lines
 from inspector.render.text import line
+from inspector.replay.approvals import approval_of
+from inspector.replay.project import nearby_project
+from inspector.replay.questions import Question, addressed, asked_at
+from inspector.replay.trail import trail_to
 from inspector.support.errors import listing
-from inspector.travel.approvals import approval_of
-from inspector.travel.project import nearby_project
-from inspector.travel.questions import Question, addressed, asked_at
-from inspector.travel.trail import trail_to
-from inspector.tui.workbench import Form
+from inspector.support.paths import format_path, parse_path
+from inspector.tui.replay_settings import Form
 
 _LONGEST_INLINE = 20_000
 _MOST_LINES = 40

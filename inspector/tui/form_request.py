@@ -1,10 +1,10 @@
 """What was typed into the replay form, as a request."""
 
-from inspector.analysis.paths import Path, parse_path
 from inspector.history.thread import Thread
+from inspector.replay.request import Request, edit_of, parse_config, parse_json
 from inspector.support.errors import InspectorError
-from inspector.travel.request import Request, edit_of, parse_config, parse_json
-from inspector.tui.workbench import Form
+from inspector.support.paths import Path, parse_path
+from inspector.tui.replay_settings import Form
 
 
 def request_of(form: Form, thread: Thread) -> Request:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from inspector.analysis.blame import blame
-from inspector.analysis.divergence import other_branch, pairings
-from inspector.analysis.paths import Path, format_path
-from inspector.analysis.search import Query, search
-from inspector.analysis.stats import node_stats
-from inspector.analysis.tracking import Tracker
+from inspector.analysis.diff.divergence import other_branch, pairings
+from inspector.analysis.provenance.blame import blame
+from inspector.analysis.provenance.search import Query, search
+from inspector.analysis.provenance.stats import node_stats
+from inspector.analysis.provenance.tracking import Tracker
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.render.entries import Entry
 from inspector.render.trails import branch_names, hit_entry, pairing_entries, revision_entry, stats_entries
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
+from inspector.support.paths import Path, format_path
 from inspector.tui.screens.results import ResultsScreen
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from inspector.analysis.finding import Finding
 from inspector.history.database import Database
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
 
 # Examined unasked only when that is over in a moment. D examines a file of any size.
 QUICK_BYTES = 10_000_000

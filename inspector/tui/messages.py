@@ -4,9 +4,9 @@ from textual.message import Message
 from textual.screen import Screen
 
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import Path
 from inspector.history.database import Database
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import Path
 
 
 class GoTo(Message):

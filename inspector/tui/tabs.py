@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from inspector.analysis.comparison import Comparison
+from inspector.analysis.diff.comparison import Comparison
 from inspector.history.thread import Thread
 from inspector.render.details import (
     MOST_CHANGES_A_CHANNEL,
@@ -17,8 +17,8 @@ from inspector.render.entries import Entry
 from inspector.render.tasks import task_entries, task_entry
 from inspector.render.timeline import TimelineRow
 from inspector.render.transcript import transcript_entries
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 Tab: TypeAlias = Literal["Diff", "State", "Messages", "Tasks", "Metadata"]
 TABS: tuple[Tab, ...] = get_args(Tab)

@@ -1,7 +1,7 @@
 """Noticing what another process has written."""
 
 from inspector.history.database import Database, newest_first
-from inspector.store.protocol import Follower, News
+from inspector.store.protocol import Follower, StoreChanges
 
 # Steps that have scrolled past are seldom looked at again, and would slowly fill the caches.
 _CHANGES_REMEMBERED = 100
@@ -14,7 +14,7 @@ class Watcher:
         self._changes = 0
         self.size = 0
 
-    def look(self, watched: str | None) -> News | None:
+    def look(self, watched: str | None) -> StoreChanges | None:
         """None if nothing has changed. After a look that failed, the next one starts afresh."""
         store = self._database.store
         follower, self._follower = self._follower or store.follow(), None

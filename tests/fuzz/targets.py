@@ -2,12 +2,12 @@
 
 import json
 
-from inspector.analysis.diff import diff_values
-from inspector.analysis.paths import format_path, parse_path, value_at
+from inspector.analysis.diff.values import diff_values
 from inspector.codec.appending import appended_items
 from inspector.codec.blobs import decrypt_with_environment_key, read_blob
-from inspector.codec.briefs import brief_of
-from inspector.codec.checkpoint import glance_at, raw_channels, read_body, read_metadata
+from inspector.codec.checkpoint import raw_channels, read_body, read_header, read_metadata
+from inspector.codec.lookup import value_at
+from inspector.codec.message_summary import summary_of
 from inspector.codec.plain import to_plain
 from inspector.codec.repeats import repeated_bytes
 from inspector.history.outline import outline_of
@@ -16,8 +16,10 @@ from inspector.history.task_matching import tasks_of
 from inspector.render.documents import document
 from inspector.render.previews import preview
 from inspector.render.safe import safe
-from inspector.store.protocol import Checkpoint, Key, Write
+from inspector.store.protocol import Checkpoint, Write
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
+from inspector.support.paths import format_path, parse_path
 
 TAGS = ("msgpack", "json", None)
 # Parts one input into two values, so that they can be compared.
@@ -36,7 +38,7 @@ def decoder(data):
 def read_every_way(tag, first, second):
     value, other = read_blob(tag, first), read_blob(tag, second)
     body, metadata = read_body(value), read_metadata(second)
-    glance_at(tag, first)
+    read_header(tag, first)
     raw_channels(tag, first, decrypt_with_environment_key)
     for part in (value, *body.channels.values(), metadata.value):
         json.dumps(to_plain(part), allow_nan=False, ensure_ascii=False).encode()
@@ -45,7 +47,7 @@ def read_every_way(tag, first, second):
         assert "\n" not in shown
         document(part).encode()
         assert part.digest
-        brief_of(part)
+        summary_of(part)
         assert 0 <= repeated_bytes(other, part) <= part.size
         appended_items(other, part)
         assert list(diff_values(part, part, ("a",))) == []

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.analysis.paths import format_path, parse_path
 from inspector.codec.blobs import read_blob
 from inspector.codec.repeats import repeated_bytes
+from inspector.support.paths import format_path, parse_path
 from tests.fuzz import targets
 
 

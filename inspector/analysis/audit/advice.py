@@ -3,8 +3,8 @@
 from inspector.analysis.audit.agent_advice import group_title
 from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
 from inspector.analysis.finding import Finding, Severity
-from inspector.analysis.paths import Path
 from inspector.codec.channels import END
+from inspector.support.paths import Path
 
 SMALLEST_SAVING = 20_000
 _WARNING_SAVING = 500_000

@@ -9,9 +9,9 @@ from msgspec import Struct
 from inspector.analysis.finding import Finding
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
 from inspector.store.usage import Usage
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
 from inspector.support.units import count, format_size
 
 _FIX = "`lgi sizes` shows what it holds, and `lgi audit` how to shrink it. Or raise the budget."

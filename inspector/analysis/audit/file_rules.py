@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.finding import Finding
-from inspector.analysis.orphans import settled_orphans
-from inspector.store.protocol import Key, Store
+from inspector.history.orphans import settled_orphans
+from inspector.store.protocol import Store
 from inspector.store.usage import Orphans
+from inspector.support.keys import Key
 from inspector.support.units import count, format_size
 
 _WARNING_BYTES = 1_000_000

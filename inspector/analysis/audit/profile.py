@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from inspector.analysis.paths import Path
 from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.codec.messages import is_transcript, role_of
 from inspector.codec.repeats import repeated_bytes
@@ -13,9 +12,10 @@ from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.store.advice import Advice
-from inspector.store.protocol import Key
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
+from inspector.support.paths import Path
 
 # Content is followed in pieces: a text, or a structure small enough to take whole. Smaller pieces match by chance.
 _SMALLEST_PIECE = 100

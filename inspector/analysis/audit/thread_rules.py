@@ -10,11 +10,11 @@ from inspector.analysis.audit.agent_advice import FILES_FIX, bulk_of, holds_agen
 from inspector.analysis.audit.copy_rules import copy_findings
 from inspector.analysis.audit.profile import ChannelProfile, Point, ThreadProfile
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import format_path
 from inspector.codec.channels import END, START, is_bookkeeping
 from inspector.codec.value import Fields, Items, Scalar
 from inspector.history.subagents import graph_name
 from inspector.support.errors import listing
+from inspector.support.paths import format_path
 from inspector.support.units import count, format_size
 
 _LARGE = 8000

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from inspector.codec.briefs import Brief, Call
+from inspector.codec.message_summary import Call, MessageSummary
 
 LOOP = 3
 _LONGEST_CYCLE = 4
@@ -23,7 +23,7 @@ class Fault(NamedTuple):
     is_open: bool = False
 
 
-def conversation_faults(messages: list[Brief], run_starts: Collection[int], is_final: bool) -> Iterator[Fault]:
+def conversation_faults(messages: list[MessageSummary], run_starts: Collection[int], is_final: bool) -> Iterator[Fault]:
     """`run_starts` holds the list's length at each input. A list that is not final is about to be edited or trimmed."""
     waiting: dict[str, tuple[int, Call]] = {}
     passed_over: list[tuple[int, Call]] = []

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.doctor.patient import Patient
+from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.finding import Finding
 from inspector.codec.value import Value
 from inspector.history.rebuild import agree
 from inspector.history.thread import Thread
 from inspector.store.advice import Advice
-from inspector.store.protocol import Key
 from inspector.store.usage import Orphans
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
 from inspector.support.units import count
 
 
-def broken_delta_chains(patient: Patient, layout: Advice) -> Iterator[Finding]:
-    thread = patient.thread
+def broken_delta_chains(context: RuleContext, layout: Advice) -> Iterator[Finding]:
+    thread = context.thread
     head = thread.head()
     branch = [thread.key(head.ns, checkpoint_id) for checkpoint_id in thread.trees[head.ns].lineage(head.checkpoint_id)]
     first, reported = branch[-1], set()
@@ -25,20 +25,22 @@ def broken_delta_chains(patient: Patient, layout: Advice) -> Iterator[Finding]:
             # An old step that is incomplete does no harm, unless LangGraph made a snapshot from it.
             if inference.check == "incomplete" and (key == head or inference.loss_is_stored) and name not in reported:
                 reported.add(name)
-                gap = f"before {patient.at(first)}" if thread.link(first).parent_id else "on the way"
-                yield patient.finding(
+                gap = f"before {context.at(first)}" if thread.link(first).parent_id else "on the way"
+                yield context.finding(
                     "broken-delta-chain", "error", key,
                     f"The DeltaChannel '{name}' is rebuilt from earlier rows, and those {gap} are gone or unreadable. "
                     "LangGraph carries on without what they held, and raises no error.",
                     layout.broken_chain,
                     (name,),
                 )  # fmt: skip
-    yield from _missing_delta_writes(patient, branch, reported, layout)
+    yield from _missing_delta_writes(context, branch, reported, layout)
 
 
-def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str], layout: Advice) -> Iterator[Finding]:
+def _missing_delta_writes(
+    context: RuleContext, branch: list[Key], reported: set[str], layout: Advice
+) -> Iterator[Finding]:
     """Pruning may also delete write rows alone. The metadata counts the updates that they should hold."""
-    thread, head = patient.thread, branch[0]
+    thread, head = context.thread, branch[0]
     counters = thread.metadata(head).fields.get("counters_since_delta_snapshot")
     for name in set(thread.delta_channels(thread.outline(head))) - reported if counters else ():
         assert counters is not None
@@ -46,7 +48,7 @@ def _missing_delta_writes(patient: Patient, branch: list[Key], reported: set[str
         sources = list(thread.delta_sources(head, name))
         found = len(sources) - any(name in thread.outline(key).sizes for key in branch[1:])
         if isinstance(updates, int) and found < updates:
-            yield patient.finding(
+            yield context.finding(
                 "broken-delta-chain", "error", head,
                 f"The DeltaChannel '{name}' has had {count(updates, 'update')} since its last snapshot, "
                 "and the database holds "
@@ -80,8 +82,8 @@ def missing_checkpoints(
         yield Finding("missing-checkpoint", "info", message, layout.orphaned_writes, thread_id, key, cause="pruned")
 
 
-def ignored_resumes(patient: Patient) -> Iterator[Finding]:
-    thread = patient.thread
+def ignored_resumes(context: RuleContext) -> Iterator[Finding]:
+    thread = context.thread
     for key in thread.oldest_first():
         children = thread.children(key)
         if len(children) < 2 or sum(thread.outline(child).source == "loop" for child in children) < 2:
@@ -92,13 +94,13 @@ def ignored_resumes(patient: Patient) -> Iterator[Finding]:
         if not used or any(agree(answer, old) for answer in given for old in used):
             continue
         if given:
-            happened = f"was resumed again with {patient.quote(given[0])}, but LangGraph used"
+            happened = f"was resumed again with {context.quote(given[0])}, but LangGraph used"
         else:  # an answer given by interrupt id leaves no row of its own
             happened = "was run again. If that was to give a new answer, no row records it: LangGraph used"
-        yield patient.finding(
+        yield context.finding(
             "ignored-resume", "error" if given else "warning", key,
-            f"The interrupt after {patient.at(key)} had been answered, and {happened} the old answer, "
-            f"{patient.quote(used[-1])}.",
+            f"The interrupt after {context.at(key)} had been answered, and {happened} the old answer, "
+            f"{context.quote(used[-1])}.",
             "Replay first with invoke(None, old_config), so that the node asks again, and then resume on "
             "the new branch.",
         )  # fmt: skip

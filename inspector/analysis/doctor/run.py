@@ -7,22 +7,23 @@ from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
+from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.history_rules import broken_delta_chains, ignored_resumes, missing_checkpoints
-from inspector.analysis.doctor.patient import Patient
 from inspector.analysis.doctor.stops import abandoned_failures, stop_findings
 from inspector.analysis.doctor.value_rules import secret_findings, value_findings
-from inspector.analysis.doctor.watch import Watch
+from inspector.analysis.doctor.value_scanner import ValueScanner
 from inspector.analysis.finding import Finding
-from inspector.analysis.orphans import settled_orphans
 from inspector.analysis.scan import Scan
-from inspector.analysis.secrets import may_hold_a_secret, secrets_in
+from inspector.analysis.secrets.detection import may_hold_a_secret, secrets_in
 from inspector.codec.value import Value
 from inspector.history.database import Database
+from inspector.history.orphans import settled_orphans
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key, ScannedCheckpoint, ScannedWrite
+from inspector.store.protocol import ScannedCheckpoint, ScannedWrite
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
+from inspector.support.keys import Key
 from inspector.support.units import count
 
 _SEVERITIES = ("error", "warning", "info")
@@ -70,8 +71,8 @@ class Doctor(Scan):
                 if self._bytes_read >= next_report:
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
                     yield self._share_done
-            visit.watch.finish()
-            visit.has_secrets = visit.watch.may_hold_a_secret or thread_id in with_secrets
+            visit.scanner.finish()
+            visit.has_secrets = visit.scanner.may_hold_a_secret or thread_id in with_secrets
             visit.has_errors, visit.orphans = thread_id in with_errors, orphans.pop(thread_id, [])
             if visit.opened:  # it holds what it has read, so it does not wait
                 self._examine(visit, visit.opened)
@@ -119,15 +120,19 @@ class Doctor(Scan):
             yield self._share_done
 
     def _examine(self, visit: "_Visit", thread: Thread) -> None:
-        loops = (sign for sign in visit.watch.signs.values() if sign.kind == "loop" and sign.evidence.is_open)
-        open_loops = [thread.key(sign.ns, sign.checkpoint_id) for sign in loops]
-        patient = Patient(thread, list(secrets_in(thread)) if visit.has_secrets else [], open_loops)
-        self.each += stop_findings(patient, self._some_threads)
-        self.each += abandoned_failures(patient) if visit.has_errors else ()
-        self.each += value_findings(patient, visit.watch.signs.values())
-        self.each += secret_findings(patient)
-        self.each += ignored_resumes(patient)
-        self.each += broken_delta_chains(patient, self._store.advice) if visit.has_delta_channels else ()
+        loops = (
+            anomaly
+            for anomaly in visit.scanner.anomalies.values()
+            if anomaly.kind == "loop" and anomaly.evidence.is_open
+        )
+        open_loops = [thread.key(anomaly.ns, anomaly.checkpoint_id) for anomaly in loops]
+        context = RuleContext(thread, list(secrets_in(thread)) if visit.has_secrets else [], open_loops)
+        self.each += stop_findings(context, self._some_threads)
+        self.each += abandoned_failures(context) if visit.has_errors else ()
+        self.each += value_findings(context, visit.scanner.anomalies.values())
+        self.each += secret_findings(context)
+        self.each += ignored_resumes(context)
+        self.each += broken_delta_chains(context, self._store.advice) if visit.has_delta_channels else ()
         self.each += missing_checkpoints(thread.id, thread, visit.orphans, self._store.advice) if visit.orphans else ()
         if self._thread_id is None:
             self._database.forget()
@@ -137,13 +142,13 @@ class Doctor(Scan):
 
 
 class _Visit:
-    """Feeds one thread's rows to a Watch. The thread itself is opened only when a row needs more than the last."""
+    """Feeds one thread's rows to a ValueScanner. The thread is opened only when a row needs more than the last."""
 
     def __init__(self, database: Database, thread_id: str) -> None:
         self.thread_id = thread_id
         self._open = partial(database.thread_if_present, thread_id)
         self.opened: Thread | None = None
-        self.watch = Watch()
+        self.scanner = ValueScanner()
         # Whether it has a fork, a gap or a DeltaChannel, any of which the rules about history must look at.
         self.is_unusual = self.has_delta_channels = False
         self.has_secrets = self.has_errors = False
@@ -158,21 +163,21 @@ class _Visit:
 
     @property
     def gives_cause(self) -> bool:
-        return bool(self.has_secrets or self.watch.signs or self.is_unusual or self.orphans)
+        return bool(self.has_secrets or self.scanner.anomalies or self.is_unusual or self.orphans)
 
     def see(self, row: ScannedCheckpoint) -> None:
         if self._last != (row.ns, row.parent_id):
             self.is_unusual |= bool(row.parent_id)
             self._values = self._state_at(row, row.parent_id) if row.parent_id else {}
-            self.watch.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
+            self.scanner.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
         self._last = (row.ns, row.checkpoint_id)
         values: Mapping[str, Value] = self._values if row.channels is None else row.channels
         if row.metadata.find(_HAS_DELTA_CHANNELS) >= 0:  # twice as quick as `in`, on so few bytes
             self.is_unusual = self.has_delta_channels = True
             values = {**self._state_at(row, row.checkpoint_id), **values}
         if row.channels is None:
-            self.watch.may_hold_a_secret = True
-        self.watch.see(row.checkpoint_id, row.metadata, self._values, values)
+            self.scanner.may_hold_a_secret = True
+        self.scanner.see(row.checkpoint_id, row.metadata, self._values, values)
         self._values = values
 
     def _state_at(self, row: ScannedCheckpoint, checkpoint_id: str) -> Mapping[str, Value]:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from inspector.analysis.doctor.patient import Patient
+from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.finding import Finding
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES
 from inspector.codec.value import Value
 from inspector.history.snapshot import Snapshot
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import listing
+from inspector.support.keys import Key
 from inspector.support.units import format_span
 
 _MAY_BE_RUNNING_SECONDS = 120
@@ -21,22 +21,24 @@ _KILLED = "a cancellation or a killed process"
 _UNSERIALIZABLE = "a value that cannot be serialized"
 
 
-def silent_stop(patient: Patient, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]) -> list[Finding]:
-    return list(_conflicts(patient, snapshot, other_threads)) or [_unfinished(patient, snapshot)]
+def silent_stop(
+    context: RuleContext, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]
+) -> list[Finding]:
+    return list(_conflicts(context, snapshot, other_threads)) or [_unfinished(context, snapshot)]
 
 
-def _unfinished(patient: Patient, snapshot: Snapshot) -> Finding:
+def _unfinished(context: RuleContext, snapshot: Snapshot) -> Finding:
     key, since = snapshot.outline.key, snapshot.outline.time
     due = [task for task in snapshot.underway if not task.finished]
     finished = [task for task in snapshot.underway if task.finished]
     state = "its tasks finished but the next checkpoint not saved"
     if due:
-        state = f"{patient.listed(key, due)} still to {'finish' if finished else 'run'}"
-    message = f"The run stopped after {patient.at(key)} with {state}, and recorded no error."
+        state = f"{context.listed(key, due)} still to {'finish' if finished else 'run'}"
+    message = f"The run stopped after {context.at(key)} with {state}, and recorded no error."
     if due and finished:
-        message += f" Beside it, {patient.listed(key, finished)} had finished, so the step had begun."
+        message += f" Beside it, {context.listed(key, finished)} had finished, so the step had begun."
     fix = "See the application's log for that time. invoke(None, config) carries on."
-    loop = _loop_leading_to(patient, key)
+    loop = _loop_leading_to(context, key)
     if loop and not finished:
         message += " It was still in a tool loop, so it most likely reached the recursion limit."
     else:
@@ -44,15 +46,15 @@ def _unfinished(patient: Patient, snapshot: Snapshot) -> Finding:
         message += f" These fit, and leave no trace: {', '.join(causes)}, and {last}."
     if loop:
         fix = "End the loop first: see the tool-loop finding. invoke(None, config) or a higher limit only resumes it."
-    message += patient.started_by(key)
+    message += context.started_by(key)
     if since is not None and time.time() - since < _MAY_BE_RUNNING_SECONDS:
         message += f" That step is only {format_span(time.time() - since)} old, so the run may still be going."
-    return replace(patient.finding("unfinished", "warning", key, message, fix), explained_at=loop)
+    return replace(context.finding("unfinished", "warning", key, message, fix), explained_at=loop)
 
 
-def _loop_leading_to(patient: Patient, key: Key) -> Key | None:
-    loops = [loop for loop in patient.open_loops if loop.ns == key.ns]
-    branch = set(patient.thread.trees[key.ns].lineage(key.checkpoint_id)) if loops else set()
+def _loop_leading_to(context: RuleContext, key: Key) -> Key | None:
+    loops = [loop for loop in context.open_loops if loop.ns == key.ns]
+    branch = set(context.thread.trees[key.ns].lineage(key.checkpoint_id)) if loops else set()
     return min((loop for loop in loops if loop.checkpoint_id in branch), default=None)
 
 
@@ -70,7 +72,7 @@ def _possible_causes(snapshot: Snapshot) -> list[str]:
 
 
 def _conflicts(
-    patient: Patient, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]
+    context: RuleContext, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]
 ) -> Iterator[Finding]:
     if not all(task.finished for task in snapshot.underway):
         return
@@ -83,16 +85,16 @@ def _conflicts(
         if (
             len(names) < 2
             or channel in snapshot.outline.delta_channels
-            or _seen_merging(patient.thread, channel, set())
+            or _seen_merging(context.thread, channel, set())
         ):
             continue
         if any(_seen_merging(other, channel, nodes) for other in other_threads() if other.id != key.thread_id):
             continue
-        yield patient.finding(
+        yield context.finding(
             "write-conflict",
             "error",
             key,
-            f"{listing(names)} each wrote '{channel}' after {patient.at(key)}, and no checkpoint follows. "
+            f"{listing(names)} each wrote '{channel}' after {context.at(key)}, and no checkpoint follows. "
             "That channel is "
             "never seen to merge writes, so LangGraph most likely raised InvalidUpdateError.",
             f"Give it a reducer, as in {channel}: Annotated[list, operator.add], or let only one parallel "

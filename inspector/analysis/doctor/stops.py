@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from inspector.analysis.doctor.patient import MOST_NAMED, Patient
+from inspector.analysis.doctor.context import MOST_NAMED, RuleContext
 from inspector.analysis.doctor.silent_stops import silent_stop
 from inspector.analysis.finding import Finding
 from inspector.codec.approvals import Approval, approvals_in, is_per_call
@@ -16,9 +16,9 @@ from inspector.history.snapshot import Snapshot
 from inspector.history.subagents import call_of, graph_name
 from inspector.history.task import Task, readable_error
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import listing
+from inspector.support.keys import Key
 from inspector.support.units import format_span
 
 _VARYING = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\b(?=\w*\d)\w{12,}|\d+\.\d+|\d{4,}|\d+(?= ?m?s\b)", re.IGNORECASE)
@@ -32,17 +32,17 @@ _DECISIONS = {
 }
 
 
-def stop_findings(patient: Patient, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
-    found = list(_at_head(patient, patient.thread.head(), other_threads))
+def stop_findings(context: RuleContext, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
+    found = list(_at_head(context, context.thread.head(), other_threads))
     several_wait = sum(finding.rule == "interrupted" for finding in found) > 1
     by_id = " Several questions wait, so give each answer under its interrupt's id: resume={id: answer}."
     for finding in found:
         yield replace(finding, fix=finding.fix + by_id) if several_wait and finding.rule == "interrupted" else finding
 
 
-def abandoned_failures(patient: Patient) -> Iterator[Finding]:
+def abandoned_failures(context: RuleContext) -> Iterator[Finding]:
     """Runs that failed and were followed by another input. The same input again is a retry."""
-    thread, head = patient.thread, patient.thread.head()
+    thread, head = context.thread, context.thread.head()
     keys = sorted(thread.key(head.ns, id_) for id_ in thread.trees[head.ns].lineage(head.checkpoint_id))
     starts = [key for key in keys if thread.outline(key).source == "input"]
     found: list[Finding] = []
@@ -53,7 +53,7 @@ def abandoned_failures(patient: Patient) -> Iterator[Finding]:
             continue
         before, again = (thread.checkpoint(key).body.channels.get(START) for key in (earlier, start))
         if not (before and again and before.same_bytes(again)):
-            found += (finding for finding in _at_head(patient, last, tuple) if finding.rule == "failed")
+            found += (finding for finding in _at_head(context, last, tuple) if finding.rule == "failed")
     for finding in found[-_MOST_ABANDONED:]:
         yield replace(
             finding,
@@ -64,12 +64,12 @@ def abandoned_failures(patient: Patient) -> Iterator[Finding]:
         )
 
 
-def _at_head(patient: Patient, key: Key, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
-    thread = patient.thread
+def _at_head(context: RuleContext, key: Key, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Finding]:
+    thread = context.thread
     snapshot = thread.snapshot(key)
     if snapshot.status == "unknown":
         message = f"The last checkpoint cannot be read, so how the run ended is not known: {snapshot.outline.problem}."
-        yield patient.finding(
+        yield context.finding(
             "unreadable", "info", key, message, "The steps before it may still open.", cause=snapshot.outline.problem
         )
         return
@@ -85,7 +85,7 @@ def _at_head(patient: Patient, key: Key, other_threads: Callable[[], Iterable[Th
         inner = [
             finding
             for head in _subgraph_heads(thread, snapshot, task)
-            for finding in _at_head(patient, head, other_threads)
+            for finding in _at_head(context, head, other_threads)
         ]
         # An error may be the node's own, raised after its subgraph had paused or ended.
         inner = [
@@ -93,9 +93,9 @@ def _at_head(patient: Patient, key: Key, other_threads: Callable[[], Iterable[Th
         ]
         own = None if inner or task.outcome == "pending" else _failed if task.outcome == "failed" else _interrupted
         is_explained = is_explained or bool(inner or own)
-        yield from [own(patient, snapshot, task)] if own else inner
+        yield from [own(context, snapshot, task)] if own else inner
     if snapshot.underway and not is_explained:
-        yield from silent_stop(patient, snapshot, other_threads)
+        yield from silent_stop(context, snapshot, other_threads)
 
 
 def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
@@ -106,17 +106,17 @@ def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]
     return [thread.key(run.ns, run.checkpoint_ids[-1]) for run in own]
 
 
-def _subject(patient: Patient, key: Key, task: Task) -> str:
-    if call := call_of(patient.thread, key, task):
+def _subject(context: RuleContext, key: Key, task: Task) -> str:
+    if call := call_of(context.thread, key, task):
         ran = f", which ran the subagent '{task.subagent}'," if task.subagent else ""
-        return f"The tool call {patient.call(call)} in the node '{task.label}'{ran}"
+        return f"The tool call {context.call(call)} in the node '{task.label}'{ran}"
     return "A node whose name is not in the database" if task.name == "?" else f"The node '{task.label}'"
 
 
-def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
+def _failed(context: RuleContext, snapshot: Snapshot, task: Task) -> Finding:
     key = snapshot.outline.key
-    error = patient.say(readable_error(task.error or ""), 1000)
-    message = f"{_subject(patient, key, task)} failed after {patient.at(key)}: {error}"
+    error = context.say(readable_error(task.error or ""), 1000)
+    message = f"{_subject(context, key, task)} failed after {context.at(key)}: {error}"
     message += "" if message.endswith((".", "!", "?")) else "."
     if calls := [
         call.name for call in snapshot.tasks if call.kind == "call" and call.error == task.error and call.name != "?"
@@ -125,41 +125,41 @@ def _failed(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
     others = [other for other in snapshot.tasks if other is not task and other.kind in ("node", "send", "call")]
     finished = [other for other in others if other.finished]
     if finished:
-        message += f" Beside it, {patient.listed(key, finished)} had finished."
+        message += f" Beside it, {context.listed(key, finished)} had finished."
     if unfinished := [other for other in others if other.is_scheduled and not other.finished]:
-        message += f" {patient.listed(key, unfinished)} had not finished."
-    message += patient.started_by(key)
+        message += f" {context.listed(key, unfinished)} had not finished."
+    message += context.started_by(key)
     fix = "Remove the cause, then call invoke(None, config) to run the step again"
     fix += ", without the tasks that finished." if finished else "."
     retry = "retry in the tool, or give the agent a ToolRetryMiddleware" if task.tool else "give the node a RetryPolicy"
-    cause = f"{graph_name(patient.thread, key.ns)}|{task.title} {_VARYING.sub('#', error)}"
-    return patient.finding(
+    cause = f"{graph_name(context.thread, key.ns)}|{task.title} {_VARYING.sub('#', error)}"
+    return context.finding(
         "failed", "error", key, message, f"{fix} If the error passes by itself, {retry}.", cause=cause
     )
 
 
-def _interrupted(patient: Patient, snapshot: Snapshot, task: Task) -> Finding:
+def _interrupted(context: RuleContext, snapshot: Snapshot, task: Task) -> Finding:
     key, since = snapshot.outline.key, snapshot.outline.time
     # No row has a time, so a question that follows an answer was asked at some point after the checkpoint.
     waited = "" if since is None else f" for {'up to ' if task.answers else ''}{format_span(time.time() - since)}"
-    message = f"{_subject(patient, key, task)} has waited{waited}, after {patient.at(key)}, for "
+    message = f"{_subject(context, key, task)} has waited{waited}, after {context.at(key)}, for "
     if approvals := approvals_in(task.questions[-1]):
-        pending = [_pending(patient, approval) for approval in approvals[:MOST_NAMED]]
+        pending = [_pending(context, approval) for approval in approvals[:MOST_NAMED]]
         more = f", and {len(approvals) - MOST_NAMED:,} more" if len(approvals) > MOST_NAMED else ""
-        message += f"a decision on {', and on '.join(pending)}{more}.{patient.started_by(key)}"
+        message += f"a decision on {', and on '.join(pending)}{more}.{context.started_by(key)}"
         decisions = ",".join(map(_likeliest_decision, approvals))
         fix = f'Answer with invoke(Command(resume={{"decisions":[{decisions}]}}), config): a decision a call, in order.'
         if is_per_call(task.questions[-1]):
             fix = f"Answer with invoke(Command(resume={decisions}), config)."
     else:
-        message += f"an answer to: {patient.quote(task.questions[-1])}"
+        message += f"an answer to: {context.quote(task.questions[-1])}"
         fix = "Answer with invoke(Command(resume=...), config)."
-    return patient.finding("interrupted", "info", key, message, fix)
+    return context.finding("interrupted", "info", key, message, fix)
 
 
-def _pending(patient: Patient, approval: Approval) -> str:
-    allowed = f" (allowed: {patient.say(', '.join(approval.decisions))})" if approval.decisions else ""
-    return patient.call(approval.call) + allowed
+def _pending(context: RuleContext, approval: Approval) -> str:
+    allowed = f" (allowed: {context.say(', '.join(approval.decisions))})" if approval.decisions else ""
+    return context.call(approval.call) + allowed
 
 
 def _likeliest_decision(approval: Approval) -> str:

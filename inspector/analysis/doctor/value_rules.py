@@ -1,17 +1,17 @@
-"""Findings about a thread's values: the signs that the quick pass noted, and secrets."""
+"""Findings about a thread's values: the anomalies that the quick pass noted, and secrets."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from inspector.analysis.comparison import writers_of
-from inspector.analysis.doctor.patient import Patient
-from inspector.analysis.doctor.watch import Sign
+from inspector.analysis.diff.comparison import writers_of
+from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.value_scanner import Anomaly
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import format_path
 from inspector.codec.channels import START
 from inspector.codec.messages import content_text
-from inspector.store.protocol import Key
 from inspector.support.errors import listing
+from inspector.support.keys import Key
+from inspector.support.paths import format_path
 from inspector.support.units import count
 
 _MOST_OF_A_KIND = 10
@@ -20,95 +20,95 @@ _MOST_CALLS_NAMED = 4
 _ERROR_READ = 100_000
 
 
-def value_findings(patient: Patient, signs: Iterable[Sign]) -> Iterator[Finding]:
+def value_findings(context: RuleContext, anomalies: Iterable[Anomaly]) -> Iterator[Finding]:
     """A fault that recurs in one channel is reported where it starts, and a kind at most ten times a thread."""
     reported: dict[str, set[object]] = {}
-    for sign in signs:
-        key = Key(patient.thread.id, sign.ns, sign.checkpoint_id)
-        known = reported.setdefault(sign.kind, set())
-        mark = sign.path[0] if sign.kind in ("doubled", "resent") else (key, sign.path, len(known))
-        if key in patient.thread and mark not in known and len(known) < _MOST_OF_A_KIND:
-            finding = _EXPLAINERS[sign.kind](patient, key, sign)
+    for anomaly in anomalies:
+        key = Key(context.thread.id, anomaly.ns, anomaly.checkpoint_id)
+        known = reported.setdefault(anomaly.kind, set())
+        mark = anomaly.path[0] if anomaly.kind in ("doubled", "resent") else (key, anomaly.path, len(known))
+        if key in context.thread and mark not in known and len(known) < _MOST_OF_A_KIND:
+            finding = _EXPLAINERS[anomaly.kind](context, key, anomaly)
             if finding:
                 known.add(mark)
                 yield finding
 
 
-def _by(patient: Patient, key: Key, sign: Sign) -> str:
-    names = list(dict.fromkeys(writers_of(patient.thread, patient.thread.step(key), str(sign.path[0]))))
+def _by(context: RuleContext, key: Key, anomaly: Anomaly) -> str:
+    names = list(dict.fromkeys(writers_of(context.thread, context.thread.step(key), str(anomaly.path[0]))))
     return "the input" if names == [START] else listing(names) or "a node"
 
 
-def _unanswered(patient: Patient, key: Key, sign: Sign) -> Finding:
-    call = sign.evidence.call
-    return patient.finding(
+def _unanswered(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding:
+    call = anomaly.evidence.call
+    return context.finding(
         "unanswered-tool-call", "error", key,
-        f"The call to '{call.name}' ({call.id}) at {patient.at(key)} has no result before the conversation goes on. "
+        f"The call to '{call.name}' ({call.id}) at {context.at(key)} has no result before the conversation goes on. "
         "Most model providers refuse such a history.",
         "Add a ToolMessage for every call before the next turn, also when a run is cancelled or a call is rejected.",
-        sign.path,
+        anomaly.path,
     )  # fmt: skip
 
 
-def _uncalled(patient: Patient, key: Key, sign: Sign) -> Finding:
-    return patient.finding(
+def _uncalled(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding:
+    return context.finding(
         "unanswered-tool-call", "error", key,
-        f"The tool result added at {patient.at(key)} answers the call {sign.evidence.call.id}, which no message before "
-        "it makes. Most model providers refuse such a history.",
+        f"The tool result added at {context.at(key)} answers the call {anomaly.evidence.call.id}, which no message "
+        "before it makes. Most model providers refuse such a history.",
         "Remove a call and its results together when trimming, and give each result the id of its call.",
-        sign.path,
+        anomaly.path,
     )  # fmt: skip
 
 
-def _loop(patient: Patient, key: Key, sign: Sign) -> Finding:
-    call, times, cycle = sign.evidence.call, sign.evidence.times, sign.evidence.cycle
+def _loop(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding:
+    call, times, cycle = anomaly.evidence.call, anomaly.evidence.times, anomaly.evidence.cycle
     if cycle:
-        calls = ", then ".join(map(patient.call, cycle[:_MOST_CALLS_NAMED]))
+        calls = ", then ".join(map(context.call, cycle[:_MOST_CALLS_NAMED]))
         message = (
             f"The same {len(cycle)} calls were made {times} times over within one run, with the same arguments: "
-            f"{calls}{', …' * (len(cycle) > _MOST_CALLS_NAMED)}. The third round starts at {patient.at(key)}."
+            f"{calls}{', …' * (len(cycle) > _MOST_CALLS_NAMED)}. The third round starts at {context.at(key)}."
         )
     else:
         message = (
             f"'{call.name}' was called {times} times in a row within one run, with the same arguments: "
-            f"{patient.quote(call.args)}. The third call is at {patient.at(key)}."
+            f"{context.quote(call.args)}. The third call is at {context.at(key)}."
         )
-    return patient.finding(
+    return context.finding(
         "tool-loop", "warning", key, message,
         "Read its results: the model is probably not getting what it needs. Make the tool say what to "
         "try instead, or cap the calls.",
-        sign.path,
+        anomaly.path,
     )  # fmt: skip
 
 
-def _tool_error(patient: Patient, key: Key, sign: Sign) -> Finding:
-    call, times = sign.evidence.call, sign.evidence.times
-    channel, index = patient.thread.state(key).values.get(str(sign.path[0])), int(sign.path[1])
+def _tool_error(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding:
+    call, times = anomaly.evidence.call, anomaly.evidence.times
+    channel, index = context.thread.state(key).values.get(str(anomaly.path[0])), int(anomaly.path[1])
     said = content_text(channel.items[index], _ERROR_READ) if channel and index < len(channel.items) else ""
     how_often = "an error" if times == 1 else f"an error {times} times in a row"
-    return patient.finding(
+    return context.finding(
         "tool-error", "info", key,
-        f"'{call.name}' returned {how_often}, and no later call to it succeeded. At {patient.at(key)}, "
-        f"{patient.call(call)} got: {' '.join(patient.say(said, 300).split()) or '(no text)'}",
+        f"'{call.name}' returned {how_often}, and no later call to it succeeded. At {context.at(key)}, "
+        f"{context.call(call)} got: {' '.join(context.say(said, 300).split()) or '(no text)'}",
         "The model was given the error and the run went on, so check what it answered. If the arguments are wrong, "
         "make the tool's description or its error say what it takes.",
-        sign.path, cause=call.name,
+        anomaly.path, cause=call.name,
     )  # fmt: skip
 
 
-def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
-    thread, channel, parent = patient.thread, str(sign.path[0]), patient.thread.parent(key)
+def _doubled(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding | None:
+    thread, channel, parent = context.thread, str(anomaly.path[0]), context.thread.parent(key)
     old = [item.digest for item in thread.state(parent).values[channel].items] if parent else []
     subgraphs = {run.node for run in thread.runs.get((key.ns, parent.checkpoint_id), ())} if parent else set()
     for task in thread.step(key).tasks:
         for row in (row for row in task.rows if row.channel == channel and task.name != START and task.kind != "input"):
             written = [item.digest for item in row.value.items]
             # One item returned again, or many of the same, is as likely a count or a log as a mistake.
-            is_telling = len(set(written)) > 1 or task.name in subgraphs or _keeps_doubling(patient, key, channel)
+            is_telling = len(set(written)) > 1 or task.name in subgraphs or _keeps_doubling(context, key, channel)
             if (
                 written[: len(old)] != old
                 or not is_telling
-                or _wrote_it_before(patient, key, task.name, channel, row.value.digest)
+                or _wrote_it_before(context, key, task.name, channel, row.value.digest)
             ):
                 continue
             what = "subgraph" if task.name in subgraphs else "node"
@@ -116,27 +116,27 @@ def _doubled(patient: Patient, key: Key, sign: Sign) -> Finding | None:
             if what == "subgraph":
                 fix = "A subgraph returns its whole state. Give it its own output key, or merge items by id."
             message = (
-                f"At {patient.at(key)}, the {what} '{task.name}' returned all of '{channel}' "
+                f"At {context.at(key)}, the {what} '{task.name}' returned all of '{channel}' "
                 f"({count(len(old), 'item')}) "
                 "to a reducer that appends, so those items are in the list twice."
             )
-            return patient.finding("doubled-list", "warning", key, message, fix, (channel, len(old)))
+            return context.finding("doubled-list", "warning", key, message, fix, (channel, len(old)))
     return None
 
 
-def _keeps_doubling(patient: Patient, key: Key, channel: str) -> bool:
+def _keeps_doubling(context: RuleContext, key: Key, channel: str) -> bool:
     """Three steps in a row, as in 1, 2, 4, 8. A node that appends one item gets as far as 1, 2."""
     lengths: list[int] = []
     at: Key | None = key
-    while at and len(lengths) < 4 and (value := patient.thread.state(at).values.get(channel)):
+    while at and len(lengths) < 4 and (value := context.thread.state(at).values.get(channel)):
         lengths.append(len(value.items))
-        at = patient.thread.parent(at)
+        at = context.thread.parent(at)
     return len(lengths) == 4 and all(later == 2 * earlier for later, earlier in pairwise(lengths))
 
 
-def _wrote_it_before(patient: Patient, key: Key, node: str, channel: str, digest: bytes) -> bool:
+def _wrote_it_before(context: RuleContext, key: Key, node: str, channel: str, digest: bytes) -> bool:
     """A node that appends the same items each time it runs doubles nothing."""
-    thread = patient.thread
+    thread = context.thread
     earlier = (
         thread.key(key.ns, id_) for id_ in thread.trees[key.ns].lineage(key.checkpoint_id) if id_ != key.checkpoint_id
     )
@@ -144,26 +144,26 @@ def _wrote_it_before(patient: Patient, key: Key, node: str, channel: str, digest
     return any(row.channel == channel and row.value.digest == digest for row in rows)
 
 
-def _resent(patient: Patient, key: Key, sign: Sign) -> Finding | None:
-    if _by(patient, key, sign) not in ("the input", "'input'") or key.ns:
+def _resent(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding | None:
+    if _by(context, key, anomaly) not in ("the input", "'input'") or key.ns:
         return None
-    return patient.finding(
+    return context.finding(
         "resent-history", "warning", key,
-        f"The input applied at {patient.at(key)} repeats {count(sign.evidence, 'earlier message')} under new ids, so "
-        f"'{sign.path[0]}' holds them twice and the model is sent both.",
+        f"The input applied at {context.at(key)} repeats {count(anomaly.evidence, 'earlier message')} under new ids, "
+        f"so '{anomaly.path[0]}' holds them twice and the model is sent both.",
         "The checkpointer already has the history: send only the new message, or send the old ones with their ids.",
-        sign.path,
+        anomaly.path,
     )  # fmt: skip
 
 
-def _drift(patient: Patient, key: Key, sign: Sign) -> Finding:
-    old, new, before, after = sign.evidence
-    return patient.finding(
+def _drift(context: RuleContext, key: Key, anomaly: Anomaly) -> Finding:
+    old, new, before, after = anomaly.evidence
+    return context.finding(
         "type-drift", "warning", key,
-        f"At {patient.at(key)}, {_by(patient, key, sign)} changed {patient.say(format_path(sign.path))} from {old} "
-        f"{patient.quote(before)} to {new} {patient.quote(after)}.",
+        f"At {context.at(key)}, {_by(context, key, anomaly)} changed {context.say(format_path(anomaly.path))} "
+        f"from {old} {context.quote(before)} to {new} {context.quote(after)}.",
         "Convert the value before returning it. LangGraph checks no types in a TypedDict, nor in a node's output.",
-        sign.path,
+        anomaly.path,
     )  # fmt: skip
 
 
@@ -178,15 +178,15 @@ _EXPLAINERS = {
 }
 
 
-def secret_findings(patient: Patient) -> Iterator[Finding]:
+def secret_findings(context: RuleContext) -> Iterator[Finding]:
     places: set[str] = set()
-    for kind, _, leaf in patient.secrets:
-        field = patient.say(format_path(tuple(part for part in leaf.path if isinstance(part, str))))
+    for kind, _, leaf in context.secrets:
+        field = context.say(format_path(tuple(part for part in leaf.path if isinstance(part, str))))
         cause = f"{kind} {leaf.where} {field}"
         if cause in places or len(places) >= _MOST_OF_A_KIND:
             continue
         places.add(cause)
-        when = f"at {patient.at(leaf.key)}" if leaf.key in patient.thread else "whose checkpoint is missing"
+        when = f"at {context.at(leaf.key)}" if leaf.key in context.thread else "whose checkpoint is missing"
         place = {
             "state": "The state",
             "input": "The input",
@@ -195,12 +195,12 @@ def secret_findings(patient: Patient) -> Iterator[Finding]:
             "metadata": "The metadata",
         }
         quotes_a_name = "'" in kind
-        what = f"{patient.say(kind) if quotes_a_name else kind}, in {patient.say(format_path(leaf.path))}"
+        what = f"{context.say(kind) if quotes_a_name else kind}, in {context.say(format_path(leaf.path))}"
         message = f"{place[leaf.where]} {when} holds what looks like {what}."
         fix = "Revoke it if the database was shared. Pass credentials in the runtime context, which is not stored."
         if leaf.where == "metadata":
             message += " Metadata is in clear even in an encrypted file."
             fix += " LangGraph copies a config's plain values into the metadata, unless the key starts with __."
-        yield patient.finding(
+        yield context.finding(
             "secret", "error", leaf.key, message, fix, leaf.path if leaf.where == "state" else (), cause
         )

@@ -14,7 +14,7 @@ from inspector.store.postgres.threads import (
     threads_in,
     threads_named,
 )
-from inspector.store.protocol import News, ThreadRow
+from inspector.store.protocol import StoreChanges, ThreadRow
 
 _SNAPSHOT = "SELECT txid_current_snapshot()::text"
 # `xmin` has 32 bits and wraps, so it is placed by its age beside the snapshot's own, which has 64.
@@ -76,7 +76,7 @@ class PostgresFollower:
         self._swept = ""
         self._next_sweep = 0.0
 
-    def look(self, watched: str | None) -> News | None:
+    def look(self, watched: str | None) -> StoreChanges | None:
         if not self._snapshot:
             return self._first_look(watched)
         was_complete = self._is_complete
@@ -88,9 +88,9 @@ class PostgresFollower:
         changed |= self._sweep()
         if not changed and was_complete:
             return None
-        return News(list(self._rows.values()), changed, self._is_complete)
+        return StoreChanges(list(self._rows.values()), changed, self._is_complete)
 
-    def _first_look(self, watched: str | None) -> News:
+    def _first_look(self, watched: str | None) -> StoreChanges:
         server, tables = self._server, self._tables
         moment, pages = self._position()
         try:
@@ -101,7 +101,7 @@ class PostgresFollower:
         self._refresh(set() if watched is None else {watched} - self._rows.keys())
         self._snapshot, self._pages = moment, pages
         self._swept = moment if self._is_complete else ""
-        return News(list(self._rows.values()), None, self._is_complete)
+        return StoreChanges(list(self._rows.values()), None, self._is_complete)
 
     def _position(self) -> tuple[str, list[int]]:
         checkpoints, _, writes = self._tables.plain_names

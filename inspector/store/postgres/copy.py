@@ -14,8 +14,9 @@ from inspector.codec.json import JsonValue
 from inspector.codec.value import DAMAGE, Encoded, Opaque, Value
 from inspector.store.postgres.rows import Row, WriteRow
 from inspector.store.postgres.values import checkpoint_of
-from inspector.store.protocol import Key, Rewrite
+from inspector.store.protocol import Rewrite
 from inspector.store.sqlite.copy import cannot_write
+from inspector.support.keys import Key
 
 _TABLES = """
 CREATE TABLE checkpoints (

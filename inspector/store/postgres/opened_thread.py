@@ -12,8 +12,9 @@ from inspector.store.postgres.links import Measured, links_of
 from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, WriteRow, checkpoints_at_keys, key_parameters
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, whole
-from inspector.store.protocol import Key, Link
+from inspector.store.protocol import Link
 from inspector.support.cache import Cache
+from inspector.support.keys import Key
 
 _FIRST_REACH = 25
 _FARTHEST_REACH = 200

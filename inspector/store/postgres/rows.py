@@ -8,8 +8,9 @@ from inspector.codec import limits
 from inspector.codec.channels import INTERRUPT, ROUTING_PREFIXES, SENDS, START
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
-from inspector.store.protocol import BATCH_BYTES, Key
+from inspector.store.protocol import BATCH_BYTES
 from inspector.support.cache import Cache
+from inspector.support.keys import Key
 
 DECIDE_WHAT_RUNS = (SENDS, *ROUTING_PREFIXES)
 BATCH_ROWS = 300

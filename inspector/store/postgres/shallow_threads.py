@@ -4,8 +4,9 @@ A second read may find the row gone, so a thread is read whole, at one moment, a
 """
 
 from inspector.store.postgres.rows import Row, Rows, WriteRow
-from inspector.store.protocol import Key, Link
+from inspector.store.protocol import Link
 from inspector.support.cache import Cache
+from inspector.support.keys import Key
 
 # More than a batch of a compaction, whose threads are opened before any is copied.
 _KEPT_BYTES = 80_000_000

@@ -9,8 +9,9 @@ from inspector.store.postgres.rows import WHOLE, Row, Rows, WriteRow
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import Tables
 from inspector.store.postgres.values import checkpoint_of, writes_of
-from inspector.store.protocol import Checkpoint, Key, Link, Write
+from inspector.store.protocol import Checkpoint, Link, Write
 from inspector.store.usage import Orphans
+from inspector.support.keys import Key
 
 # Few at first, since the caller may want only the first results.
 _FIRST_THREADS = 20

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from inspector.codec.blobs import read_blob
-from inspector.codec.checkpoint import Glance, glance_at
+from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.codec.value import Encoded
 from inspector.store.advice import Waste
 from inspector.store.postgres import advice, changes, threads, usage
@@ -32,7 +32,6 @@ from inspector.store.protocol import (
     Checkpoint,
     Copy,
     Follower,
-    Key,
     Link,
     Rewrite,
     ScannedCheckpoint,
@@ -44,6 +43,7 @@ from inspector.store.protocol import (
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 _THREADS_KEPT_OPEN = 3
 
@@ -96,7 +96,7 @@ class PostgresStore:
         found = small_threads(self._server, self._tables, self._rows, thread_ids)
         return ((thread_id, small or self) for thread_id, small in found)
 
-    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+    def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         tables = self._tables
         query = f"""
             SELECT jsonb_build_object('v', body -> 'v', 'ts', body -> 'ts', 'versions_seen', body -> 'versions_seen',
@@ -107,7 +107,7 @@ class PostgresStore:
             FROM (SELECT c.*, {whole("c.checkpoint")} AS body FROM {checkpoints_at_keys(tables, is_sketch=True)}
                 ORDER BY k.place OFFSET 0) c
         """
-        return [glance_at("json", text.encode()) for (text,) in self._server.rows(query, **key_parameters(keys))]
+        return [read_header("json", text.encode()) for (text,) in self._server.rows(query, **key_parameters(keys))]
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         rows = chain.from_iterable(self._rows.rows(keys, SCHEDULE))
@@ -196,7 +196,7 @@ class PostgresStore:
     def follow(self) -> Follower:
         return changes.PostgresFollower(self._server, self._tables)
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """No transaction stays open between reads, and a writer does not notice an idle connection."""
 
     def close(self) -> None:

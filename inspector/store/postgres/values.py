@@ -11,7 +11,8 @@ from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import UNREAD, UNREADABLE, Built, Items, Opaque, Scalar, Value
 from inspector.store.postgres.rows import DECIDE_WHAT_RUNS, Blob, Row, WriteRow
-from inspector.store.protocol import GONE, Checkpoint, Key, Write
+from inspector.store.protocol import GONE, Checkpoint, Write
+from inspector.support.keys import Key
 
 
 def checkpoint_of(key: Key, row: Row | None, is_whole: bool = True) -> Checkpoint:

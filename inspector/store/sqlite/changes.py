@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from inspector.store.protocol import News, ThreadRow
+from inspector.store.protocol import StoreChanges, ThreadRow
 from inspector.store.sqlite.reader import Reader
 
 # A commit shows in the files' times just before it shows in the rows. After this long, the times alone are enough.
@@ -64,11 +64,11 @@ class SqliteFollower:
         self._threads = threads
         self._last: Mark | None = None
 
-    def look(self, watched: str | None) -> News | None:
+    def look(self, watched: str | None) -> StoreChanges | None:
         last, mark = self._last, self._changes.mark()
         if mark == last:
             return None
         touched = self._changes.threads_written_since(last) if last and mark.follows(last) else None
-        news = News(self._threads(), touched, is_complete=True)
+        news = StoreChanges(self._threads(), touched, is_complete=True)
         self._last = mark
         return news

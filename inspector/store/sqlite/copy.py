@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from inspector.store.protocol import Key, Rewrite
+from inspector.store.protocol import Rewrite
 from inspector.store.sqlite.file import primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Table, quoted, table_names
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 _SETTINGS = ("encoding", "page_size", "auto_vacuum", "user_version", "application_id")
 _CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)

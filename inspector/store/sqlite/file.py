@@ -54,7 +54,7 @@ class Source(Protocol):
 
     def is_in_use(self) -> bool: ...
 
-    def rest(self) -> None: ...
+    def release(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -135,7 +135,7 @@ class SqliteFile:
     def is_in_use(self) -> bool:
         return _in_use(self.path)
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """A writer that closes folds its -wal into the file only if no other connection is open."""
         wal = _stamp(self.path + "-wal")
         if wal and wal.size > _SLOW_TO_REOPEN_BYTES and time.time() - wal.modified / 1e9 > _ABANDONED_SECONDS:

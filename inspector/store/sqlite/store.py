@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
-from inspector.codec.checkpoint import Body, Glance, glance_at, read_body, read_metadata
+from inspector.codec.checkpoint import Body, CheckpointHeader, read_body, read_header, read_metadata
 from inspector.store.advice import Waste
 from inspector.store.protocol import (
     BATCH_BYTES,
@@ -16,7 +16,6 @@ from inspector.store.protocol import (
     Checkpoint,
     Copy,
     Follower,
-    Key,
     Link,
     Rewrite,
     ScannedCheckpoint,
@@ -34,6 +33,7 @@ from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 
 # Enough to spread the cost of a read. More would only hold memory.
 _BATCH_CHECKPOINT_BYTES = BATCH_BYTES // 4
@@ -67,8 +67,8 @@ class SqliteStore:
     def size(self) -> int:
         return self._reader.source.size()
 
-    def rest(self) -> None:
-        self._reader.source.rest()
+    def release(self) -> None:
+        self._reader.source.release()
 
     def close(self) -> None:
         self._reader.source.close()
@@ -148,7 +148,7 @@ class SqliteStore:
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
         return ((thread_id, self) for thread_id in thread_ids)
 
-    def glances(self, keys: Sequence[Key]) -> list[Glance | None]:
+    def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         table = self.schema.checkpoints
         query = (
             f"SELECT {table.type}, CASE WHEN length(checkpoint) < {_LARGEST_GLANCE} THEN checkpoint END"
@@ -160,7 +160,7 @@ class SqliteStore:
         except DamagedPages:
             rows = []
         # A left join keeps the order of its left side. A table without its primary key may match a key twice.
-        return [glance_at(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
+        return [read_header(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         return ((checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))

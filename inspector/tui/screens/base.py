@@ -9,11 +9,11 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Input, Label
 
-from inspector.analysis.paths import Path, format_path
 from inspector.render.documents import copied_text
 from inspector.render.entries import Entry
 from inspector.render.safe import safe
 from inspector.render.text import line
+from inspector.support.paths import Path, format_path
 from inspector.tui import clipboard
 from inspector.tui.jobs import Jobs
 from inspector.tui.widgets.bar import Bar

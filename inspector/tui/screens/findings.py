@@ -65,7 +65,7 @@ class FindingsScreen(BaseScreen):
 
     def __init__(self, title: str, database: Database, note: str, if_none: str, start: Callable[[], Check]) -> None:
         """`start` runs in a job."""
-        super().__init__(after_job=database.store.rest)
+        super().__init__(after_job=database.store.release)
         self._if_none = if_none
         self._start = start
         self._chosen: Finding | None = None

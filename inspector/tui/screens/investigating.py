@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 from textual.binding import Binding, BindingType
 
 from inspector.analysis.finding import Finding
-from inspector.analysis.paths import Path
-from inspector.analysis.tracking import Tracker, nearest_change
+from inspector.analysis.provenance.tracking import Tracker, nearest_change
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.database import Database
 from inspector.history.thread import Thread
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import Path
 from inspector.tui.marks import QUICK_BYTES, examine, flagged_steps
 from inspector.tui.messages import Inquiry
 from inspector.tui.screens.main import MainScreen

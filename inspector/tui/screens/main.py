@@ -8,14 +8,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
-from inspector.analysis.paths import Path
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.render.channels import channel_sizes
 from inspector.render.documents import copied_text
 from inspector.render.text import line
-from inspector.store.protocol import Key, News, ThreadRow
+from inspector.store.protocol import StoreChanges, ThreadRow
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
+from inspector.support.paths import Path
 from inspector.support.units import format_size
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.tabs import Selection, Tab
@@ -55,7 +56,7 @@ class MainScreen(BaseScreen):
     AUTO_FOCUS = "#timeline"
 
     def __init__(self, database: Database, thread_id: str | None = None, owns_database: bool = False) -> None:
-        super().__init__(after_job=database.store.rest)
+        super().__init__(after_job=database.store.release)
         self.database = database
         self.header = Bar("header")
         self.threads = ThreadList(database, self.jobs)
@@ -116,7 +117,7 @@ class MainScreen(BaseScreen):
     def _watch_afresh(self) -> None:
         self._watcher = Watcher(self.database)
 
-    def _take_news(self, news: News | None) -> None:
+    def _take_news(self, news: StoreChanges | None) -> None:
         if news is not None:
             self._has_news, self.file_bytes = True, self._watcher.size
             self.threads.show(news, self._first_thread)

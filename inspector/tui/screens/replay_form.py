@@ -13,27 +13,28 @@ from textual.message import Message
 from textual.widgets import Input, Label
 from textual.widgets.input import Selection
 
-from inspector.analysis.comparison import Comparison
-from inspector.analysis.paths import parse_path, value_at
+from inspector.analysis.diff.comparison import Comparison
+from inspector.codec.lookup import value_at
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
 from inspector.render.entries import Entry, flatten, paragraph
 from inspector.render.safe import safe
 from inspector.render.text import line
-from inspector.store.protocol import Key
+from inspector.replay.process import WrongInterpreter
+from inspector.replay.run import EXECUTION_NOTICE, Replay
+from inspector.replay.target import find_target
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
-from inspector.travel.process import WrongInterpreter
-from inspector.travel.target import find_target
-from inspector.travel.trip import EXECUTION_NOTICE, Trip
+from inspector.support.keys import Key
+from inspector.support.paths import parse_path
 from inspector.tui.editor import Draft
 from inspector.tui.form_opening import Opening, opening_of
 from inspector.tui.form_request import request_of
+from inspector.tui.replay_settings import Form, ReplaySettings
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.outline_list import OutlineList
-from inspector.tui.workbench import Form, Workbench
 
 # Each field, its label, and what to type in it.
 FIELDS = {
@@ -49,11 +50,11 @@ FIELDS = {
 
 
 class Launched(Message):
-    """The trip's file has its name, and the run can start."""
+    """The replay's file has its name, and the run can start."""
 
-    def __init__(self, trip: Trip) -> None:
+    def __init__(self, replay: Replay) -> None:
         super().__init__()
-        self.trip = trip
+        self.replay = replay
 
 
 class ReplayForm(BaseScreen):
@@ -67,12 +68,12 @@ class ReplayForm(BaseScreen):
     ]
     ALWAYS_HINTED: ClassVar = [("esc", "back")]
 
-    def __init__(self, bench: Workbench, form: Form, focus: str, at_once: bool = False) -> None:
+    def __init__(self, bench: ReplaySettings, form: Form, focus: str, at_once: bool = False) -> None:
         """`at_once` runs without a preview, unless there is a warning that the user has not seen."""
-        super().__init__(after_job=form.database.store.rest)
+        super().__init__(after_job=form.database.store.release)
         self._bench, self._form, self._first_field, self._at_once = bench, form, focus, at_once
         self._through_reducer = form.through_reducer
-        self._trip: Trip | None = None
+        self._replay: Replay | None = None
         self._subject: list[Entry] = []
         self.header = Bar("header")
         self.fields = {
@@ -98,14 +99,14 @@ class ReplayForm(BaseScreen):
         self.jobs.run("fill", partial(self._opening, self._width), self._fill, failed=self._refused)
 
     def on_unmount(self) -> None:
-        self._drop_trip()
+        self._drop_replay()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "search"  # a slash is text here
 
     def hints(self) -> list[tuple[str, str]]:
         return [
-            ("enter", "run" if self._trip else "preview"),
+            ("enter", "run" if self._replay else "preview"),
             ("tab", "next"),
             ("^o", "$EDITOR"),
             ("^t", "set or reduce"),
@@ -134,7 +135,7 @@ class ReplayForm(BaseScreen):
                 self._put(name, text)
         if self._at_once:
             self._prepare()
-        elif not (self._trip or self.jobs.is_running("prepare")):
+        elif not (self._replay or self.jobs.is_running("prepare")):
             self._idle()
 
     def _put(self, name: str, text: str) -> None:
@@ -164,21 +165,21 @@ class ReplayForm(BaseScreen):
                 message = f"{error.cause} Install what is missing, or name the project's interpreter in Python."
         self._show(paragraph("problem", message, "bad", self._width) + self._subject)
 
-    def _drop_trip(self) -> None:
+    def _drop_replay(self) -> None:
         self.jobs.cancel("prepare")
-        trip, self._trip = self._trip, None
-        if trip:
-            threading.Thread(target=trip.abandon).start()
+        replay, self._replay = self._replay, None
+        if replay:
+            threading.Thread(target=replay.abandon).start()
 
     @on(Input.Changed)
     def _changed(self) -> None:
-        if self._trip:
-            self._drop_trip()
+        if self._replay:
+            self._drop_replay()
             self._idle()
 
     @on(Input.Submitted)
     def _submitted(self) -> None:
-        if self._trip:
+        if self._replay:
             self._launch()
         elif not self.jobs.is_running("prepare", "keep"):
             self._prepare()
@@ -196,48 +197,50 @@ class ReplayForm(BaseScreen):
         form = self._form = Form(self._form.database, self._form.key, texts, self._through_reducer)
         bench, width = self._bench, self._width
 
-        def prepare() -> tuple[Trip, list[Entry]]:
+        def prepare() -> tuple[Replay, list[Entry]]:
             thread = self._thread()
             request = request_of(form, thread)
             target = find_target(texts["graph"], texts["python"], form.database.store.name)
-            trip = Trip(form.database, thread, form.key, target, request, None, bench.folder)
-            trip.prepare(bench.log.append)
+            replay = Replay(form.database, thread, form.key, target, request, None, bench.folder)
+            replay.prepare(bench.log.append)
             try:
-                edits = trip.preview(partial(_edit_entries, width)) if request.edits else []
+                edits = replay.preview(partial(_edit_entries, width)) if request.edits else []
                 stop_if_cancelled()
             except BaseException:
-                trip.abandon()
+                replay.abandon()
                 raise
-            return trip, edits
+            return replay, edits
 
         self._show(paragraph("loading", "Loading the graph…", "dim", width))
         self.jobs.run(
             "prepare", prepare, self._prepared, label="loading the graph", failed=self._refused, on_cancel=self._idle
         )
 
-    def _prepared(self, result: tuple[Trip, list[Entry]]) -> None:
-        self._trip, entries = result
-        trip, width = result[0], self._width
-        if self._at_once and self._bench.accepted_warnings.issuperset(trip.warnings):
+    def _prepared(self, result: tuple[Replay, list[Entry]]) -> None:
+        self._replay, entries = result
+        replay, width = result[0], self._width
+        if self._at_once and self._bench.accepted_warnings.issuperset(replay.warnings):
             self._launch()
             return
         self._at_once = False
-        for number, warning in enumerate(trip.warnings):
+        for number, warning in enumerate(replay.warnings):
             entries += paragraph(number, f"▲ {warning}", "warning", width)
-        if trip.answering:
-            entries += paragraph("answering", trip.answering, "", width)
-        entries += paragraph("go", f"Enter runs {', '.join(trip.due) or 'nothing'} and what follows.", "strong", width)
+        if replay.answering:
+            entries += paragraph("answering", replay.answering, "", width)
+        entries += paragraph(
+            "go", f"Enter runs {', '.join(replay.due) or 'nothing'} and what follows.", "strong", width
+        )
         self._show(entries + paragraph("notice", EXECUTION_NOTICE, "warning", width))
 
     def _launch(self) -> None:
-        trip, self._trip = self._trip, None
-        assert trip is not None
+        replay, self._replay = self._replay, None
+        assert replay is not None
         bench = self._bench
         bench.last, bench.python = self._form, self._form.texts["python"] or None
-        bench.accepted_warnings.update(trip.warnings)
-        if self._form.texts["graph"] != bench.graph_for(trip.thread.id):
+        bench.accepted_warnings.update(replay.warnings)
+        if self._form.texts["graph"] != bench.graph_for(replay.thread.id):
             bench.graph = self._form.texts["graph"]
-        self.jobs.run("keep", trip.keep, lambda _: self.post_message(Launched(trip)))
+        self.jobs.run("keep", replay.keep, lambda _: self.post_message(Launched(replay)))
 
     def action_editor(self) -> None:
         typed_path, typed = self.fields["path"].value, self.fields["value"].value

@@ -44,7 +44,7 @@ class ResultsScreen(BaseScreen):
 
     def __init__(self, title: str, database: Database, produce: Producer, noun: str = "", if_none: str = "") -> None:
         """With a `noun`, the results are counted."""
-        super().__init__(after_job=database.store.rest)
+        super().__init__(after_job=database.store.release)
         self._produce = produce
         self._noun = noun
         self._if_none = if_none

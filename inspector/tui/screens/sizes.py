@@ -9,14 +9,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from inspector.analysis.drill import Drill, Level, Place, Share
-from inspector.analysis.parts import Series, scan_series
-from inspector.analysis.sizes import OVERHEADS
+from inspector.analysis.size.parts import Series, scan_series
+from inspector.analysis.size.scan import OVERHEADS
+from inspector.analysis.size.tree import Level, Place, SizeNode, SizeTree
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.render.plots import channel_plot, sparklines
 from inspector.render.safe import safe
-from inspector.render.shares import are_compressed, describe, largest_first, percent
+from inspector.render.sizes import are_compressed, describe, largest_first, percent
 from inspector.render.text import line, wrap
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
@@ -26,7 +26,7 @@ from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.panel import Panel
-from inspector.tui.widgets.share_list import ShareList
+from inspector.tui.widgets.size_list import SizeList
 from inspector.tui.widgets.tab_title import tab_title
 
 TABS = ("Threads", "Channels", "Nodes")
@@ -45,10 +45,10 @@ _EXPLANATIONS = {
 class _Frame:
     name: str
     level: Level
-    shares: list[Share] = field(default_factory=list)
+    shares: list[SizeNode] = field(default_factory=list)
     is_complete: bool = False
     # None until the user moves, so that the cursor stays on top while the order is still changing.
-    chosen: Share | None = None
+    chosen: SizeNode | None = None
 
 
 class SizesScreen(BaseScreen):
@@ -61,10 +61,10 @@ class SizesScreen(BaseScreen):
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
     def __init__(self, database: Database) -> None:
-        super().__init__(after_job=database.store.rest)
+        super().__init__(after_job=database.store.release)
         self._database = database
         self.header = Bar("header")
-        self.shares = ShareList(self.jobs, "shares")
+        self.shares = SizeList(self.jobs, "shares")
         self.plot = Panel("plot")
         self._tab = TABS[0]
         self._stacks: dict[str, list[_Frame]] = {}
@@ -85,8 +85,8 @@ class SizesScreen(BaseScreen):
         return self._stacks[self._tab]
 
     def action_rescan(self) -> None:
-        drill = Drill(self._database, describe)
-        levels = (drill.by_thread, drill.by_channel, drill.by_node)
+        tree = SizeTree(self._database, describe)
+        levels = (tree.by_thread, tree.by_channel, tree.by_node)
         self._stacks = {tab: [_Frame("", level)] for tab, level in zip(TABS, levels, strict=True)}
         self._series.clear()
         self._enter()
@@ -154,7 +154,7 @@ class SizesScreen(BaseScreen):
             on_cancel=partial(ended, "Cancelled. Press r to measure again."),
         )
 
-    def _fill(self, frame: _Frame, shares: list[Share], hold_place: bool = True) -> None:
+    def _fill(self, frame: _Frame, shares: list[SizeNode], hold_place: bool = True) -> None:
         frame.shares, chosen = shares, frame.chosen
         same = (
             n for n, share in enumerate(shares) if chosen and (share.name, share.place) == (chosen.name, chosen.place)

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import Binding, BindingType
 
-from inspector.analysis.paths import format_path
 from inspector.history.database import Database
 from inspector.render.entries import Entry
 from inspector.render.safe import safe
 from inspector.render.text import fit, line
 from inspector.support.errors import InspectorError
+from inspector.support.paths import format_path
 from inspector.tui.messages import Inquiry
+from inspector.tui.replay_settings import Form, ReplaySettings
 from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.viewer import ViewerScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.panel import Panel
-from inspector.tui.workbench import Form, Workbench
 
 if TYPE_CHECKING:
-    from inspector.travel.attachment import Attachment
-    from inspector.travel.trip import Outcome, Trip
+    from inspector.replay.attachment import Attachment
+    from inspector.replay.run import Outcome, Replay
 
 
 class TravellingScreen(InvestigatingScreen):
@@ -37,30 +37,30 @@ class TravellingScreen(InvestigatingScreen):
     def __init__(
         self,
         database: Database,
-        bench: Workbench,
+        bench: ReplaySettings,
         thread_id: str | None = None,
         owns_database: bool = False,
-        trip: "Trip | None" = None,
+        replay: "Replay | None" = None,
     ) -> None:
-        """With a `trip`, the database is its copy, and the run starts as the screen opens."""
+        """With a `replay`, the database is its copy, and the run starts as the screen opens."""
         super().__init__(database, thread_id, owns_database)
         self.bench = bench
-        self.trip = trip
+        self.replay = replay
         self.guide = Bar("guide")
         self.log_panel = Panel("log")
         self.log_panel.border_title = "Log · O reads all"
         self._attachment: Attachment | None = None
         self._logged: tuple[str, ...] = ()
-        self._asked_to_attach = bench.graph is not None and trip is None
-        self._reveals_start = bool(trip and trip.start.ns)
-        if trip:
+        self._asked_to_attach = bench.graph is not None and replay is None
+        self._reveals_start = bool(replay and replay.start.ns)
+        if replay:
             self.standing = "replay copy, running"
 
     def on_mount(self) -> None:
-        if self.trip:
+        if self.replay:
             self.jobs.run(
                 "run",
-                self.trip.run,
+                self.replay.run,
                 self._ended,
                 label="running the graph",
                 failed=self._stopped,
@@ -79,14 +79,14 @@ class TravellingScreen(InvestigatingScreen):
         if thread and self._asked_to_attach:
             self._asked_to_attach = False
             self._attach_graph(self.bench.graph_for(thread.id), lambda _: None)
-        if thread and self.trip and self._reveals_start:
+        if thread and self.replay and self._reveals_start:
             self._reveals_start = False
-            self.go_to(thread.id, self.trip.start, ())
+            self.go_to(thread.id, self.replay.start, ())
         if self.bench.guide and (row := self.timeline.current):
             field = self.field if self.pane is self.details else None
-            self.guide.show((self.bench.guide(row.key.thread_id, row.key.ns, field or (), bool(self.trip)), "good"))
+            self.guide.show((self.bench.guide(row.key.thread_id, row.key.ns, field or (), bool(self.replay)), "good"))
         last = tuple(list(self.bench.log)[-3:])
-        if last != self._logged and (self.trip or self._attachment):
+        if last != self._logged and (self.replay or self._attachment):
             self._logged = last
             if not self.log_panel.is_attached:
                 self.query_one("#right").mount(self.log_panel)
@@ -142,7 +142,7 @@ class TravellingScreen(InvestigatingScreen):
         self.app.push_screen(ViewerScreen(Entry("log", "Log", in_full=lambda: lines)))
 
     def action_graph(self) -> None:
-        from inspector.travel.describing import shape_entries
+        from inspector.render.graph import shape_entries
         from inspector.tui.screens.results import ResultsScreen
 
         thread, row = self.timeline.thread, self.timeline.current
@@ -162,13 +162,13 @@ class TravellingScreen(InvestigatingScreen):
         thread, earlier = self.timeline.thread, self._attachment
 
         def load() -> "tuple[Attachment, list[str]]":
-            from inspector.travel.attachment import Attachment
-            from inspector.travel.shape import mismatches
-            from inspector.travel.target import find_target
+            from inspector.replay.attachment import Attachment
+            from inspector.replay.shape import mismatches
+            from inspector.replay.target import find_target
 
             store = self.database.store
             attachment = Attachment(store, find_target(graph, self.bench.python, store.name), self.bench.log.append)
-            self.database.oracle = attachment.exact
+            self.database.exact_state = attachment.exact
             if earlier:
                 earlier.close()
             return attachment, mismatches(attachment.shapes, thread.unattached(), thread.head()) if thread else []

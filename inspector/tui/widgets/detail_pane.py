@@ -7,9 +7,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from inspector.analysis.paths import Path
 from inspector.render.entries import Address, Row, flatten
 from inspector.render.safe import safe
+from inspector.support.paths import Path
 from inspector.tui.jobs import Jobs
 from inspector.tui.tabs import TABS, Selection, Tab, caption_for, entries_for
 from inspector.tui.widgets.outline_list import OutlineList, nearest

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from inspector.analysis.paths import format_path
-from inspector.analysis.tracking import Tracker, differs
+from inspector.analysis.provenance.tracking import Tracker, differs
 from inspector.history.thread import Thread
 from inspector.render.previews import preview
 from inspector.render.text import fit, line
-from inspector.store.protocol import Key
+from inspector.support.keys import Key
+from inspector.support.paths import format_path
 from inspector.tui.widgets.panel import Panel
 
 MOST_PINS = 4

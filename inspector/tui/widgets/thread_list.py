@@ -14,7 +14,8 @@ from inspector.history.summary import Summary, summarise
 from inspector.render.safe import safe
 from inspector.render.text import between, fit, line
 from inspector.render.threads import age, status_mark, thread_preview
-from inspector.store.protocol import Key, News, ThreadRow
+from inspector.store.protocol import StoreChanges, ThreadRow
+from inspector.support.keys import Key
 from inspector.support.times import time_of_id
 from inspector.support.units import count
 from inspector.tui.jobs import Jobs
@@ -56,7 +57,7 @@ class ThreadList(LineList[ThreadRow]):
     def is_filtered(self) -> bool:
         return bool(self.text_filter or self.status_filter)
 
-    def show(self, news: News, select: str | None = None) -> None:
+    def show(self, news: StoreChanges, select: str | None = None) -> None:
         rows, touched, self.is_complete = news
         self.rows = rows
         by_id = {row.thread_id: row for row in rows} if self.summaries else {}

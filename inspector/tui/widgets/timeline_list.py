@@ -17,8 +17,8 @@ from inspector.render.steps import Columns, StepFacts, step_facts
 from inspector.render.tasks import task_outcome
 from inspector.render.text import fit, line
 from inspector.render.timeline import Timeline, TimelineRow
-from inspector.store.protocol import Key
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 from inspector.support.units import count
 from inspector.tui.jobs import Jobs
 from inspector.tui.widgets.line_list import LineList

@@ -1,0 +1,1 @@
+"""What differs between two values, two checkpoints or two runs."""

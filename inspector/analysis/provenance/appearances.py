@@ -1,0 +1,150 @@
+"""Where each value first appears in a thread. Only what a step adds is opened, never its thousand copies."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from inspector.analysis.diff.values import diff_fields
+from inspector.codec.channels import SENDS, START, is_routing
+from inspector.codec.lookup import value_at
+from inspector.codec.messages import role_of
+from inspector.codec.value import Encoded, Fields, Items, Opaque, Scalar, Value
+from inspector.history.outline import sends_of
+from inspector.history.task_ids import INPUT_TASK_ID
+from inspector.history.thread import Thread
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
+from inspector.support.paths import Path
+
+# Given a value's stored bytes, False only if nothing inside can be of interest.
+Screen = Callable[[bytes], bool]
+_SCREENED_WHOLE_BYTES = 1_000_000
+_LONGEST_LABEL = 80
+_LABELS = ("name", "key", "Name", "Key")
+_LABELLED = (1, "value", "Value")
+_NOTHING = Scalar(None)
+
+
+class Leaf(NamedTuple):
+    key: Key
+    # `state`, `input`, `send`, `write` or `metadata`.
+    where: str
+    path: Path
+    value: Value
+    # What a changed value was before.
+    before: Value | None = None
+    # For a write, the node.
+    node: str | None = None
+    is_in_message: bool = False
+    # For a write, the tool that the node was called for.
+    tool: str | None = None
+    # The texts beside it that may name it, as in ("x-api-key", value) or {"name": "API_KEY", "value": value}.
+    labels: tuple[str, ...] = ()
+
+
+def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
+    """The state comes first, oldest step first, and then the rows in which most values merely stand again."""
+    keys = thread.oldest_first()
+    for key in keys:
+        stop_if_cancelled()
+        parent = thread.parent(key)
+        before = thread.state(parent).values if parent else {}
+        after = thread.state(key).values
+        for change in diff_fields(before, after):
+            if change.after is not None and change.op != "moved":
+                labels = _labels_at(after, change.path)
+                yield from _leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
+    for key in keys:
+        stop_if_cancelled()
+        outline = thread.outline(key)
+        if START in outline.sizes:
+            yield from _leaves(Leaf(key, "input", (START,), thread.checkpoint(key).body.channels[START]), screen)
+        for index, send in enumerate(sends_of(thread.checkpoint(key)) if outline.sends else ()):
+            yield from _leaves(Leaf(key, "send", (SENDS, index), send), screen)
+        for write in thread.writes(key):
+            for leaf in (
+                () if is_routing(write.channel) else _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+            ):
+                task = next(task for task in thread.snapshot(key).tasks if task.id == write.task_id)
+                yield leaf._replace(node=task.name, tool=task.tool)
+        yield from _leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
+    for key, write in thread.orphaned_writes():
+        yield from _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+
+
+def may_matter(thread: Thread, screen: Screen) -> bool:
+    """By the stored bytes alone, which is several times quicker than working out each step of a short thread."""
+    if thread.size > _SCREENED_WHOLE_BYTES:
+        return True
+    values = [(write.channel, write.value) for _, write in thread.orphaned_writes()]
+    for key in thread.oldest_first():
+        checkpoint, writes = thread.checkpoint(key), thread.writes(key)
+        # A value that is rebuilt from writes may have text that none of them has, such as a message's type.
+        if checkpoint.metadata.delta_channels or any(write.task_id == INPUT_TASK_ID for write in writes):
+            return True
+        values += checkpoint.body.channels.items()
+        values += ((write.channel, write.value) for write in writes)
+        values += ((SENDS, send) for send in sends_of(checkpoint))
+        values.append(("", checkpoint.metadata.value))
+    stored = [name.encode(errors="replace") for name, _ in values]
+    for _, value in values:
+        if isinstance(value, Encoded):
+            stored.append(bytes(value.raw))
+        elif value.shape != _NOTHING:
+            return True
+    return screen(b"\0".join(stored))
+
+
+def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
+    value = at.value
+    # A field's name, or its holder's, may be what matters, and neither is among the field's own bytes.
+    if (
+        isinstance(value, Encoded)
+        and not screen(bytes(value.raw))
+        and not any(isinstance(name, str) and screen(name.encode()) for name in (*at.path[-2:], *at.labels))
+    ):
+        return
+    shape = None if value.is_text else value.open()
+    parts = (
+        list(enumerate(shape.items))
+        if isinstance(shape, Items)
+        else list(shape.fields.items())
+        if isinstance(shape, Fields)
+        else []
+    )
+    if not parts:
+        yield at
+        return
+    stop_if_cancelled()
+    is_in_message = at.is_in_message or role_of(value) is not None
+    for name, part in parts:
+        labels = _labels_of(shape, name) or (at.labels if isinstance(shape, Items) and len(parts) == 1 else ())
+        inner = Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, labels=labels)
+        yield from _leaves(inner, screen)
+
+
+def _labels_at(values: Mapping[str, Value], path: Path) -> tuple[str, ...]:
+    """A change comes without its holder, in which only it may be new."""
+    if len(path) < 2 or path[-1] not in _LABELLED:
+        return ()
+    try:
+        return _labels_of(value_at(values, path[:-1])[0].shape, path[-1])
+    except InspectorError:  # the diff matched parts that a path cannot name
+        return ()
+
+
+def _labels_of(holder: object, part: str | int) -> tuple[str, ...]:
+    if part == 1 and isinstance(holder, Items) and len(holder.items) == 2:
+        beside = holder.items[:1]
+    elif part in _LABELLED and isinstance(holder, Fields):
+        beside = [holder.fields[name] for name in _LABELS if name in holder.fields]
+    else:
+        return ()
+    return tuple(filter(None, map(_short_text, beside)))
+
+
+def _short_text(value: Value) -> str | None:
+    shape = value.open() if value.size <= _LONGEST_LABEL else None
+    if isinstance(shape, Opaque) and shape.type_name == "bytes":
+        return str(shape.data, "latin-1")
+    return shape.value if isinstance(shape, Scalar) and isinstance(shape.value, str) else None

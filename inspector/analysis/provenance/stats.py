@@ -1,0 +1,131 @@
+"""Time and tokens by node, and time by tool, as far as the file records them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from inspector.analysis.size.parts import node_name
+from inspector.codec.channels import CONTROL_WRITES, INTERRUPT, START
+from inspector.codec.messages import usage_of
+from inspector.codec.value import Value
+from inspector.history.reducers import overwritten_with
+from inspector.history.subagents import graph_name
+from inspector.history.task import Task
+from inspector.history.thread import Thread
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
+
+
+@dataclass
+class ToolStats:
+    tool: str
+    subagent: str | None
+    runs: int = 0
+    # As for a node, except that a subagent is timed by its own checkpoints, and so shares none.
+    seconds: float = 0
+    shared_seconds: float = 0
+    untimed_runs: int = 0
+
+
+@dataclass
+class NodeStats:
+    node: str
+    runs: int = 0
+    # Of the steps it ran in. The file has a time for each step, and none for a task.
+    seconds: float = 0
+    # The part of `seconds` in steps that it shared with other nodes, each of which is charged all of it.
+    shared_seconds: float = 0
+    # Runs left out of `seconds`: the step waited for an answer or a retry, never ended, or was not saved by itself.
+    untimed_runs: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    tools: list[ToolStats] = field(default_factory=list)
+
+
+def node_stats(thread: Thread, by_subagent: bool = True) -> list[NodeStats]:
+    """Over every branch and subgraph. A node that is a subgraph includes its nodes' time, but not their tokens.
+
+    `by_subagent` lists a subagent's nodes under its name, and not under the node that called it.
+    """
+    stats: dict[str, NodeStats] = {}
+    counted: set[object] = set()
+
+    def of(key: Key, node: str) -> NodeStats:
+        name = f"{graph_name(thread, key.ns)}|{node}" if by_subagent and key.ns else node_name(key, node)
+        return stats.setdefault(name, NodeStats(name))
+
+    # In order of time, so that a reply is charged to the first task that wrote it, and not to one that hands it on.
+    ends = [(key, True) for key in thread.oldest_first()]
+    for key, is_step in [*ends, *((key, False) for key, _ in reversed(ends) if not thread.children(key))]:
+        stop_if_cancelled()
+        step = thread.step(key)
+        tasks = step.tasks if is_step else [task for task in step.snapshot.tasks if task.rows]
+        waited = any(row.channel in CONTROL_WRITES for task in tasks for row in task.rows)
+        seconds = step.seconds if is_step and not waited and not thread.was_resumed(key) else None
+        names = {task.name for task in tasks if task.is_scheduled}
+        for task in tasks:
+            is_node = task.name != START and task.kind not in ("input", "edit")
+            entry = of(key, task.name) if is_node else NodeStats("")
+            entry.runs += 1
+            entry.untimed_runs += seconds is None or not task.is_scheduled
+            for message in (message for row in task.updates for message in _messages_in(row.value)):
+                mark = message.text_field("id") or message.digest
+                if mark not in counted and (usage := usage_of(message)):
+                    counted.add(mark)
+                    entry.input_tokens += usage.input_tokens
+                    entry.output_tokens += usage.output_tokens
+        for name in {task.name for task in tasks if task.tool}:
+            _add_tools(thread, of(key, name), [task for task in tasks if task.is_scheduled], name, seconds)
+        for name in names - {START} if seconds else ():
+            of(key, name).seconds += seconds or 0
+            of(key, name).shared_seconds += (seconds or 0) * (len(names) > 1)
+        for name in step.ran if is_step and step.spans_steps else ():
+            if name != START:
+                of(key, name).runs += 1
+                of(key, name).untimed_runs += 1
+    for entry in stats.values():
+        entry.tools.sort(key=lambda tool: (-tool.seconds, tool.tool))
+    return sorted(stats.values(), key=lambda entry: (-entry.seconds, entry.node))
+
+
+def _add_tools(thread: Thread, entry: NodeStats, tasks: list[Task], node: str, seconds: float | None) -> None:
+    """One step's calls. A tool called twice in it is charged the step once."""
+    charged: set[str] = set()
+    is_shared = len({task.title for task in tasks}) > 1
+    for task in tasks:
+        if not task.tool or task.name != node:
+            continue
+        tool = next((t for t in entry.tools if (t.tool, t.subagent) == (task.tool, task.subagent)), None)
+        if tool is None:
+            entry.tools.append(tool := ToolStats(task.tool, task.subagent))
+        tool.runs += 1
+        if own := _subagent_seconds(thread, task):
+            tool.seconds += own
+        elif seconds is None:
+            tool.untimed_runs += 1
+        elif task.title not in charged:
+            charged.add(task.title)
+            tool.seconds += seconds
+            tool.shared_seconds += seconds * is_shared
+
+
+def _subagent_seconds(thread: Thread, task: Task) -> float | None:
+    """From its first checkpoint to its last, if it ran to the end without a pause."""
+    ns = thread.namespace_of(task) if task.subagent and task.finished else None
+    if ns is None or any(row.channel in CONTROL_WRITES for row in task.rows):
+        return None
+    first, last = thread.outline(thread.key(ns, thread.trees[ns].ids[0])), thread.outline(thread.head(ns))
+    if first.time is None or last.time is None or INTERRUPT in last.versions_seen:
+        return None
+    return max(last.time - first.time, 0)
+
+
+def _messages_in(write: Value, depth: int = 2) -> Iterator[Value]:
+    write = write if write.is_text else overwritten_with(write) or write
+    if write.is_text:
+        return
+    if "content" in write.fields:
+        yield write
+    elif depth:
+        for part in (*write.items, *write.fields.values()):
+            if part.size > 60:
+                yield from _messages_in(part, depth - 1)

@@ -1,0 +1,119 @@
+"""Where a database's bytes are: by kind, by channel and by thread."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.analysis.scan import Scan
+from inspector.history.namespaces import without_ids
+from inspector.store.protocol import Store
+from inspector.store.usage import Space, Usage
+
+# Each kind of byte that is not a channel's, and how it reads. With `channel_values` and `writes`, they make the file.
+OVERHEADS = {
+    "checkpoint_bookkeeping": "checkpoint bookkeeping",
+    "unreadable": "unreadable checkpoints",
+    "metadata": "metadata",
+    "other_tables": "other tables",
+    "indexes_and_overhead": "indexes, keys and page overhead",
+    "free_pages": "free pages",
+    "wal": "write-ahead log",
+}
+
+
+class ThreadSize(NamedTuple):
+    thread_id: str
+    bytes: int
+    repeated_bytes: int
+    compressed_away: int
+
+    @property
+    def disk_bytes(self) -> int:
+        return self.bytes - self.compressed_away
+
+    def plus(self, size: int, repeated: int, compressed_away: int) -> "ThreadSize":
+        return ThreadSize(
+            self.thread_id, self.bytes + size, self.repeated_bytes + repeated, self.compressed_away + compressed_away
+        )
+
+
+class SizeScan(Scan):
+    """Totals that fill in as `scan` is consumed. It keeps a few numbers for each thread, and nothing for each row."""
+
+    def __init__(self, store: Store, thread_id: str | None = None, channels_by_thread: bool = False) -> None:
+        self._store = store
+        self.thread_id = thread_id
+        self.total = Usage("", "", {})
+        self.threads: list[ThreadSize] = []
+        # Of one thread only. The runs of a subgraph count together, under its node names.
+        self.namespaces: dict[str, Usage] = {}
+        self.tables: dict[str, int] = {}
+        self.space = Space(0, 0, 0, 0)
+        self.is_complete = False
+        self.changed_meanwhile = False
+        self._by_channel: dict[str, array[int]] | None = {} if channels_by_thread else None
+
+    def scan(self) -> Iterator[float]:
+        mark, self.space = self._store.mark(), self._store.space()
+        for batch in self._store.usage(self.thread_id):
+            for piece in batch:
+                self._add(piece)
+            yield min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+        if self.thread_id is None:
+            self.tables = self._store.other_tables()
+        self.space, self.is_complete = self._store.space(), True
+        self.changed_meanwhile = self._store.changes_since(mark, self.thread_id) is not None
+        yield 1
+
+    @property
+    def repeated_bytes(self) -> int:
+        return sum(channel.repeated_bytes for channel in self.total.channels.values())
+
+    def breakdown(self) -> dict[str, int]:
+        """Less `total.compressed_away`, it adds up to the file or, for one thread, to that thread on disk."""
+        parts = parts_of(self.total)
+        if self.thread_id is None:
+            space, tables = self.space, sum(self.tables.values())
+            rest = space.page_bytes - space.free_bytes - self.total.disk_bytes - tables
+            parts["other_tables"] = tables
+            parts["indexes_and_overhead"] = max(rest, 0) if self.is_complete else 0
+            parts["free_pages"] = space.free_bytes
+            # Pages that are only in the log are counted above, for what they hold.
+            parts["wal"] = max(space.file_bytes - space.page_bytes, 0)
+        return parts
+
+    def threads_holding(self, channel: str) -> list[ThreadSize]:
+        assert self._by_channel is not None
+        numbers = self._by_channel.get(channel, array("q"))[:]
+        sums: dict[int, ThreadSize] = {}
+        for place, *sizes in zip(*(numbers[start::4] for start in range(4)), strict=True):
+            known = sums.get(place)
+            sums[place] = known.plus(*sizes) if known else ThreadSize(self.threads[place].thread_id, *sizes)
+        return list(sums.values())
+
+    def _add(self, piece: Usage) -> None:
+        self.total.add(piece)
+        size, repeated = piece.bytes, sum([channel.repeated_bytes for channel in piece.channels.values()])
+        threads = self.threads
+        if threads and threads[-1].thread_id == piece.thread_id:
+            threads[-1] = threads[-1].plus(size, repeated, piece.compressed_away)
+        else:
+            threads.append(ThreadSize(piece.thread_id, size, repeated, piece.compressed_away))
+        if self.thread_id is not None:
+            name = without_ids(piece.ns)
+            self.namespaces.setdefault(name, Usage(piece.thread_id, name, {})).add(piece)
+        if self._by_channel is not None:
+            for name, channel in piece.channels.items():
+                numbers = self._by_channel.setdefault(name, array("q"))
+                numbers.extend((len(threads) - 1, channel.bytes, channel.repeated_bytes, channel.compressed_away))
+
+
+def parts_of(usage: Usage) -> dict[str, int]:
+    values = sum(channel.checkpoint_bytes for channel in usage.channels.values())
+    return {
+        "channel_values": values,
+        "writes": usage.write_bytes,
+        "checkpoint_bookkeeping": usage.blob_bytes - values - usage.unreadable_bytes,
+        "unreadable": usage.unreadable_bytes,
+        "metadata": usage.metadata_bytes,
+    }

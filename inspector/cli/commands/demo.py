@@ -1,0 +1,40 @@
+import os
+import sys
+import tempfile
+
+import click
+
+from inspector.cli.commands.open import show
+from inspector.cli.options import Command, json_option
+from inspector.cli.output.json import print_json
+from inspector.cli.output.progress import warn
+from inspector.support.new_file import new_file
+
+
+@click.command("demo", cls=Command)
+@click.option("--out", metavar="DB", help="Write the samples' database to this new file, and exit.")
+@json_option
+def command(out: str | None, as_json: bool) -> None:
+    """Run the sample graphs, then open their database. Needs no key or network."""
+    if out is None:
+        with tempfile.TemporaryDirectory(prefix="lgi-demo-") as folder:
+            path = os.path.join(folder, "demo.sqlite")
+            _write(path)
+            from sample_graphs.demo import GRAPHS, guide
+
+            show(path, as_json=as_json, graphs_by_thread=GRAPHS, guide=guide, folder=folder)
+        return
+    with new_file(out) as partial:
+        _write(partial)
+    if as_json:
+        print_json({"out": out})
+    else:
+        warn(f"Wrote {out}. Open it with: lgi {out}")
+
+
+def _write(path: str) -> None:
+    if sys.stderr.isatty():
+        warn("Running the sample graphs…")
+    from sample_graphs.demo import write_demo
+
+    write_demo(path)

@@ -1,0 +1,34 @@
+import click
+
+from inspector.cli.options import Command, db_argument, json_option, opened
+from inspector.cli.output.json import print_json
+from inspector.cli.output.progress import Progress, warn
+from inspector.export.exporting import export_thread
+from inspector.support.paths import parse_path
+from inspector.support.units import count
+
+
+@click.command("export", cls=Command)
+@db_argument
+@click.argument("thread")
+@click.option("--out", metavar="FILE", required=True, help="A new .sqlite, .json or .html file.")
+@click.option("--redact", is_flag=True, help="Mask the secrets that doctor finds, in every copy.")
+@click.option(
+    "--redact-path", "paths", metavar="PATH", multiple=True, help="Also mask whatever this field ever held. Repeatable."
+)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@json_option
+def command(db: str, thread: str, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool) -> None:
+    """Write one thread as a database, as JSON or as a page, to hand to someone else."""
+    named = [parse_path(path) for path in paths]
+    with opened(db) as database, Progress() as progress:
+        result = export_thread(
+            database, database.find_thread(thread), out, named if redact or paths else None, force, progress.count
+        )
+    if as_json:
+        print_json({"out": out, "secrets": result.secrets, "masked": result.masked})
+    warn(f"Wrote {out}" + (f", with {count(result.masked, 'value')} masked." if redact or paths else "."))
+    if result.secrets and not (redact or paths):
+        warn(
+            f"It holds {count(result.secrets, 'value')} that may be a secret. Export with --redact before you share it."
+        )

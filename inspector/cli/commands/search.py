@@ -1,0 +1,37 @@
+import click
+
+from inspector.analysis.provenance.search import Query, search
+from inspector.api.trail_records import hit_record
+from inspector.cli.options import Command, db_argument, json_option, opened
+from inspector.cli.output.json import print_json_list
+from inspector.cli.output.progress import warn, with_progress_if_redirected
+
+
+@click.command("search", cls=Command)
+@db_argument
+@click.argument("text")
+@click.option("--thread", metavar="THREAD", help="Only this thread.")
+@click.option("--regex", is_flag=True, help="TEXT is a regular expression.")
+@click.option("--match-case", is_flag=True, help="Tell upper case from lower.")
+@json_option
+def command(db: str, text: str, thread: str | None, regex: bool, match_case: bool, as_json: bool) -> None:
+    """Find where a text first appeared, newest thread first."""
+    query = Query(text, regex, match_case)
+    with opened(db) as database:
+        if thread is None:
+            rows = database.threads()
+            threads = with_progress_if_redirected(database.each_thread(rows), len(rows), "threads")
+        else:
+            threads = [database.find_thread(thread)]
+        hits = filter(None, search(threads, query))
+        if as_json:
+            print_json_list(map(hit_record, hits))
+            return
+        from inspector.cli.output.text import Printer
+        from inspector.render.trails import hit_entry
+
+        printer, number = Printer(), 0
+        for number, hit in enumerate(hits, 1):
+            printer.entries([hit_entry(hit, number, thread is None, printer.entry_width)])
+    if not number:
+        warn("No value that can be read holds that text.")

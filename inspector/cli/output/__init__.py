@@ -1,0 +1,1 @@
+"""Printing: text and JSON on stdout, progress and warnings on stderr."""

@@ -1,0 +1,180 @@
+"""One run from an old step. It happens in a new database that holds a copy of the thread."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
+
+from inspector.codec.channels import START
+from inspector.export.thread_copy import copy_thread
+from inspector.history.database import Database
+from inspector.history.namespaces import without_ids
+from inspector.history.thread import Thread
+from inspector.replay.plan import plan_of
+from inspector.replay.process import Child, ChildDied, Log
+from inspector.replay.questions import Question, addressed, first_reply, waiting
+from inspector.replay.request import Request
+from inspector.replay.shape import mismatches, ran_nodes, shapes_of
+from inspector.replay.target import Target
+from inspector.replay.trail import callers, trail_to
+from inspector.store.opening import open_store
+from inspector.store.protocol import refuse_source
+from inspector.store.sqlite.copy import fold_log
+from inspector.support.errors import InspectorError, listing
+from inspector.support.keys import Key
+from inspector.support.new_file import new_file
+from inspector.support.pacing import Progress
+
+EXECUTION_NOTICE = "Nodes really run, with their API calls and side effects. Only the checkpoints go to a new file."
+
+
+class Outcome(NamedTuple):
+    # What ended the run, if it did not end by itself.
+    error: str | None
+    warnings: list[str]
+
+
+class Replay:
+    """`prepare` checks everything and writes the fork to a scratch file. Only `run` keeps that file and runs nodes."""
+
+    def __init__(
+        self,
+        database: Database,
+        thread: Thread,
+        key: Key,
+        target: Target,
+        request: Request,
+        out: str | None,
+        folder: str | None = None,
+    ) -> None:
+        self.out = out or _kept_path(thread.id, folder)
+        self.thread = thread
+        self.key = key
+        self.warnings: list[str] = []
+        self.due: list[str] = []
+        # The checkpoint that the run goes on from: the fork, or `key` itself if the run had stopped there.
+        self.start = key
+        self._first_reply: tuple[Question, Any] | None = None
+        self._store = database.store
+        self._target = target
+        self._request = request
+        self._scratch = ExitStack()
+        self._child: Child | None = None
+
+    def prepare(self, log: Log, replace: bool = False, progress: Progress = lambda *_: None) -> None:
+        thread, key = self.thread, self.key
+        thread.readable_state(key)
+        refuse_source(self._store, self.out)
+        trail = trail_to(thread, key)
+        plan = plan_of(thread, trail, self._request)
+        self._first_reply = first_reply(thread, trail, self._request, plan["forks"])
+        self._log, self._forks = log, plan["forks"]
+        try:
+            self._partial = self._scratch.enter_context(
+                new_file(self.out, replace, "Choose another name, or add --force.")
+            )
+            self._child = Child(self._target, log)
+            shapes = shapes_of(self._child)
+            if (ran := ran_nodes(thread, trail[0])) and ran.isdisjoint(shapes[""].nodes):
+                raise InspectorError(
+                    f"{self._target.spec} has none of this thread's nodes ({listing(sorted(ran))}). Name "
+                    "the graph that wrote it."
+                )
+            copy_thread(self._store, thread, self._partial, None, progress)
+            prepared = self._child.ask(do="prepare", path=self._partial, plan=plan)
+        except BaseException:
+            self.abandon()
+            raise
+        self._trail = [thread.key(*place) for place in prepared["trail"]]
+        self._inward = dict(zip(self._trail, callers(thread, trail), strict=False))
+        self.start, self.due = self._trail[-1], prepared["due"]
+        # A subgraph that a tool calls has no shape, and the child has checked it.
+        differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
+        self.warnings = [*differences, *dict.fromkeys(prepared["warnings"])]
+        if not self.due:
+            self.warnings.append("No node is due at this step, so nothing will run. Choose an earlier step.")
+        elif self.due == [START] and self._request.edits and all(edit.path[0] != START for edit in self._request.edits):
+            self.warnings.append(
+                "The input is applied after this step, and may overwrite the edit. Edit __start__, or the next step."
+            )
+
+    @property
+    def answering(self) -> str | None:
+        """What the first answer stands for, and who gets it, if its question is known."""
+        if self._first_reply is None:
+            return None
+        question, value = self._first_reply
+        return f"'{question.asker}' is given {json.dumps(value, ensure_ascii=False)[:300]}"
+
+    def preview(self, show: Callable[[Thread, Key, Key], Any]) -> Any:
+        """Calls `show` with the copy, the old checkpoint and the edited one."""
+        with self._copy_at(self._partial) as copy:
+            return show(copy, self.key, self.start)
+
+    def keep(self) -> None:
+        """Give the file its name."""
+        try:
+            self._scratch.close()
+        except BaseException:
+            self.abandon()
+            raise
+
+    def run(self) -> Outcome:
+        assert self._child is not None
+        path = os.path.abspath(os.path.expanduser(self.out))
+        try:
+            return self._run_and_answer(self._child, path)
+        except ChildDied as died:
+            return Outcome(str(died), [])
+        finally:
+            self._child.end()
+            fold_log(path)
+
+    def abandon(self) -> None:
+        """End the process and, unless the file has been kept, remove it."""
+        if self._child:
+            self._child.end()
+        self._scratch.__exit__(InspectorError, InspectorError(), None)
+
+    def _run_and_answer(self, child: Child, path: str) -> Outcome:
+        answers = list(self._request.answers)
+        ended: dict[str, Any] = {"error": None, "has_stopped": False}
+        if self._forks or not answers:
+            ended = child.ask(do="run", path=path, answer=None)
+        while answers and not (ended["error"] or ended["has_stopped"]):
+            with self._copy_at(path) as copy:
+                asked = addressed(waiting(copy, self._inward), self._request.answer_to, self._trail)
+            if not asked:
+                break
+            question = asked[0]
+            try:
+                value = question.reply(answers.pop(0))
+            except InspectorError as unfit:
+                return Outcome(None, [f"'{question.asker}' still waits. {unfit}"])
+            self._log(f"Answering {question.asker}")
+            place = {"ns": question.key.ns, "checkpoint_id": question.key.checkpoint_id, "task_id": question.task_id}
+            ended = child.ask(do="run", path=path, answer={**place, "index": question.place, "value": value})
+        return Outcome(ended["error"], ["The run ended before every answer was asked for."] if answers else [])
+
+    @contextmanager
+    def _copy_at(self, path: str) -> Iterator[Thread]:
+        with closing(open_store(path)) as store:
+            yield Database(store).thread(self.thread.id)
+
+
+def _kept_path(thread_id: str, folder: str | None) -> str:
+    folder = folder or os.path.join(
+        os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lgi", "runs"
+    )
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise InspectorError(
+            f"Cannot make {folder}: {error.strerror}. Name a file with --out, or set XDG_STATE_HOME."
+        ) from None
+    stem = os.path.join(folder, f"{re.sub(r'[^A-Za-z0-9-]+', '_', thread_id)[:40]}-{time.strftime('%Y%m%d-%H%M%S')}")
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}.sqlite" for number in range(1, 10_000))
+    return next(name for name in names if not os.path.lexists(name))

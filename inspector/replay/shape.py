@@ -1,0 +1,66 @@
+"""The graph as its code defines it, and how that differs from what a thread recorded."""
+
+import msgspec
+from msgspec import Struct
+
+from inspector.codec.channels import NOT_NODES, START
+from inspector.history.namespaces import without_ids
+from inspector.history.thread import Thread
+from inspector.replay.process import Child
+from inspector.support.errors import listing
+from inspector.support.keys import Key
+
+
+class Channel(Struct, frozen=True):
+    kind: str
+    type: str
+    reducer: str | None
+
+
+class Shape(Struct, frozen=True):
+    nodes: list[str]
+    # Source, target, and whether it is conditional.
+    edges: list[tuple[str, str, bool]]
+    channels: dict[str, Channel]
+
+
+def shapes_of(child: Child) -> dict[str, Shape]:
+    """By the subgraph's node names; the root graph's key is empty."""
+    return msgspec.convert(child.ask(do="describe"), dict[str, Shape])
+
+
+def ran_nodes(thread: Thread, key: Key) -> set[str]:
+    """The nodes that had run by this checkpoint, or are due at it."""
+    seen = {node for node, triggers in thread.outline(key).versions_seen.items() if triggers and node not in NOT_NODES}
+    return (seen | set(thread.snapshot(key).next)) - {START, "?"}
+
+
+def mismatches(shapes: dict[str, Shape], thread: Thread, key: Key) -> list[str]:
+    shape = shapes.get(without_ids(key.ns))
+    if shape is None:
+        return [f"The code has no subgraph '{without_ids(key.ns)}' that LangGraph can find."]
+    found = []
+    if gone := sorted(ran_nodes(thread, key) - set(shape.nodes)):
+        found.append(f"The code no longer matches the thread: it has no node {listing(gone)}.")
+    if dropped := sorted(thread.state(key).values.keys() - shape.channels.keys()):
+        found.append(
+            f"The code no longer matches the thread: it has no channel {listing(dropped)}, so a run drops that value."
+        )
+    return found
+
+
+def route_taken(thread: Thread, key: Key) -> dict[tuple[str, str], int]:
+    """How often each node came right after each other, on the branch to `key`."""
+    taken: dict[tuple[str, str], int] = {}
+    before: list[str] = []
+    for checkpoint_id in thread.trees[key.ns].branch_to(key.checkpoint_id):
+        step = thread.step(thread.key(key.ns, checkpoint_id))
+        if step.outline.source == "input":
+            before = []
+        elif step.outline.source not in ("fork", "update") and not step.spans_steps:
+            after = list(dict.fromkeys(step.ran))
+            pairs = [(source, target) for source in before for target in after]
+            for pair in (*pairs, *((source, "__end__") for source in after if not step.snapshot.next)):
+                taken[pair] = taken.get(pair, 0) + 1
+            before = after
+    return taken
