@@ -8,6 +8,7 @@ from msgspec import Struct
 from inspector.codec.checkpoint import Body, CheckpointHeader, Metadata
 from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
+from inspector.store.capabilities import Capabilities
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -160,6 +161,9 @@ class Store(ThreadRows, Protocol):
 
     @property
     def advice(self) -> Advice: ...
+
+    @property
+    def capabilities(self) -> Capabilities: ...
 
     def size(self) -> int:
         """Bytes on disk."""

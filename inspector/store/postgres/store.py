@@ -7,6 +7,7 @@ from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.codec.value import Encoded
 from inspector.store.advice import Waste
+from inspector.store.capabilities import Capabilities
 from inspector.store.postgres import advice, changes, threads, usage
 from inspector.store.postgres.address import parse_address
 from inspector.store.postgres.copy import PostgresCopy
@@ -49,6 +50,8 @@ _THREADS_KEPT_OPEN = 3
 
 
 class PostgresStore:
+    capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
+
     def __init__(self, typed: str, schema: str | None) -> None:
         address = parse_address(typed)
         self._server = Server(address)

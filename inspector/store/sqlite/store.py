@@ -9,6 +9,7 @@ from typing import Any
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
 from inspector.codec.checkpoint import Body, CheckpointHeader, read_body, read_header, read_metadata
 from inspector.store.advice import Waste
+from inspector.store.capabilities import Capabilities
 from inspector.store.protocol import (
     BATCH_BYTES,
     GONE,
@@ -43,6 +44,7 @@ _LARGEST_GLANCE = 64_000
 
 class SqliteStore:
     advice = advice.ADVICE
+    capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
     def __init__(self, source: Source, decrypt: Decrypt = decrypt_with_environment_key) -> None:
         try:
