@@ -10,6 +10,7 @@ import weakref
 from inspector.codec.blobs import read_blob
 from inspector.export.thread_copy import copy_thread
 from inspector.history.thread import Exact, Thread
+from inspector.inprocess.protocol import ReadHistory, Release
 from inspector.replay.process import Child, Log
 from inspector.replay.shape import mismatches, shapes_of
 from inspector.replay.target import Target
@@ -58,20 +59,18 @@ class Attachment:
         path = os.path.join(self._folder, "thread.sqlite")
         if version != self._copied:
             self._copied = None
-            self._child.ask(patient=True, do="release")
+            self._child.ask(Release(), keep_alive=True)
             for name in os.listdir(self._folder):
                 os.remove(os.path.join(self._folder, name))
             copy_thread(self._store, thread, path, None, lambda *_: None)
             self._copied = version
         end = (ids.index(key.checkpoint_id) // PAGE + 1) * PAGE
         before = ids[end] if end < len(ids) else None
-        for entry in self._child.ask(
-            patient=True, do="history", path=path, thread_id=thread.id, ns=key.ns, before=before, limit=PAGE
-        ):
-            values = {name: read_blob(tag, base64.b64decode(data)) for name, (tag, data) in entry["values"].items()}
-            exact = Exact([(task_id, name) for task_id, name in entry["tasks"]], values)
+        for state in self._child.ask(ReadHistory(path, thread.id, key.ns, before, PAGE), keep_alive=True):
+            values = {name: read_blob(blob.tag, base64.b64decode(blob.base64)) for name, blob in state.values.items()}
+            exact = Exact([(task.id, task.name) for task in state.tasks], values)
             self._known.put(
-                thread.key(key.ns, entry["checkpoint_id"]), (exact,), 500 + sum(v.size for v in values.values())
+                thread.key(key.ns, state.checkpoint_id), (exact,), 500 + sum(v.size for v in values.values())
             )
 
 

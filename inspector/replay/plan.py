@@ -1,10 +1,9 @@
 """What the child process is told of a run: the request, and what the file says of the place that it starts from."""
 
-from typing import Any
-
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES
 from inspector.history.lookup import short_name
 from inspector.history.thread import Thread
+from inspector.inprocess.protocol import Place, Plan, PlannedEdit, SubgraphRun
 from inspector.replay.questions import addressed, asked_at
 from inspector.replay.request import Request
 from inspector.replay.trail import is_stopped
@@ -24,29 +23,32 @@ def needs_fork(thread: Thread, trail: list[Key], request: Request) -> bool:
     return thread.snapshot(trail[0]).status == "failed"  # perhaps on an answer, which the new one replaces
 
 
-def plan_of(thread: Thread, trail: list[Key], request: Request) -> dict[str, Any]:
+def plan_of(thread: Thread, trail: list[Key], request: Request) -> Plan:
     asker = request.answer_to
     is_seen = asker is None or addressed(asked_at(thread, trail), asker, trail)
-    return {
-        "thread_id": thread.id,
-        "trail": [[key.ns, key.checkpoint_id] for key in trail],
-        "outer_steps": [_how_to_name(thread, key) for key in trail[:-1]],
-        "runs": [
-            {"ns": run.ns, "caller": run.task_id or run.node, "ids": run.checkpoint_ids, "start": list(start)}
-            for start, started in thread.runs.items()
+    return Plan(
+        thread_id=thread.id,
+        trail=[Place(key.ns, key.checkpoint_id) for key in trail],
+        outer_steps=[_how_to_name(thread, key) for key in trail[:-1]],
+        runs=[
+            SubgraphRun(run.ns, run.task_id or run.node, run.checkpoint_ids, Place(ns, start) if start else None)
+            for (ns, start), started in thread.runs.items()
             for run in started
         ],
-        "is_stopped": is_stopped(thread, trail),
-        "forks": needs_fork(thread, trail, request),
-        "edits": [{**edit._asdict(), "shown": format_path(edit.path)} for edit in request.edits],
-        "has_answers": bool(request.answers),
-        "unseen_asker": None if is_seen else asker,
-        "steps": request.steps,
-        "until_node": request.until_node,
-        "until_change": request.until_change,
-        "context": request.context,
-        "config": dict(request.config or {}),
-    }
+        is_stopped=is_stopped(thread, trail),
+        forks=needs_fork(thread, trail, request),
+        edits=[
+            PlannedEdit(str(path[0]), path[1:], value, through_reducer, format_path(path))
+            for path, value, through_reducer in request.edits
+        ],
+        has_answers=bool(request.answers),
+        unseen_asker=None if is_seen else asker,
+        steps=request.steps,
+        until_node=request.until_node,
+        until_change=request.until_change,
+        context=request.context,
+        config=dict(request.config or {}),
+    )
 
 
 def _how_to_name(thread: Thread, key: Key) -> str:

@@ -1,6 +1,5 @@
 """The child process. Whatever the user's code does to it, this side only ever sees an error."""
 
-import json
 import os
 import queue
 import shlex
@@ -10,12 +9,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TypeVar, assert_never
 
+from inspector.inprocess.protocol import Load, Malformed, Refused, Replied, Request, decode_event, encode
 from inspector.replay.target import Target
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 
+R = TypeVar("R")
 Log = Callable[[str], object]
 _LONGEST_LOG_LINE = 4000
 # Loads the folder `inprocess` as a package of its own, so that lgi need not be installed where it runs.
@@ -51,17 +52,17 @@ class Child:
         except OSError as error:
             raise InspectorError(f"{target.python} cannot be started: {error.strerror}. Check --python.") from None
         self._target = target
-        self._replies: queue.Queue[bytes] = queue.Queue()
+        self._events: queue.Queue[bytes] = queue.Queue()
         self._asking = threading.Lock()
         self._last_logged = ""
         self._is_killed = False
         self._readers = [
-            threading.Thread(target=self._read_replies, args=(self._process.stdout,), daemon=True),
+            threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True),
             threading.Thread(target=self._read_log, args=(self._process.stderr, log), daemon=True),
         ]
         for reader in self._readers:
             reader.start()
-        self.ask(graph=target.spec, paths=target.paths)
+        self.ask(Load(target.spec, target.paths))
 
     @property
     def is_alive(self) -> bool:
@@ -70,20 +71,20 @@ class Child:
         self._kill_group()  # now, before its number can be given to another process
         return False
 
-    def ask(self, patient: bool = False, **request: Any) -> Any:
-        """An error or a cancellation ends the process, unless the question is `patient`: then it is seen through."""
+    def ask(self, request: Request[R], keep_alive: bool = False) -> R:
+        """A refusal or a cancellation ends the process. With `keep_alive`, neither does, and the reply is awaited."""
         with self._asking:
             try:
-                reply = self._exchange(request, patient)
+                outcome = self._exchange(request, keep_alive)
             except BaseException:
                 self.end()
                 raise
-        if "refusal" in reply:
-            if not patient:
+        if isinstance(outcome, Refused):
+            if not keep_alive:
                 self.end()
-            cause = one_line(reply["refusal"])
-            raise WrongInterpreter(cause, self._target) if reply.get("blames_interpreter") else InspectorError(cause)
-        return reply["result"]
+            cause = one_line(outcome.message)
+            raise WrongInterpreter(cause, self._target) if outcome.blames_interpreter else InspectorError(cause)
+        return outcome
 
     def end(self) -> None:
         """With anything that the user's code started."""
@@ -99,22 +100,44 @@ class Child:
             with suppress(OSError):
                 os.killpg(self._process.pid, signal.SIGKILL) if hasattr(os, "killpg") else self._process.kill()
 
-    def _exchange(self, request: dict[str, Any], patient: bool) -> dict[str, Any]:
+    def _exchange(self, request: Request[R], keep_alive: bool) -> R | Refused:
+        self._send(request)
+        try:
+            match event := decode_event(self._next_line(keep_alive)):
+                case Replied():
+                    return request.result(event)
+                case Refused():
+                    return event
+                case _:
+                    assert_never(event)
+        except Malformed as fault:
+            raise InspectorError(
+                f"The graph's process sent what lgi cannot read: {fault}. Check that {self._target.python} prints "
+                "nothing as it starts. If lgi was just upgraded, start it again."
+            ) from None
+
+    def _send(self, request: Request[R]) -> None:
         assert self._process.stdin is not None
-        with suppress(OSError, ValueError):
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        try:
+            line = encode(request)
+        except Malformed as fault:
+            raise InspectorError(f"{fault}. Give edits, answers, the context and the config as plain JSON.") from None
+        with suppress(OSError, ValueError):  # it has died, which reading will explain
+            self._process.stdin.write(line)
             self._process.stdin.flush()
+
+    def _next_line(self, keep_alive: bool) -> bytes:
         while True:
-            if not patient:
+            if not keep_alive:
                 stop_if_cancelled()
             try:
-                line = self._replies.get(timeout=0.05)
+                line = self._events.get(timeout=0.05)
             except queue.Empty:
                 if self.is_alive:
                     continue
                 line = b""
-            if line.startswith(b"{"):
-                return dict(json.loads(line))
+            if line.startswith(b"{"):  # a wrapper script may print before the child takes over stdout
+                return line
             if not line:
                 code = self._process.wait()
                 self._kill_group()
@@ -123,11 +146,11 @@ class Child:
                 said = f" Its last words: {self._last_logged[:200]}" if self._last_logged else ""
                 raise ChildDied(f"The graph's process {how}.{said}")
 
-    def _read_replies(self, stream: IO[bytes]) -> None:
+    def _read_events(self, stream: IO[bytes]) -> None:
         with stream:
             for line in stream:
-                self._replies.put(line)
-        self._replies.put(b"")
+                self._events.put(line)
+        self._events.put(b"")
 
     def _read_log(self, stream: IO[bytes], log: Log) -> None:
         with stream:
@@ -142,7 +165,7 @@ class ChildDied(InspectorError):
 
 
 class WrongInterpreter(InspectorError):
-    """The interpreter lacks something that the graph, or time travel, needs."""
+    """The interpreter lacks something that the graph, or lgi's child, needs."""
 
     def __init__(self, cause: str, target: Target) -> None:
         self.cause = cause

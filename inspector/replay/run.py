@@ -13,6 +13,7 @@ from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
+from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume
 from inspector.replay.plan import plan_of
 from inspector.replay.process import Child, ChildDied, Log
 from inspector.replay.questions import Question, addressed, first_reply, waiting
@@ -70,8 +71,8 @@ class Replay:
         refuse_source(self._store, self.out)
         trail = trail_to(thread, key)
         plan = plan_of(thread, trail, self._request)
-        self._first_reply = first_reply(thread, trail, self._request, plan["forks"])
-        self._log, self._forks = log, plan["forks"]
+        self._first_reply = first_reply(thread, trail, self._request, plan.forks)
+        self._log, self._forks = log, plan.forks
         try:
             self._partial = self._scratch.enter_context(
                 new_file(self.out, replace, "Choose another name, or add --force.")
@@ -84,16 +85,16 @@ class Replay:
                     "the graph that wrote it."
                 )
             copy_thread(self._store, thread, self._partial, None, progress)
-            prepared = self._child.ask(do="prepare", path=self._partial, plan=plan)
+            prepared = self._child.ask(Prepare(self._partial, plan))
         except BaseException:
             self.abandon()
             raise
-        self._trail = [thread.key(*place) for place in prepared["trail"]]
+        self._trail = [thread.key(*place) for place in prepared.trail]
         self._inward = dict(zip(self._trail, callers(thread, trail), strict=False))
-        self.start, self.due = self._trail[-1], prepared["due"]
+        self.start, self.due = self._trail[-1], prepared.due
         # A subgraph that a tool calls has no shape, and the child has checked it.
         differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
-        self.warnings = [*differences, *dict.fromkeys(prepared["warnings"])]
+        self.warnings = [*differences, *dict.fromkeys(prepared.warnings)]
         if not self.due:
             self.warnings.append("No node is due at this step, so nothing will run. Choose an earlier step.")
         elif self.due == [START] and self._request.edits and all(edit.path[0] != START for edit in self._request.edits):
@@ -141,10 +142,10 @@ class Replay:
 
     def _run_and_answer(self, child: Child, path: str) -> Outcome:
         answers = list(self._request.answers)
-        ended: dict[str, Any] = {"error": None, "has_stopped": False}
+        ended = Ended(error=None, has_stopped=False)
         if self._forks or not answers:
-            ended = child.ask(do="run", path=path, answer=None)
-        while answers and not (ended["error"] or ended["has_stopped"]):
+            ended = child.ask(Resume(path, None))
+        while answers and not (ended.error or ended.has_stopped):
             with self._copy_at(path) as copy:
                 asked = addressed(waiting(copy, self._inward), self._request.answer_to, self._trail)
             if not asked:
@@ -155,9 +156,9 @@ class Replay:
             except InspectorError as unfit:
                 return Outcome(None, [f"'{question.asker}' still waits. {unfit}"])
             self._log(f"Answering {question.asker}")
-            place = {"ns": question.key.ns, "checkpoint_id": question.key.checkpoint_id, "task_id": question.task_id}
-            ended = child.ask(do="run", path=path, answer={**place, "index": question.place, "value": value})
-        return Outcome(ended["error"], ["The run ended before every answer was asked for."] if answers else [])
+            place = Place(question.key.ns, question.key.checkpoint_id)
+            ended = child.ask(Resume(path, Answer(place, question.task_id, question.place, value)))
+        return Outcome(ended.error, ["The run ended before every answer was asked for."] if answers else [])
 
     @contextmanager
     def _copy_at(self, path: str) -> Iterator[Thread]:

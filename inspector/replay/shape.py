@@ -1,32 +1,19 @@
 """The graph as its code defines it, and how that differs from what a thread recorded."""
 
-import msgspec
-from msgspec import Struct
-
 from inspector.codec.channels import NOT_NODES, START
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
+from inspector.inprocess.protocol import Channel as Channel
+from inspector.inprocess.protocol import Describe
+from inspector.inprocess.protocol import Shape as Shape
 from inspector.replay.process import Child
 from inspector.support.errors import listing
 from inspector.support.keys import Key
 
 
-class Channel(Struct, frozen=True):
-    kind: str
-    type: str
-    reducer: str | None
-
-
-class Shape(Struct, frozen=True):
-    nodes: list[str]
-    # Source, target, and whether it is conditional.
-    edges: list[tuple[str, str, bool]]
-    channels: dict[str, Channel]
-
-
 def shapes_of(child: Child) -> dict[str, Shape]:
     """By the subgraph's node names; the root graph's key is empty."""
-    return msgspec.convert(child.ask(do="describe"), dict[str, Shape])
+    return child.ask(Describe())
 
 
 def ran_nodes(thread: Thread, key: Key) -> set[str]:

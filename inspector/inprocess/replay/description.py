@@ -1,9 +1,11 @@
-"""A graph's nodes, edges and channels, as JSON."""
+"""A graph's nodes, edges and channels."""
 
 from __future__ import annotations
 
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
+
+from ..protocol import Channel, Edge, Shape
 
 
 def fixed_edges(graph: Any) -> set[tuple[str, str]]:
@@ -15,21 +17,21 @@ def _may_branch(graph: Any, node: str) -> Any:
     return graph.builder.branches.get(node) or getattr(graph.builder.nodes.get(node), "ends", None)
 
 
-def _edges(graph: Any) -> list[tuple[str, str, bool]]:
-    """Each with whether it is conditional. The drawing guesses at a branch that names no targets."""
+def _edges(graph: Any) -> list[Edge]:
+    """The drawing guesses at a branch that names no targets."""
     try:
-        drawn = [(edge.source, edge.target, bool(edge.conditional)) for edge in graph.get_graph().edges]
+        drawn = [Edge(edge.source, edge.target, bool(edge.conditional)) for edge in graph.get_graph().edges]
     except Exception:  # drawing runs the reducers on empty input, which some refuse
         drawn = []
     if not hasattr(graph, "builder"):
         return drawn
     fixed = fixed_edges(graph)
     others = [
-        (source, target, bool(is_conditional and _may_branch(graph, source)))
+        Edge(source, target, bool(is_conditional and _may_branch(graph, source)))
         for source, target, is_conditional in drawn
         if (source, target) not in fixed and (is_conditional or not graph.builder.branches.get(source))
     ]
-    return sorted([*((source, target, False) for source, target in fixed), *others])
+    return sorted([*(Edge(source, target, False) for source, target in fixed), *others])
 
 
 def _type_name(kind: Any) -> str:
@@ -48,14 +50,11 @@ def reducer_of(channel: Any) -> Any:
     return getattr(channel, "operator", None) or getattr(channel, "reducer", None)
 
 
-def description(graph: Any) -> dict[str, Any]:
+def shape_of(graph: Any) -> Shape:
     channels = {}
     for name, channel in graph.channels.items():
         if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
             reducer = reducer_of(channel)
-            channels[name] = {
-                "kind": type(channel).__name__,
-                "type": _type_name(channel.ValueType),
-                "reducer": reducer and getattr(reducer, "__name__", type(reducer).__name__).lstrip("_"),
-            }
-    return {"nodes": list(graph.nodes), "edges": _edges(graph), "channels": channels}
+            reducer_name = getattr(reducer, "__name__", type(reducer).__name__).lstrip("_") if reducer else None
+            channels[name] = Channel(type(channel).__name__, _type_name(channel.ValueType), reducer_name)
+    return Shape(list(graph.nodes), _edges(graph), channels)

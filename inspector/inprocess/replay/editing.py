@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, convert_to_messages
@@ -32,7 +33,7 @@ def _key_in(fields: dict[Any, Any], part: Any) -> Any:
     return part if part in fields else next((key for key in fields if str(key) == str(part)), str(part))
 
 
-def value_at(value: Any, path: list[Any]) -> Any:
+def value_at(value: Any, path: Sequence[str | int]) -> Any:
     for part in path:
         fields = fields_of(value)
         if fields is not None:
@@ -44,7 +45,7 @@ def value_at(value: Any, path: list[Any]) -> Any:
     return value
 
 
-def with_value(value: Any, path: list[Any], new: Any) -> Any:
+def with_value(value: Any, path: Sequence[str | int], new: Any) -> Any:
     """A copy in which `path` holds `new`."""
     if not path:
         return retyped(value, new)

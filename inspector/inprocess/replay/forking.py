@@ -12,19 +12,17 @@ from typing import Any
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.base.id import uuid6
 
+from ..protocol import Place, PlannedEdit, SubgraphRun, Trail
 from . import Refusal, quoted
 from .graphs import AGENT_NAME, Graphs, label_of, send_index
 from .sends import SENDS, changed_sends, with_edited_calls
 from .state import apply_edits, command_updates, stored_values
 
 _CONTROL = ("__error__", "__error_source_node__", "__interrupt__", "__resume__")
-# The namespace and id of a checkpoint at each level, from the root down.
-Trail = list[list[str]]
 
 
 class Forker:
-    def __init__(self, graphs: Graphs, runs: list[dict[str, Any]], has_answers: bool) -> None:
-        """`runs` lists the thread's subgraph runs: their namespace, their checkpoints, and where they started from."""
+    def __init__(self, graphs: Graphs, runs: list[SubgraphRun], has_answers: bool) -> None:
         self._graphs = graphs
         self._saver = graphs.saver
         self._runs = runs
@@ -34,10 +32,10 @@ class Forker:
         self._restarted: dict[str, bool] = {}
         self.warnings: list[str] = []
 
-    def fork(self, trail: Trail, edits: list[dict[str, Any]], is_stopped: bool) -> Trail:
+    def fork(self, trail: Trail, edits: list[PlannedEdit], is_stopped: bool) -> Trail:
         forks = self._fork(trail, "", {}, edits, is_stopped)
-        for ns in {run["ns"] for run in self._runs if _has_memory(run["ns"])} - self._forked:
-            self._rewind_memory(ns, trail[0][1], is_stopped)
+        for ns in {run.ns for run in self._runs if _has_memory(run.ns)} - self._forked:
+            self._rewind_memory(ns, trail[0].checkpoint_id, is_stopped)
         if self._restarted:
             advice = " To keep its earlier steps, replay from a step inside it." * all(self._restarted.values())
             which = "The" if len(self._restarted) == 1 else "Each"
@@ -51,7 +49,7 @@ class Forker:
         trail: Trail,
         new_ns: str,
         parents: dict[str, str],
-        edits: list[dict[str, Any]],
+        edits: list[PlannedEdit],
         is_stopped: bool,
         given: dict[str, Any] | None = None,
     ) -> Trail:
@@ -64,7 +62,7 @@ class Forker:
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
         fork = self._put(saved, new_ns, parents, values, edited)
         fork_id = fork["configurable"]["checkpoint_id"]
-        forks, below = [[new_ns, fork_id]], {**parents, new_ns: fork_id}
+        forks, below = [Place(new_ns, fork_id)], {**parents, new_ns: fork_id}
         old_tasks = {label_of(task): task for task in self._graphs.tasks(graph, ns, checkpoint_id)}
         resent = changed_sends(before, values)
         kept: dict[str, set[str]] = {}
@@ -73,14 +71,12 @@ class Forker:
             label = label_of(new)
             if (old := old_tasks.get(label)) is None:
                 continue
-            runs = [
-                run for run in self._runs if run["start"] == [ns, checkpoint_id] and run["caller"] in (old.id, old.name)
-            ]
-            moved = {run["ns"]: _moved(run["ns"], ns, new_ns, old.id, new.id) for run in runs}
+            runs = [run for run in self._runs if run.start == trail[0] and run.caller in (old.id, old.name)]
+            moved = {run.ns: _moved(run.ns, ns, new_ns, old.id, new.id) for run in runs}
             rows = [(channel, value) for task_id, channel, value in saved.pending_writes or () if task_id == old.id]
             results = [row for row in rows if row[0] not in _CONTROL]
-            if not is_target and trail[1][0] in moved:
-                forks += self._fork(trail[1:], moved[trail[1][0]], below, edits, is_stopped)
+            if not is_target and trail[1].ns in moved:
+                forks += self._fork(trail[1:], moved[trail[1].ns], below, edits, is_stopped)
             elif results and (is_stopped or not is_target) and send_index(new) not in resent:
                 self._carry(fork, new, results)
                 kept[label] = {channel for channel, _ in results}
@@ -91,7 +87,7 @@ class Forker:
                     self._carry(fork, new, self._kept_answers(label, dict(rows)))
                 changes = {name: values[name] for name in edited}
                 for run in runs:
-                    self._fork_run(run, label, moved[run["ns"]], below, changes, is_stopped)
+                    self._fork_run(run, label, moved[run.ns], below, changes, is_stopped)
         if len(forks) < len(trail):
             raise Refusal(
                 "The subgraph's run cannot be tied to a node of this graph. Replay from the step that starts it."
@@ -99,7 +95,7 @@ class Forker:
         self._warn_of_kept_results(kept, edited, [label_of(task) for task in new_tasks])
         return forks
 
-    def _edit(self, graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
+    def _edit(self, graph: Any, values: dict[str, Any], edits: list[PlannedEdit]) -> list[str]:
         before = dict(values)
         edited = apply_edits(graph, values, edits)
         if not edited or SENDS in edited or not values.get(SENDS):
@@ -134,7 +130,7 @@ class Forker:
 
     def _fork_run(
         self,
-        run: dict[str, Any],
+        run: SubgraphRun,
         label: str,
         new_ns: str,
         parents: dict[str, str],
@@ -142,17 +138,17 @@ class Forker:
         is_stopped: bool,
     ) -> None:
         """A subgraph that had stopped goes on from there, unless the edit may change its input."""
-        ns, graphs = run["ns"], self._graphs
+        ns, graphs = run.ns, self._graphs
         can_enter = graphs.can_enter(ns)
         if is_stopped and can_enter:
             # A tool may pass any part of the state to the graph that it calls.
             taken = changes.keys() & graphs.at(ns).channels.keys() if graphs.is_declared(ns) else changes
             if not taken:
-                self._fork([[ns, run["ids"][-1]]], new_ns, parents, [], True)
+                self._fork([Place(ns, run.checkpoint_ids[-1])], new_ns, parents, [], True)
                 return
         self._restarted[label] = can_enter and self._restarted.get(label, True)
         if _has_memory(ns):  # it resumes whatever its head holds
-            self._fork([[ns, run["ids"][0]]], new_ns, parents, [], False, changes)
+            self._fork([Place(ns, run.checkpoint_ids[0])], new_ns, parents, [], False, changes)
 
     def _carry(self, fork: dict[str, Any], task: Any, rows: list[tuple[str, Any]]) -> None:
         if rows:
@@ -183,7 +179,7 @@ class Forker:
 
     def _rewind_memory(self, ns: str, root_id: str, is_stopped: bool) -> None:
         """A subgraph with a memory must not remember what happened after the step that is replayed."""
-        ids = sorted(id_ for run in self._runs if run["ns"] == ns for id_ in run["ids"])
+        ids = sorted(id_ for run in self._runs if run.ns == ns for id_ in run.checkpoint_ids)
         earlier = [id_ for id_ in ids if id_ < root_id]
         if is_stopped or len(earlier) == len(ids):
             return

@@ -1,8 +1,7 @@
-"""Answers one JSON request a line. Replies go to the original stdout, and the user's prints to stderr."""
+"""Answers one request a line. Events go to the original stdout, and the user's prints to stderr."""
 
 from __future__ import annotations
 
-import json
 import os
 import queue
 import re
@@ -12,52 +11,60 @@ import threading
 import traceback
 from contextlib import suppress
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING
 
+from ..protocol import Event, Load, Malformed, Refused, decode_request, encode
 from . import Refusal, WrongInterpreter
+
+if TYPE_CHECKING:
+    from .session import Session
 
 _NEEDED = "Time travel needs LangGraph 0.6 or later, and langgraph-checkpoint-sqlite."
 
 
 def main() -> None:
-    requests, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    requests, events = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     lock = threading.Lock()
-    inbox: queue.Queue[dict[str, Any]] = queue.Queue()
+    inbox: queue.Queue[bytes] = queue.Queue()
 
-    def send(**event: Any) -> None:
+    def send(event: Event) -> None:
         with lock:
-            replies.write(json.dumps(event, default=repr) + "\n")
-            replies.flush()
+            events.write(encode(event))
+            events.flush()
 
     def listen() -> None:
         for line in requests:
-            inbox.put(json.loads(line))
+            inbox.put(line)
         if hasattr(os, "killpg"):  # lgi has gone, so nobody could stop a node that hangs
             os.killpg(0, signal.SIGKILL)
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    session = None
+    session: Session | None = None
     while True:
-        request = inbox.get()
+        line = inbox.get()
         try:
-            if session is None:
-                session = _start(request)
-                result: Any = None
+            request = decode_request(line)
+            if session is not None:
+                replied = session.answer(request)
+            elif isinstance(request, Load):
+                session, replied = _start(request), request.reply(None)
             else:
-                result = getattr(session, request.pop("do"))(**request)
+                raise Malformed(f"{type(request).__name__} came before Load")
             sys.stdout.flush()
-            send(result=result)
+            send(replied)
         except Refusal as refusal:
-            send(refusal=str(refusal), blames_interpreter=isinstance(refusal, WrongInterpreter))
+            send(Refused(str(refusal), isinstance(refusal, WrongInterpreter)))
+        except Malformed as fault:
+            send(Refused(f"The graph's process cannot answer lgi: {fault}. If lgi was just upgraded, start it again."))
         except BaseException as error:
             traceback.print_exc()
-            send(refusal=f"LangGraph could not do this: {error!r:.300}. Is this the graph that wrote the thread?")
+            send(Refused(f"LangGraph could not do this: {error!r:.300}. Is this the graph that wrote the thread?"))
 
 
-def _start(request: dict[str, Any]) -> Any:
+def _start(request: Load) -> Session:
     with suppress(metadata.PackageNotFoundError):
         release = metadata.version("langgraph")
         if [int(number) for number in re.findall(r"\d+", release)[:2]] < [0, 6]:
@@ -66,4 +73,4 @@ def _start(request: dict[str, Any]) -> Any:
         from .session import Session
     except ImportError as error:
         raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
-    return Session(request["graph"], request["paths"])
+    return Session(request.spec, request.import_paths)

@@ -4,59 +4,52 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..protocol import Plan, Prepared, Trail
 from . import Refusal, quoted, suggestion
 from .description import fixed_edges
 from .editing import ABSENT, value_at
-from .forking import Forker, Trail
+from .forking import Forker
 from .graphs import Graphs, NotFound, label_of
 from .sends import SENDS
 from .state import stored_values
 
 
-class Prepared(NamedTuple):
-    # Where the run goes on from.
-    trail: Trail
-    due: list[str]
-    warnings: list[str]
-    # The value that the run is to stop on a change of.
-    watched: Any
-
-
-def prepare(graphs: Graphs, plan: dict[str, Any]) -> Prepared:
+def prepare(graphs: Graphs, plan: Plan) -> tuple[Prepared, Any]:
+    """Also gives the value that the run is to stop on a change of."""
     trail = _enterable_trail(graphs, plan)
     levels = [graphs.at(ns) for ns, _ in trail]
-    inner, path = levels[-1], plan["until_change"]
+    inner, path = levels[-1], plan.until_change
     guards = inner.interrupt_before_nodes
-    if plan["until_node"]:
-        _guard(graphs, trail[-1][0], plan["until_node"])
+    if plan.until_node:
+        _guard(graphs, trail[-1].ns, plan.until_node)
     if path and path[0] not in inner.channels:
         raise Refusal(f"The graph has no channel '{path[0]}' to watch. Check the path.")
-    forker = Forker(graphs, plan["runs"], plan["has_answers"])
-    if plan["forks"]:
-        trail = forker.fork(trail, plan["edits"], plan["is_stopped"])
+    forker = Forker(graphs, plan.runs, plan.has_answers)
+    if plan.forks:
+        trail = forker.fork(trail, plan.edits, plan.is_stopped)
     tasks = graphs.tasks(inner, *trail[-1])
     due = {task.name for task in tasks}
     warnings = [*forker.warnings, *_cautions(plan, inner, due, guards)]
     if not due and len(trail) > 1:  # the subgraph has ended, so its caller goes on
         due = {task.name for task in graphs.tasks(levels[-2], *trail[-2])}
-    if plan["unseen_asker"]:
-        _check_asker(graphs, plan["unseen_asker"], tasks)
+    if plan.unseen_asker:
+        _check_asker(graphs, plan.unseen_asker, tasks)
     watched = value_at(stored_values(inner, graphs.saver, graphs.saved(*trail[-1])), path) if path else ABSENT
-    return Prepared(trail if plan["forks"] else plan["trail"], sorted(due), warnings, watched)
+    return Prepared(trail if plan.forks else plan.trail, sorted(due), warnings), watched
 
 
-def _enterable_trail(graphs: Graphs, plan: dict[str, Any]) -> Trail:
+def _enterable_trail(graphs: Graphs, plan: Plan) -> Trail:
     """A subgraph that cannot be entered can still go on from where it stopped, through the step that called it."""
-    trail: Trail = plan["trail"]
+    trail = plan.trail
     for depth, (ns, _) in enumerate(trail):
         try:
             graphs.at(ns)
         except NotFound as why:
-            if plan["is_stopped"] and not (plan["edits"] or plan["until_change"]):
+            if plan.is_stopped and not (plan.edits or plan.until_change):
                 return trail[:depth]
-            raise Refusal(f"{why} Replay from {plan['outer_steps'][depth - 1]}, which calls it.") from None
+            raise Refusal(f"{why} Replay from {plan.outer_steps[depth - 1]}, which calls it.") from None
     return trail
 
 
@@ -87,12 +80,12 @@ def _owner(node: str, graphs: list[Any]) -> Any:
     return owner
 
 
-def _cautions(plan: dict[str, Any], graph: Any, due: set[str], guards: Any) -> Iterator[str]:
+def _cautions(plan: Plan, graph: Any, due: set[str], guards: Any) -> Iterator[str]:
     for name in sorted(due if guards == "*" else due & set(guards)):
         yield f"'{name}' is guarded by interrupt_before. This run passes that guard, and runs it at once."
-    if plan["until_node"] in due:
-        yield f"'{plan['until_node']}' is due now, so it runs at once. The run stops before its next turn."
-    if plan["edits"] and hasattr(graph, "builder") and any(graph.builder.branches.values()):
+    if plan.until_node in due:
+        yield f"'{plan.until_node}' is due now, so it runs at once. The run stops before its next turn."
+    if plan.edits and hasattr(graph, "builder") and any(graph.builder.branches.values()):
         routed = due - {target for _, target in fixed_edges(graph)} - {"__start__"}
-        if routed and any(edit["path"][0] != SENDS for edit in plan["edits"]):
+        if routed and any(edit.channel != SENDS for edit in plan.edits):
             yield f"The route to {quoted(sorted(routed))} was chosen before this edit, and is kept."

@@ -7,6 +7,7 @@ from typing import Any
 
 from langgraph.types import Command
 
+from ..protocol import Answer, Plan
 from .editing import ABSENT, value_at
 from .graphs import declared
 
@@ -14,18 +15,18 @@ _ASYNC_ONLY = ("No synchronous function", "sync invocation", "Synchronous implem
 
 
 class Runner:
-    def __init__(self, plan: dict[str, Any], ns: str, watched: Any, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, plan: Plan, ns: str, watched: Any, loop: asyncio.AbstractEventLoop) -> None:
         self.stop = Stop(plan, ns, watched)
         self._loop = loop
-        self._thread_id = plan["thread_id"]
-        configurable = {**plan["config"].get("configurable", {}), "thread_id": self._thread_id}
-        self._config = {**plan["config"], "configurable": configurable}
-        self._options = {"durability": "sync", **({} if plan["context"] is None else {"context": plan["context"]})}
+        self._thread_id = plan.thread_id
+        configurable = {**plan.config.get("configurable", {}), "thread_id": self._thread_id}
+        self._config = {**plan.config, "configurable": configurable}
+        self._options = {"durability": "sync", **({} if plan.context is None else {"context": plan.context})}
         self._needs_async = False
 
-    def go_on(self, graph: Any, answer: dict[str, Any] | None) -> None:
+    def go_on(self, graph: Any, answer: Answer | None) -> None:
         graph.checkpointer.should_stop = self.stop
-        given: Any = answer and Command(resume={self._interrupt_id(graph.checkpointer, answer): answer["value"]})
+        given: Any = answer and Command(resume={self._interrupt_id(graph.checkpointer, answer): answer.value})
         if not (self._needs_async or _has_async_nodes(graph)):
             try:
                 graph.invoke(given, self._config, **self._options)
@@ -36,21 +37,20 @@ class Runner:
                 self._needs_async, given = True, None
         self._loop.run_until_complete(graph.ainvoke(given, self._config, **self._options))
 
-    def _interrupt_id(self, saver: Any, answer: dict[str, Any]) -> str:
+    def _interrupt_id(self, saver: Any, answer: Answer) -> str:
         """Read here, since lgi does not open a pickled question."""
-        place = {"thread_id": self._thread_id, "checkpoint_ns": answer["ns"], "checkpoint_id": answer["checkpoint_id"]}
+        ns, checkpoint_id = answer.place
+        place = {"thread_id": self._thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
         writes = saver.get_tuple({"configurable": place}).pending_writes
-        asked = next(
-            value for task_id, name, value in writes if (task_id, name) == (answer["task_id"], "__interrupt__")
-        )
-        return str((asked[answer["index"]] if isinstance(asked, list | tuple) else asked).id)
+        asked = next(value for task_id, name, value in writes if (task_id, name) == (answer.task_id, "__interrupt__"))
+        return str((asked[answer.question] if isinstance(asked, list | tuple) else asked).id)
 
 
 class Stop:
     """Counts and watches the graph that was forked, and those above it."""
 
-    def __init__(self, plan: dict[str, Any], ns: str, watched: Any) -> None:
-        self._steps_left, self._path, self._ns, self._watched = plan["steps"], plan["until_change"], ns, watched
+    def __init__(self, plan: Plan, ns: str, watched: Any) -> None:
+        self._steps_left, self._path, self._ns, self._watched = plan.steps, plan.until_change, ns, watched
         self.has_stopped = False
 
     def __call__(self, ns: str, checkpoint: Any, updated: Any) -> bool:

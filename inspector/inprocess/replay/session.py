@@ -9,7 +9,23 @@ from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from .description import description
+from ..protocol import (
+    AnyRequest,
+    Blob,
+    Describe,
+    Ended,
+    ExactState,
+    Load,
+    Malformed,
+    Prepare,
+    Prepared,
+    ReadHistory,
+    Release,
+    Replied,
+    Resume,
+    Task,
+)
+from .description import shape_of
 from .graphs import Graphs, declared, node_names
 from .loading import load_graph
 from .preparing import prepare
@@ -26,28 +42,40 @@ class Session:
         self._saver: Saver | None = None
         self._runner: Runner | None = None
 
+    def answer(self, request: AnyRequest) -> Replied:
+        match request:
+            case Load():
+                raise Malformed("Load came twice")
+            case Describe():
+                return request.reply({name: shape_of(graph) for name, graph in declared(self._loaded).items()})
+            case ReadHistory():
+                return request.reply(self._history(request))
+            case Release():
+                self._release()
+                return request.reply(None)
+            case Prepare():
+                return request.reply(self._prepare(request))
+            case Resume():
+                return request.reply(self._resume(request))
+
     def _open(self, path: str) -> tuple[Any, Saver]:
-        self.release()
+        self._release()
         self._saver = open_saver(path, self._loaded)
         return self._loaded.copy(update={"checkpointer": self._saver}), self._saver
 
-    def release(self) -> None:
-        """Closing folds the -wal into the file, which lgi may then rename."""
+    def _release(self) -> None:
         if self._saver:
             self._saver.conn.close()
             self._saver = None
 
-    def describe(self) -> dict[str, Any]:
-        return {name: description(graph) for name, graph in declared(self._loaded).items()}
-
-    def history(self, path: str, thread_id: str, ns: str, before: str | None, limit: int) -> list[dict[str, Any]]:
-        """A page of `get_state_history`. Of the values, only those that the checkpoint does not itself hold."""
-        graph, saver = self._open(path)
-        config = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ns}}
+    def _history(self, request: ReadHistory) -> list[ExactState]:
+        graph, saver = self._open(request.database)
+        ns, before = request.ns, request.before
+        config = {"configurable": {"thread_id": request.thread_id, "checkpoint_ns": ns}}
         bound = {"configurable": {**config["configurable"], "checkpoint_id": before}} if before else None
         page, serde = [], JsonPlusSerializer()
         has_state = hasattr(declared(graph).get(node_names(ns)), "builder")
-        for state in graph.get_state_history(config, before=bound, limit=limit):
+        for state in graph.get_state_history(config, before=bound, limit=request.limit):
             saved = saver.get_tuple(state.config)
             assert saved is not None
             commands = dict(command_updates(saved))
@@ -57,33 +85,29 @@ class Session:
                 for name, value in values.items()
                 if name in commands or name not in saved.checkpoint["channel_values"]
             }
-            page.append(
-                {
-                    "checkpoint_id": state.config["configurable"]["checkpoint_id"],
-                    "tasks": [[task.id, task.name] for task in state.tasks],
-                    "values": {name: [tag, base64.b64encode(data).decode()] for name, (tag, data) in rebuilt.items()},
-                }
-            )
+            blobs = {name: Blob(tag, base64.b64encode(data).decode()) for name, (tag, data) in rebuilt.items()}
+            tasks = [Task(task.id, task.name) for task in state.tasks]
+            page.append(ExactState(state.config["configurable"]["checkpoint_id"], tasks, blobs))
         return page
 
-    def prepare(self, path: str, plan: dict[str, Any]) -> dict[str, Any]:
-        """Writes the fork, if the run needs one, and runs no node."""
-        _, saver = self._open(path)
-        graphs = Graphs(self._loaded, saver, plan["thread_id"], {run["ns"] for run in plan["runs"]})
-        prepared = prepare(graphs, plan)
-        self._runner = Runner(plan, prepared.trail[-1][0], prepared.watched, self._loop)
-        self.release()
-        return {"trail": prepared.trail, "due": prepared.due, "warnings": prepared.warnings}
+    def _prepare(self, request: Prepare) -> Prepared:
+        _, saver = self._open(request.database)
+        plan = request.plan
+        graphs = Graphs(self._loaded, saver, plan.thread_id, {run.ns for run in plan.runs})
+        prepared, watched = prepare(graphs, plan)
+        self._runner = Runner(plan, prepared.trail[-1].ns, watched, self._loop)
+        self._release()
+        return prepared
 
-    def run(self, path: str, answer: dict[str, Any] | None) -> dict[str, Any]:
-        """Goes on with the prepared run, as far as its next question."""
-        assert self._runner is not None
-        graph, _ = self._open(path)
+    def _resume(self, request: Resume) -> Ended:
+        if self._runner is None:
+            raise Malformed("Resume came before Prepare")
+        graph, _ = self._open(request.database)
         error = None
         try:
-            self._runner.go_on(graph, answer)
+            self._runner.go_on(graph, request.answer)
         except BaseException as raised:  # LangGraph has recorded it, if a node raised it
             traceback.print_exc()
             error = f"{type(raised).__name__}: {raised}"
-        self.release()
-        return {"error": error, "has_stopped": self._runner.stop.has_stopped}
+        self._release()
+        return Ended(error, self._runner.stop.has_stopped)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..protocol import PlannedEdit
 from . import Refusal, suggestion
 from .editing import ABSENT, checked, complaint, with_value
 
@@ -36,24 +37,24 @@ def stored_values(graph: Any, saver: Any, saved: Any) -> dict[str, Any]:
     return values
 
 
-def apply_edits(graph: Any, values: dict[str, Any], edits: list[dict[str, Any]]) -> list[str]:
+def apply_edits(graph: Any, values: dict[str, Any], edits: list[PlannedEdit]) -> list[str]:
     """Changes `values`, and gives the names of the channels that were edited."""
     schema = getattr(getattr(graph, "builder", None), "state_schema", None)
     for edit in edits:
-        name, *path = edit["path"]
+        name = edit.channel
         try:
             if name not in graph.channels or name.startswith(("branch:", "join:")):
                 raise Refusal(f"the graph has no such channel.{suggestion(name, graph.channels)}")
-            if edit["through_reducer"]:
-                values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), edit["value"])
+            if edit.through_reducer:
+                values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), edit.value)
             else:
-                values[name] = with_value(values.get(name, ABSENT), path, edit["value"])
+                values[name] = with_value(values.get(name, ABSENT), edit.path, edit.value)
             values[name] = checked(schema, values, name)
         except Exception as error:
             why = complaint(error.errors()[0]) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
             stop = "" if why.endswith((".", "?")) else "."
-            raise Refusal(f"The edit of {edit['shown']} is not valid: {why}{stop}") from None
-    return list(dict.fromkeys(edit["path"][0] for edit in edits))
+            raise Refusal(f"The edit of {edit.shown} is not valid: {why}{stop}") from None
+    return list(dict.fromkeys(edit.channel for edit in edits))
 
 
 def _reduced(channel: Any, value: Any, write: Any) -> Any:

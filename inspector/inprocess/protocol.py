@@ -1,0 +1,229 @@
+"""All that lgi and its child process say to each other. Both import this, so it needs only the standard library.
+
+lgi sends one request at a time, and the child answers with an event. A new message is a class here, and a line in
+`AnyRequest` or `Event`; mypy then names the `match` that has to handle it.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast, get_args
+
+from .wire import Malformed as Malformed
+from .wire import convert, decode
+from .wire import encode as encode
+
+# The user's own data, which is passed on unchecked.
+Json: TypeAlias = Any
+Path: TypeAlias = tuple[str | int, ...]
+R = TypeVar("R")
+
+
+# The graph's shape. `lgi graph --json` prints these as they are.
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    is_conditional: bool
+
+
+@dataclass(frozen=True)
+class Channel:
+    kind: str
+    type: str
+    reducer: str | None
+
+
+@dataclass(frozen=True)
+class Shape:
+    nodes: list[str]
+    edges: list[Edge]
+    channels: dict[str, Channel]
+
+
+# Exact state.
+
+
+class Task(NamedTuple):
+    id: str
+    name: str
+
+
+class Blob(NamedTuple):
+    """A value as LangGraph's serializer writes it."""
+
+    tag: str
+    base64: str
+
+
+class ExactState(NamedTuple):
+    checkpoint_id: str
+    tasks: list[Task]
+    # Only those that the checkpoint does not itself hold.
+    values: dict[str, Blob]
+
+
+# A run.
+
+
+class Place(NamedTuple):
+    ns: str
+    checkpoint_id: str
+
+
+# A checkpoint at each level, from the root graph down.
+Trail: TypeAlias = list[Place]
+
+
+class SubgraphRun(NamedTuple):
+    ns: str
+    # The id of the task that called it, or else its node's name.
+    caller: str
+    checkpoint_ids: list[str]
+    # The outer graph's checkpoint, if the file has it.
+    start: Place | None
+
+
+class PlannedEdit(NamedTuple):
+    channel: str
+    # Within the channel's value.
+    path: Path
+    value: Json
+    through_reducer: bool
+    # The whole path, as an error spells it.
+    shown: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    thread_id: str
+    trail: Trail
+    # What to call each outer checkpoint of the trail, when advising the user to replay from it.
+    outer_steps: list[str]
+    runs: list[SubgraphRun]
+    # Whether the thread never went on from the trail.
+    is_stopped: bool
+    # Otherwise the run is a plain resume.
+    forks: bool
+    edits: list[PlannedEdit]
+    has_answers: bool
+    # The node that the answers are for, if the file holds no question of its.
+    unseen_asker: str | None
+    steps: int | None
+    until_node: str | None
+    until_change: Path | None
+    context: Json
+    config: dict[str, Json]
+
+
+class Prepared(NamedTuple):
+    # Where the run goes on from.
+    trail: Trail
+    due: list[str]
+    warnings: list[str]
+
+
+class Answer(NamedTuple):
+    place: Place
+    task_id: str | None
+    # Among that task's interrupts.
+    question: int
+    value: Json
+
+
+class Ended(NamedTuple):
+    # What the graph raised.
+    error: str | None
+    # Whether it reached the plan's `steps` or `until_change`.
+    has_stopped: bool
+
+
+# Events, from the child.
+
+
+@dataclass(frozen=True)
+class Replied:
+    # Its type depends on the request, so `Request.reply` puts it in and `Request.result` takes it out.
+    value: Any
+
+
+@dataclass(frozen=True)
+class Refused:
+    message: str
+    # Whether another interpreter may cure it.
+    blames_interpreter: bool = False
+
+
+Event: TypeAlias = Replied | Refused
+
+
+# Requests, from lgi.
+
+
+class Request(Generic[R]):
+    """`R` is the type of the reply."""
+
+    @classmethod
+    def reply_type(cls) -> Any:
+        return get_args(vars(cls)["__orig_bases__"][0])[0]
+
+    def reply(self, value: R) -> Replied:
+        return Replied(value)
+
+    def result(self, replied: Replied) -> R:
+        return cast(R, convert(self.reply_type(), replied.value, f"{type(self).__name__}.reply"))
+
+
+@dataclass(frozen=True)
+class Load(Request[None]):
+    """Import the graph. This comes first, and once."""
+
+    spec: str
+    import_paths: list[str]
+
+
+@dataclass(frozen=True)
+class Describe(Request[dict[str, Shape]]):
+    """Each graph's shape, by the subgraph's node names. The root graph's key is empty."""
+
+
+@dataclass(frozen=True)
+class ReadHistory(Request[list[ExactState]]):
+    """A page of `get_state_history`."""
+
+    database: str
+    thread_id: str
+    ns: str
+    before: str | None
+    limit: int
+
+
+@dataclass(frozen=True)
+class Release(Request[None]):
+    """Close the database. That folds the -wal into the file, which lgi may then rename or remove."""
+
+
+@dataclass(frozen=True)
+class Prepare(Request[Prepared]):
+    """Check the plan, and write its fork if it needs one. No node runs."""
+
+    database: str
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class Resume(Request[Ended]):
+    """Go on with the prepared run, as far as its next question."""
+
+    database: str
+    answer: Answer | None
+
+
+AnyRequest: TypeAlias = Load | Describe | ReadHistory | Release | Prepare | Resume
+
+
+def decode_request(line: bytes) -> AnyRequest:
+    return cast(AnyRequest, decode(AnyRequest, line))
+
+
+def decode_event(line: bytes) -> Event:
+    return cast(Event, decode(Event, line))
