@@ -89,6 +89,12 @@ class ChannelProfile:
         """Its largest stored value or, if no checkpoint stores it, its largest write."""
         return max(self.points or filter(None, [self.largest_write]), key=lambda point: point.size)
 
+    @property
+    def rewritten_bytes(self) -> int:
+        """What the write rows hold beyond what was new, when nodes return the whole value for a small change."""
+        new = sum(point.size for point in self.changes) - self.kept_bytes
+        return self.write_bytes - new if self.write_bytes > 2 * new else 0
+
     def holds(self, digest: bytes) -> bool:
         return digest in self.pieces or digest in self.written_pieces
 
@@ -126,6 +132,10 @@ class ThreadProfile:
 
     def bytes_of(self, pieces: Counter[bytes]) -> int:
         return sum(self.piece_sizes[digest] * copies for digest, copies in pieces.items())
+
+    def writers(self, channel: ChannelProfile, at: Point) -> list[str]:
+        tasks = self.thread.step(at.key).tasks
+        return [task.name for task in tasks if any(row.channel == channel.name for row in task.rows)]
 
     def _channel(self, group: str, name: str) -> ChannelProfile:
         if (group, name) not in self.channels:

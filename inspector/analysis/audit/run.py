@@ -1,22 +1,22 @@
 """The audit of a whole database."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
 
 from msgspec.structs import replace
 
-from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, SMALLEST_SAVING
-from inspector.analysis.audit.agent_advice import messages_fix
+from inspector.analysis.audit.advice import SMALLEST_SAVING
 from inspector.analysis.audit.budgets import Budgets, budget_findings
-from inspector.analysis.audit.file_rules import file_findings
 from inspector.analysis.audit.profile import ThreadProfile
-from inspector.analysis.audit.thread_rules import DELTA_FIX, delta_overhead, thread_findings
+from inspector.analysis.audit.rule import Rule, SummedRule
+from inspector.analysis.audit.rules import RULES
+from inspector.analysis.audit.thread_rules import thread_findings
 from inspector.analysis.finding import Finding
 from inspector.analysis.scan import Scan
-from inspector.codec.channels import is_bookkeeping
 from inspector.history.database import Database
+from inspector.history.thread import Thread
 from inspector.store.usage import Usage
 from inspector.support.errors import did_you_mean
 from inspector.support.units import count, format_size
@@ -29,10 +29,14 @@ _Cause = tuple[str, str]
 class Audit(Scan):
     """Findings that fill in as `scan` is consumed. Without `advice`, only budgets are checked."""
 
-    def __init__(self, database: Database, budgets: Budgets, advice: bool = True) -> None:
+    def __init__(
+        self, database: Database, budgets: Budgets, advice: bool = True, rules: Sequence[type[Rule]] = RULES
+    ) -> None:
         self._database = database
         self._budgets = budgets
         self._advice = advice
+        self._rules = [rule() for rule in rules]
+        self._summed = {rule.name: rule for rule in self._rules if isinstance(rule, SummedRule)}
         self._general: list[Finding] = []
         self._by_cause: dict[_Cause, list[Finding]] = {}
         self._other_savings: Counter[_Cause] = Counter()
@@ -54,7 +58,9 @@ class Audit(Scan):
             self._database.forget()
             done += usage.disk_bytes
         if self._advice:
-            self._general += file_findings(store)
+            # What only one kind of database can waste, its store names.
+            self._general += (Finding(w.rule, w.severity, w.message, w.fix, saving=w.bytes) for w in store.waste())
+            self._general += filter(None, (rule.check_database(store) for rule in self._rules))
         self._general += self._unused_budgets()
         yield 1
 
@@ -78,11 +84,11 @@ class Audit(Scan):
         thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
         if thread and may_be_over:
             self._general += budget_findings(thread, self._budgets, thread.write_sizes(), usage)
-        found = list(thread_findings(ThreadProfile(thread, self._database.store.advice))) if thread and may_save else []
+        found = list(thread_findings(self._profile(thread), self._rules)) if thread and may_save else []
         for finding in found:
             self._keep(_with_compression(finding, usage))
         if self._advice:
-            self._add_small_lists(usage, {finding.path[0] for finding in found})
+            self._add_small_savings(usage, {finding.path[0] for finding in found})
 
     def _keep(self, finding: Finding) -> None:
         cause = (finding.rule, str(finding.path[0]))
@@ -94,37 +100,26 @@ class Audit(Scan):
             self._other_savings[cause] += kept.pop().saving
             self._other_threads[cause] += 1
 
-    def _add_small_lists(self, usage: Usage, reported: set[str | int]) -> None:
-        """A list that wastes little in one thread may waste much in ten thousand."""
-        for name, channel in usage.channels.items():
-            saving = channel.checkpoint_bytes - delta_overhead(usage.checkpoints)
-            if (
-                channel.kept_item_bytes
-                and 0 < saving < SMALLEST_SAVING
-                and name not in reported
-                and name not in ENTRYPOINT_CHANNELS
-                and not is_bookkeeping(name)
-            ):
-                self._other_savings["growing-list", name] += saving
-                self._other_threads["growing-list", name] += 1
-                if ("growing-list", name) not in self._fixes:
-                    self._fixes["growing-list", name] = self._small_list_fix(usage.thread_id, name)
+    def _add_small_savings(self, usage: Usage, reported: set[str | int]) -> None:
+        for rule in self._summed.values():
+            for channel, saving in rule.small_savings(usage):
+                if 0 < saving < SMALLEST_SAVING and channel not in reported:
+                    cause = (rule.name, channel)
+                    self._other_savings[cause] += saving
+                    self._other_threads[cause] += 1
+                    if cause not in self._fixes:
+                        thread = self._database.thread_if_present(usage.thread_id)
+                        self._fixes[cause] = rule.summed_fix(self._profile(thread), channel) if thread else rule.fix
 
-    def _small_list_fix(self, thread_id: str, name: str) -> str:
-        """The first such thread stands for all, in whether an agent's library built its graph."""
-        thread = self._database.thread_if_present(thread_id)
-        if thread is None:
-            return DELTA_FIX
-        profile = ThreadProfile(thread, self._database.store.advice)
-        fixes = (messages_fix(profile, channel) for channel in profile.channels.values() if channel.name == name)
-        return next(filter(None, fixes), DELTA_FIX)
+    def _profile(self, thread: Thread) -> ThreadProfile:
+        return ThreadProfile(thread, self._database.store.advice)
 
     def _rest_of(self, cause: _Cause) -> Finding | None:
         (rule, channel), saving, threads = cause, self._other_savings[cause], self._other_threads[cause]
         if cause in self._by_cause:
             message = f"The same holds for '{channel}' in {count(threads, 'smaller thread')}."
         else:
-            message = f"The list '{channel}' is stored whole at every step of {count(threads, 'small thread')}."
+            message = self._summed[rule].summed_message(channel, threads)
         fix = self._fixes[cause]
         return (
             Finding(rule, "info", message, fix, path=(channel,), saving=saving) if saving >= SMALLEST_SAVING else None

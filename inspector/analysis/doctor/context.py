@@ -1,35 +1,53 @@
 """A thread under examination, and the wording that its findings share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import cached_property
 
 import msgspec
 
+from inspector.analysis.diff.comparison import writers_of
+from inspector.analysis.doctor.clues import Clues
+from inspector.analysis.doctor.stops import Stop, stops_at
 from inspector.analysis.finding import Finding, Severity
-from inspector.analysis.secrets.detection import Secret, masked
+from inspector.analysis.secrets.detection import masked, secrets_in
 from inspector.analysis.secrets.spellings import spellings
+from inspector.codec.channels import START
 from inspector.codec.message_summary import Call
 from inspector.codec.messages import ToolCall
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
+from inspector.history.database import Database
 from inspector.history.subagents import call_of, graph_name, graph_title, starting_call
 from inspector.history.task import Task
 from inspector.history.thread import Thread
+from inspector.support.errors import listing
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
 MOST_NAMED = 5
+_THREADS_COMPARED = 20
 _QUOTED_LENGTH = 200
 _ARGUMENTS_LENGTH = 120
 _LARGEST_QUOTED = 1_000_000
 
 
 class RuleContext:
-    def __init__(self, thread: Thread, secrets: list[Secret], open_loops: Sequence[Key] = ()) -> None:
+    def __init__(self, database: Database, thread: Thread, clues: Clues) -> None:
+        self._database = database
         self.thread = thread
-        self.secrets = secrets
-        # Where each tool loop shows that was still going when its conversation ended.
-        self.open_loops = open_loops
-        self._hidden = {text for secret in secrets for text in spellings(secret.text)}
+        self.clues = clues
+        self.advice = database.store.advice
+        # Sought whichever rules run, since no finding may print one.
+        self.secrets = list(secrets_in(thread)) if clues.may_hold_a_secret else []
+        self._hidden = {text for secret in self.secrets for text in spellings(secret.text)}
+
+    @cached_property
+    def stops(self) -> list[Stop]:
+        """Of the thread's last run."""
+        return list(stops_at(self.thread, self.thread.head(), self.newest_threads))
+
+    def newest_threads(self) -> Iterable[Thread]:
+        return self._database.each_thread(self._database.threads(_THREADS_COMPARED))
 
     def say(self, text: str, length: int = _QUOTED_LENGTH) -> str:
         """Stored text for a finding. It is masked before it is cut, so that no part of a secret shows."""
@@ -53,6 +71,18 @@ class RuleContext:
         calls = ((task, call_of(self.thread, key, task)) for task in tasks[:MOST_NAMED])
         shown = ", ".join(self.call(call) if call else f"'{task.label}'" for task, call in calls)
         return shown if len(tasks) <= MOST_NAMED else f"{shown} and {len(tasks) - MOST_NAMED:,} more"
+
+    def subject(self, key: Key, task: Task) -> str:
+        """A task, as the start of a sentence."""
+        if call := call_of(self.thread, key, task):
+            ran = f", which ran the subagent '{task.subagent}'," if task.subagent else ""
+            return f"The tool call {self.call(call)} in the node '{task.label}'{ran}"
+        return "A node whose name is not in the database" if task.name == "?" else f"The node '{task.label}'"
+
+    def writers(self, key: Key, channel: str) -> str:
+        """Who wrote the channel in the step that led to `key`."""
+        names = list(dict.fromkeys(writers_of(self.thread, self.thread.step(key), channel)))
+        return "the input" if names == [START] else listing(names) or "a node"
 
     def started_by(self, key: Key) -> str:
         """Tells apart the runs of one subagent."""

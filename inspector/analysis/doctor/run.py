@@ -1,20 +1,19 @@
-"""The doctor's round: a quick pass over every row, then a close look at the threads that gave it cause."""
+"""The doctor's round: a quick pass over every row, then a close look at the threads that a rule asks for."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
+from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
-from inspector.analysis.doctor.history_rules import broken_delta_chains, ignored_resumes, missing_checkpoints
-from inspector.analysis.doctor.stops import abandoned_failures, stop_findings
-from inspector.analysis.doctor.value_rules import secret_findings, value_findings
+from inspector.analysis.doctor.rule import MOST_OF_A_KIND, Rule, overriding
+from inspector.analysis.doctor.rules import RULES
 from inspector.analysis.doctor.value_scanner import ValueScanner
 from inspector.analysis.finding import Finding
 from inspector.analysis.scan import Scan
-from inspector.analysis.secrets.detection import may_hold_a_secret, secrets_in
+from inspector.analysis.secrets.detection import may_hold_a_secret
 from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.history.orphans import settled_orphans
@@ -24,10 +23,10 @@ from inspector.store.protocol import ScannedCheckpoint, ScannedWrite
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
 from inspector.support.keys import Key
+from inspector.support.paths import Path
 from inspector.support.units import count
 
 _SEVERITIES = ("error", "warning", "info")
-_THREADS_COMPARED = 20
 _EXAMINED_TOGETHER = 20
 _WAITED_BYTES = 4_000_000
 _SCREENED_AT_ONCE = 50_000
@@ -38,10 +37,11 @@ _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 class Doctor(Scan):
     """Findings that fill in as `scan` is consumed."""
 
-    def __init__(self, database: Database, thread_id: str | None = None) -> None:
+    def __init__(self, database: Database, thread_id: str | None = None, rules: Sequence[type[Rule]] = RULES) -> None:
         self._database = database
         self._store = database.store
         self._thread_id = thread_id
+        self._rules = {rule.name: rule() for rule in rules}
         # One for each thread and fault, before those with one cause are put together.
         self.each: list[Finding] = []
         self._bytes_read = self._total_bytes = 0
@@ -51,7 +51,6 @@ class Doctor(Scan):
         rows = self._database.threads() if only is None else []
         stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
         with_errors = store.threads_with_errors() if only is None else {only}
-        stopped |= with_errors
         orphans: dict[str, list[Orphans]] = {}
         for entry in settled_orphans(store, only):
             orphans.setdefault(entry.thread_id, []).append(entry)
@@ -60,31 +59,36 @@ class Doctor(Scan):
             with_secrets.update(suspects)
             yield 0
         self._total_bytes, next_report = store.space().page_bytes, 0
+        rules = list(self._rules.values())
+        scanner, screening = ValueScanner(rules), overriding(rules, Rule.screen)
         # Threads are opened a few together, which saves round trips to a server.
-        waiting: list[_Visit] = []
+        waiting: list[tuple[Clues, list[Rule]]] = []
         examined_at = 0
         for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
-            visit = _Visit(self._database, thread_id)
+            clues = Clues(thread_id, orphans.pop(thread_id, []))
+            clues.may_have_stopped = only is not None or thread_id in stopped
+            clues.may_have_errors = thread_id in with_errors
+            clues.may_hold_a_secret = thread_id in with_secrets
+            reader = _RowReader(self._database, clues, scanner)
             for checkpoint in checkpoints:
-                visit.see(checkpoint)
+                reader.see(checkpoint)
                 self._bytes_read += checkpoint.size
                 if self._bytes_read >= next_report:
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
                     yield self._share_done
-            visit.scanner.finish()
-            visit.has_secrets = visit.scanner.may_hold_a_secret or thread_id in with_secrets
-            visit.has_errors, visit.orphans = thread_id in with_errors, orphans.pop(thread_id, [])
-            if visit.opened:  # it holds what it has read, so it does not wait
-                self._examine(visit, visit.opened)
+            scanner.end_thread()
+            asking = [rule for rule in screening if rule.screen(clues)]
+            if reader.opened:  # it holds what it has read, so it does not wait
+                self._examine(reader.opened, clues, asking)
                 next_report = 0  # that may have taken long
-            elif only or visit.gives_cause or thread_id in stopped:
-                waiting.append(visit)
+            elif asking or clues.anomalies:
+                waiting.append((clues, asking))
             if len(waiting) == _EXAMINED_TOGETHER or (waiting and self._bytes_read > examined_at + _WAITED_BYTES):
                 yield from self._examine_all(waiting)
                 waiting, examined_at = [], self._bytes_read
         yield from self._examine_all(waiting)
         for thread_id, entries in orphans.items():
-            self.each += missing_checkpoints(thread_id, None, entries, store.advice)
+            self.each += (finding for rule in rules for finding in rule.check_absent(Clues(thread_id, entries)))
         yield 1
 
     @property
@@ -112,79 +116,70 @@ class Doctor(Scan):
                 batch, size = [], 0
         yield _suspects(batch)
 
-    def _examine_all(self, visits: list["_Visit"]) -> Iterator[float]:
-        threads = self._database.threads_in_turn(visit.thread_id for visit in visits)
-        for visit, thread in zip(visits, threads, strict=True):
+    def _examine_all(self, waiting: list[tuple[Clues, list[Rule]]]) -> Iterator[float]:
+        threads = self._database.threads_in_turn(clues.thread_id for clues, _ in waiting)
+        for (clues, asking), thread in zip(waiting, threads, strict=True):
             if thread:
-                self._examine(visit, thread)
+                self._examine(thread, clues, asking)
             yield self._share_done
 
-    def _examine(self, visit: "_Visit", thread: Thread) -> None:
-        loops = (
-            anomaly
-            for anomaly in visit.scanner.anomalies.values()
-            if anomaly.kind == "loop" and anomaly.evidence.is_open
-        )
-        open_loops = [thread.key(anomaly.ns, anomaly.checkpoint_id) for anomaly in loops]
-        context = RuleContext(thread, list(secrets_in(thread)) if visit.has_secrets else [], open_loops)
-        self.each += stop_findings(context, self._some_threads)
-        self.each += abandoned_failures(context) if visit.has_errors else ()
-        self.each += value_findings(context, visit.scanner.anomalies.values())
-        self.each += secret_findings(context)
-        self.each += ignored_resumes(context)
-        self.each += broken_delta_chains(context, self._store.advice) if visit.has_delta_channels else ()
-        self.each += missing_checkpoints(thread.id, thread, visit.orphans, self._store.advice) if visit.orphans else ()
+    def _examine(self, thread: Thread, clues: Clues, asking: list[Rule]) -> None:
+        context = RuleContext(self._database, thread, clues)
+        unexplained = {anomaly.rule for anomaly in clues.anomalies.values()}
+        for rule in self._rules.values():
+            if rule.checks_any_open_thread or rule in asking:
+                self.each += rule.check(context)
+            if rule.name in unexplained:  # every rule's at once, so that they stay in the order seen
+                self.each += self._explained(context)
+                unexplained.clear()
         if self._thread_id is None:
             self._database.forget()
 
-    def _some_threads(self) -> Iterable[Thread]:
-        return self._database.each_thread(self._database.threads(_THREADS_COMPARED))
+    def _explained(self, context: RuleContext) -> Iterator[Finding]:
+        reported: dict[tuple[str, str], list[Path]] = {}
+        for anomaly in context.clues.anomalies.values():
+            rule, channel = self._rules[anomaly.rule], anomaly.path[:1]
+            channels = reported.setdefault((anomaly.rule, anomaly.kind), [])
+            if len(channels) == MOST_OF_A_KIND or (rule.once_per_channel and channel in channels):
+                continue
+            if anomaly.key in context.thread and (finding := rule.explain(context, anomaly)):
+                channels.append(channel)
+                yield finding
 
 
-class _Visit:
-    """Feeds one thread's rows to a ValueScanner. The thread is opened only when a row needs more than the last."""
+class _RowReader:
+    """Feeds one thread's rows to the scanner. The thread is opened only when a row needs more than the last."""
 
-    def __init__(self, database: Database, thread_id: str) -> None:
-        self.thread_id = thread_id
-        self._open = partial(database.thread_if_present, thread_id)
+    def __init__(self, database: Database, clues: Clues, scanner: ValueScanner) -> None:
+        self._database = database
+        self._clues = clues
+        self._scanner = scanner
         self.opened: Thread | None = None
-        self.scanner = ValueScanner()
-        # Whether it has a fork, a gap or a DeltaChannel, any of which the rules about history must look at.
-        self.is_unusual = self.has_delta_channels = False
-        self.has_secrets = self.has_errors = False
-        self.orphans: list[Orphans] = []
         self._last: tuple[str, str | None] | None = None
         self._values: Mapping[str, Value] = {}
-
-    @property
-    def thread(self) -> Thread | None:
-        self.opened = self.opened or self._open()
-        return self.opened
-
-    @property
-    def gives_cause(self) -> bool:
-        return bool(self.has_secrets or self.scanner.anomalies or self.is_unusual or self.orphans)
+        scanner.start_thread(clues)
 
     def see(self, row: ScannedCheckpoint) -> None:
         if self._last != (row.ns, row.parent_id):
-            self.is_unusual |= bool(row.parent_id)
+            self._clues.may_have_forks |= bool(row.parent_id)
             self._values = self._state_at(row, row.parent_id) if row.parent_id else {}
-            self.scanner.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
+            self._scanner.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
         self._last = (row.ns, row.checkpoint_id)
         values: Mapping[str, Value] = self._values if row.channels is None else row.channels
         if row.metadata.find(_HAS_DELTA_CHANNELS) >= 0:  # twice as quick as `in`, on so few bytes
-            self.is_unusual = self.has_delta_channels = True
+            self._clues.has_delta_channels = True
             values = {**self._state_at(row, row.checkpoint_id), **values}
         if row.channels is None:
-            self.scanner.may_hold_a_secret = True
-        self.scanner.see(row.checkpoint_id, row.metadata, self._values, values)
+            self._clues.may_hold_a_secret = True
+        self._scanner.see(row, self._values, values)
         self._values = values
 
     def _state_at(self, row: ScannedCheckpoint, checkpoint_id: str) -> Mapping[str, Value]:
         key = Key(row.thread_id, row.ns, checkpoint_id)
-        if self.thread is None or key not in self.thread:
+        self.opened = self.opened or self._database.thread_if_present(row.thread_id)
+        if self.opened is None or key not in self.opened:
             return {}
-        state = self.thread.state(key)
+        state = self.opened.state(key)
         # A rebuilt value that is known to be wrong would raise false alarms.
         doubtful = {
             name for name, inference in state.inferred.items() if inference.check in ("contradicted", "incomplete")

@@ -4,7 +4,7 @@ import pytest
 from langgraph.types import Command
 
 from inspector import Inspector
-from inspector.analysis.doctor.conversation import conversation_faults
+from inspector.analysis.doctor.rules.tool_loop import loops_in
 from inspector.codec.message_summary import Call, MessageSummary
 from tests.agents import ask, deep, shop
 from tests.helpers import on, saver_at, sql
@@ -50,7 +50,7 @@ def test_a_loop_of_an_earlier_run_does_not_explain_a_stop(db):
 )
 def test_cycles(calls, rounds):
     messages = [MessageSummary("ai", None, 0, [Call("read", {"page": page})], None) for page in calls]
-    assert [fault.times for fault in conversation_faults(messages, (), True) if fault.cycle] == rounds
+    assert [loop.times for loop in loops_in(messages, (), True) if loop.cycle] == rounds
 
 
 def test_a_tool_that_only_returned_errors_is_told_but_is_not_wrong(db, lgi):

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from inspector.analysis.audit.advice import ENTRYPOINT_CHANNELS, MOSTLY, advice, named
-from inspector.analysis.audit.agent_advice import FILES_FIX, group_title, holds_agent_files, subagent_fix
+from inspector.analysis.audit.advice import (
+    MOSTLY,
+    SMALLEST_SAVING,
+    named,
+)
 from inspector.analysis.audit.profile import ChannelProfile, ThreadProfile
-from inspector.analysis.finding import Finding
 from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.support.units import format_size
 
@@ -15,8 +18,18 @@ _Places = Counter[tuple[str, str]]
 _MOST_NAMED = 3
 
 
-def copy_findings(profile: ThreadProfile) -> Iterator[tuple[Finding, _Places]]:
-    """Each with the channels that hold its copies."""
+class Copy(NamedTuple):
+    into: str  # "channel", "subgraph" or "sends"
+    # The channels that hold most of the original and of the copies.
+    source: ChannelProfile
+    holder: ChannelProfile
+    places: _Places
+    # How much, and from where, as the start of a sentence.
+    what: str
+
+
+def copies_in(profile: ThreadProfile) -> Iterator[Copy]:
+    """Those that are large enough to report."""
     groups: dict[tuple[str, ...], tuple[_Places, _Places]] = {}
     for place, channel in profile.channels.items():
         if place == (profile.thread.top, START):
@@ -40,14 +53,11 @@ def copy_findings(profile: ThreadProfile) -> Iterator[tuple[Finding, _Places]]:
             sources[home.group, home.name] += profile.piece_sizes[digest] * copies
             places[place] += profile.piece_sizes[digest] * copies
     for name, (sources, places) in groups.items():
-        copy = profile.channels[max(places, key=lambda place: (not is_bookkeeping(place[1]), places[place]))]
-        what = f"{format_size(places.total())} of content from {_listed(profile, sources)}"
-        rule, message, fix = _copy_advice(profile, name[0], what, copy)
-        source = profile.channels[sources.most_common(1)[0][0]]
-        if holds_agent_files(profile, source) or (name[0] == "channel" and holds_agent_files(profile, copy)):
-            fix = FILES_FIX
-        if finding := advice(rule, copy.largest, (copy.name,), places.total(), message, fix):
-            yield finding, places
+        if places.total() >= SMALLEST_SAVING:
+            source = profile.channels[sources.most_common(1)[0][0]]
+            holder = profile.channels[max(places, key=lambda place: (not is_bookkeeping(place[1]), places[place]))]
+            what = f"{format_size(places.total())} of content from {_listed(profile, sources)}"
+            yield Copy(name[0], source, holder, places, what)
 
 
 def _is_sent_needlessly(profile: ThreadProfile, sends: ChannelProfile, home: ChannelProfile, digest: bytes) -> bool:
@@ -73,26 +83,3 @@ def _listed(profile: ThreadProfile, sources: _Places) -> str:
     if len(sources) > _MOST_NAMED:
         names.append(f"{len(sources) - _MOST_NAMED:,} more")
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _copy_advice(profile: ThreadProfile, kind: str, what: str, copy: ChannelProfile) -> tuple[str, str, str]:
-    if kind == "sends":
-        return (
-            "copied-into-sends",
-            f"{what} is stored again inside Sends.",
-            "Send each worker only its own part, or an id.",
-        )
-    if kind == "subgraph":
-        return (
-            "copied-into-subgraph",
-            f"{what} is stored again in the checkpoints and writes of {group_title(profile, copy.group)}.",
-            subagent_fix(profile, copy.group)
-            or "Give the subgraph a state of only the keys it needs, or compile it with checkpointer=False if it never "
-            "has to pause or resume.",
-        )
-    fix = "Keep it in one channel, and have the other hold an index or an id."
-    if copy.name in ENTRYPOINT_CHANNELS:
-        fix = (
-            "Return entrypoint.final(value=..., save=...), so that the result and what is saved are not both the whole."
-        )
-    return "duplicate-content", f"{what} is stored again in '{copy.name}'.", fix

@@ -1,0 +1,37 @@
+"""Every rule of the doctor. The table in docs/post-mortem.md is tested against this list."""
+
+from inspector.analysis.doctor.rule import Rule
+from inspector.analysis.doctor.rules.broken_delta_chain import BrokenDeltaChain
+from inspector.analysis.doctor.rules.doubled_list import DoubledList
+from inspector.analysis.doctor.rules.failed import Failed
+from inspector.analysis.doctor.rules.ignored_resume import IgnoredResume
+from inspector.analysis.doctor.rules.interrupted import Interrupted
+from inspector.analysis.doctor.rules.missing_checkpoint import MissingCheckpoint
+from inspector.analysis.doctor.rules.resent_history import ResentHistory
+from inspector.analysis.doctor.rules.secret import StoredSecret
+from inspector.analysis.doctor.rules.tool_error import ToolError
+from inspector.analysis.doctor.rules.tool_loop import ToolLoop
+from inspector.analysis.doctor.rules.type_drift import TypeDrift
+from inspector.analysis.doctor.rules.unanswered_tool_call import UnansweredToolCall
+from inspector.analysis.doctor.rules.unfinished import Unfinished
+from inspector.analysis.doctor.rules.unreadable import Unreadable
+from inspector.analysis.doctor.rules.write_conflict import WriteConflict
+
+# Findings that are as grave as each other, and at the same step, are listed in this order.
+RULES: tuple[type[Rule], ...] = (
+    Failed,
+    Interrupted,
+    Unfinished,
+    WriteConflict,
+    Unreadable,
+    UnansweredToolCall,
+    ToolLoop,
+    ToolError,
+    DoubledList,
+    ResentHistory,
+    TypeDrift,
+    StoredSecret,
+    IgnoredResume,
+    BrokenDeltaChain,
+    MissingCheckpoint,
+)

@@ -1,0 +1,25 @@
+"""Parallel tasks that wrote one channel with no reducer. LangGraph does not store that error."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.rule import StopRule
+from inspector.analysis.finding import Finding
+from inspector.support.errors import listing
+
+
+class WriteConflict(StopRule):
+    name = "write-conflict"
+    severity = "error"
+    fix = "Give it a reducer, as in {channel}: Annotated[list, operator.add], or let only one parallel node write it."
+
+    def check(self, context: RuleContext) -> Iterator[Finding]:
+        for stop in context.stops:
+            if stop.kind == "clash":
+                message = (
+                    f"{listing(list(stop.writers))} each wrote '{stop.channel}' after {context.at(stop.key)}, and no "
+                    "checkpoint follows. That channel is never seen to merge writes, so LangGraph most likely raised "
+                    "InvalidUpdateError."
+                )
+                fix = self.fix.format(channel=stop.channel)
+                yield self.finding(context, stop.key, message, (stop.channel,), fix=fix)
