@@ -1,7 +1,8 @@
 """A message as one line of JSON, and back. Whatever is read is checked against the annotations of its class.
 
-A field may be str, int, float, bool, None, Any, a list, `tuple[X, ...]`, a dict with str keys, a union, a dataclass
-or a NamedTuple. No error quotes a value, since a config may hold a credential.
+A message is a dataclass. A field may be str, int, float, bool, None, Any, a list, `tuple[X, ...]`, a dict with str
+keys, a dataclass (an object), a NamedTuple (a list), or a union whose members are different types of JSON.
+No error quotes a value, since a config may hold a credential.
 """
 
 import dataclasses

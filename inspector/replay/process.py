@@ -31,17 +31,20 @@ main()
 """
 
 
+def child_command(python: str) -> list[str]:
+    # -B: bytecode is judged fresh by whole seconds, which would miss a quick edit of the same length.
+    return [python, "-uBc", _BOOTSTRAP, str(Path(__file__).parent.with_name("inprocess"))]
+
+
 class Child:
     """Starting one loads the user's code afresh."""
 
     def __init__(self, target: Target, log: Log) -> None:
         environment = {**target.environment, **os.environ, "PYTHONIOENCODING": "utf-8"}
-        # -B: bytecode is judged fresh by whole seconds, which would miss a quick edit of the same length.
-        command = [target.python, "-uBc", _BOOTSTRAP, str(Path(__file__).parent.with_name("inprocess"))]
         pipe = subprocess.PIPE
         try:
             self._process = subprocess.Popen(
-                command,
+                child_command(target.python),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,

@@ -183,16 +183,16 @@ class Budget(BaseModel):
     until: datetime.date
 
 
-class Trip(BaseModel):
+class Purchase(BaseModel):
     n: int = 0
     budget: Budget | None = None
     seen: str = ""
 
 
 typed = chain(
-    Trip,
+    Purchase,
     plan=lambda _: {"budget": Budget(amount=5, until=datetime.date(2026, 3, 1))},
-    use=lambda trip: {"seen": f"{type(trip.budget).__name__} {trip.budget.amount} {trip.budget.until.year}"},
+    use=lambda state: {"seen": f"{type(state.budget).__name__} {state.budget.amount} {state.budget.until.year}"},
 )
 
 

@@ -11,8 +11,7 @@ from inspector import Inspector
 from tests.helpers import CORPUS, sql, write_values
 from tests.releases import needs_current
 from tests.replay import project
-
-PROJECTS = Path(__file__).parents[2] / ".venv/projects"
+from tests.replay.environments import project_python
 
 
 @pytest.fixture
@@ -323,10 +322,7 @@ def test_a_graph_from_langgraph_json_gets_its_env_file(db, tmp_path, out, lgi):
 
 @pytest.mark.parametrize("release", ["0.6", "current"])
 def test_the_projects_own_interpreter(db, out, lgi, release):
-    python = PROJECTS / release / "bin/python"
-    if not python.exists():
-        assert not os.environ.get("CI"), "make did not install the projects"
-        pytest.skip("`make test` installs the projects")
+    python = project_python(release)
     assert subprocess.run([python, "-Ic", "import inspector"], capture_output=True).returncode == 1
     for name, written, arguments, expected in (
         ("fans_out", [], ["--set", "__pregel_tasks[2].arg.page=7"], {"log": [0, 1, 7], "n": 1}),
@@ -342,7 +338,7 @@ def test_the_projects_own_interpreter(db, out, lgi, release):
     ):
         db.unlink(missing_ok=True)
         subprocess.run([python, project.__file__, db, name, *written], check=True, capture_output=True)
-        options = ["--graph", f"{project.__file__}:{name}", "--python", PROJECTS / release, "--out", out, "--force"]
+        options = ["--graph", f"{project.__file__}:{name}", "--python", python.parents[1], "--out", out, "--force"]
         assert lgi("replay", db, "t", *arguments, *options).status == 0
         assert Inspector(out).show("t").values == expected
 
