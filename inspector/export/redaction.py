@@ -1,8 +1,9 @@
 """Masking secrets and named fields in every copy: in the state, writes, Sends, metadata and inside longer texts."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from xxhash import xxh3_64_hexdigest, xxh3_128_digest
+from xxhash import xxh3_128_digest
 
 from inspector.analysis.provenance.tracking import Tracker
 from inspector.analysis.secrets.detection import MASK, Secret
@@ -11,7 +12,7 @@ from inspector.codec.blobs import encrypt_with_environment_key, read_blob
 from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
 from inspector.codec.rewriting import FieldFilter, Rewriter
-from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Opaque, Scalar, Value
+from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Fields, Items, Opaque, Scalar, Value
 from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
@@ -36,6 +37,14 @@ _ABOUT_A_MESSAGE = frozenset({*_STRUCTURAL, "id", "tool_call_id", "name", "usage
 _FREE_FORM = frozenset({"args", "arguments", "input", "artifact"})
 _AROUND_A_SENDS_NODE = frozenset({SENDS, "pending_sends", "node", "args"})
 _KEPT_METADATA = frozenset({"source", "step", "parents", "counters_since_delta_snapshot"})
+# Reducers merge records by these, and a tool's result finds its call by one.
+_IDS = frozenset({"id", "tool_call_id"})
+# Stored as lists, whose equal members merge on loading. A JS Map is a list of pairs.
+_SETS = frozenset({"builtins.set", "builtins.frozenset", "Set", "Map"})
+_MAY_BE_A_SET = re.compile(rb"[sS]et|Map")
+_TYPE_NAME_WITHIN = 120
+# Early savers end a channel's version with the MD5 of its value, which would confirm a guess.
+_HASH_IN_A_VERSION = re.compile(rb"(?<=\d{32}\.)[0-9a-f]{32}")
 
 
 class Redaction:
@@ -46,34 +55,44 @@ class Redaction:
         self._secrets = {secret.text for secret in secrets}
         self._texts: set[str] = set()
         self._others: set[tuple[str | None, bytes]] = set()
+        # The keys and set members under the paths, which are numbered wherever they stand. Each is a text or a digest.
+        self._distinct: set[str | bytes] = set()
+        self._numbers: dict[str | bytes, int] = {}
         for path in paths:
             self._gather(thread, path)
         self.count = len(self._secrets | self._texts) + len(self._others)
         inside = {text for text in self._texts if len(text) >= _SHORTEST_INSIDE} | self._secrets
         self._inside = sorted({spelled for text in inside for spelled in spellings(text)}, key=len, reverse=True)
         self._nodes = set(_nodes_sent_to(thread))
-        self._rewriter = Rewriter(self)
+        self._rewriter = _SetAwareRewriter(self)
 
-    def text(self, text: str, name: str | None) -> str:
+    def text(self, text: str, name: str | None, is_member: bool = False) -> str:
         kept = self._nodes if name in _AROUND_A_SENDS_NODE else _STRUCTURAL.get(name or "", ())
         if text in kept and text not in self._secrets:
             return text
-        return MASK if text in self._texts else self._masked(text)
+        masked = MASK if text in self._texts else self._masked(text)
+        return self._numbered(masked, text) if is_member or name in _IDS or text in self._distinct else masked
 
     def key(self, text: str) -> str:
-        """Two masked keys of one map must stay two keys."""
         is_data = not text.isidentifier() and (len(text) >= _SHORTEST_KEY or text in self._texts)
         masked = self._masked(text) if is_data or text in self._secrets else text
-        return text if masked == text else f"{masked}{xxh3_64_hexdigest(text.encode())[:4]}"
+        return self._numbered(masked, text)
 
-    def binary(self, data: bytes) -> bytes:
+    def binary(self, data: bytes, is_member: bool = False) -> bytes:
+        masked = data
         for text in self._inside:
-            data = data.replace(text.encode(), MASK.encode())
-        return data
+            masked = masked.replace(text.encode(), MASK.encode())
+        return (
+            masked + self._number(xxh3_128_digest(data)).encode() if is_member and MASK.encode() in masked else masked
+        )
 
-    def whole(self, value: Value, name: str | None) -> str | None:
+    def whole(self, value: Value, name: str | None, is_member: bool = False) -> str | None:
         is_masked = self._others and ((name, value.digest) in self._others or (None, value.digest) in self._others)
-        return MASK if is_masked else None
+        if not is_masked:
+            return None
+        return (
+            MASK + self._number(value.digest) if is_member or name in _IDS or value.digest in self._distinct else MASK
+        )
 
     def rewrite(self, column: str, tag: str | None, blob: bytes) -> bytes:
         stop_if_cancelled()
@@ -103,12 +122,25 @@ class Redaction:
             data = bytes(shape.data) if isinstance(shape, Opaque) else b""
             return MASK.encode() if data and (None, xxh3_128_digest(data)) in self._others else self.binary(data)
         if column == "checkpoint":
-            return self._rewriter.rewrite_fields(value, _checkpoint_fields)
+            masked = self._rewriter.rewrite_fields(value, _checkpoint_fields)
+            versions = value.fields.get("channel_versions")
+            has_hashes = isinstance(versions, Encoded) and _HASH_IN_A_VERSION.search(versions.raw)
+            return _HASH_IN_A_VERSION.sub(b"0" * 32, masked) if has_hashes else masked
         if column == "metadata":
             return self._rewriter.rewrite_fields(value, lambda name, _: name not in _KEPT_METADATA)
         return self._rewriter.rewrite(value, channel) if _is_data(channel, value) else bytes(value.raw)
 
+    def _numbered(self, masked: str, original: str) -> str:
+        """A text that was stored with a mask in it is numbered too, or it could equal another's mask."""
+        return masked + self._number(original) if MASK in masked else masked
+
+    def _number(self, original: str | bytes) -> str:
+        """By the order of meeting, so that it says nothing about the value. A hash would confirm a guess."""
+        return f"#{self._numbers.setdefault(original, len(self._numbers) + 1)}"
+
     def _masked(self, text: str) -> str:
+        if len(text) >= _SHORTEST_INSIDE and text in self._texts:
+            return MASK  # or each key of a large map would be searched for all the others
         for hidden in self._inside:
             if hidden in text:
                 text = text.replace(hidden, MASK)
@@ -163,11 +195,49 @@ class Redaction:
             is_in_message = is_in_message or role_of(value) is not None
             for item in value.items:
                 self._add(item, name, seen, is_in_message)
+                if shape.type_name in _SETS:
+                    self._distinct.add(item.text or item.digest)
             for inner, field in value.fields.items():
                 if len(inner) >= _SHORTEST_INSIDE and not inner.isidentifier():  # data, and not a field's name
                     self._texts.add(inner)
+                    self._distinct.add(inner)
                 if not (is_in_message and inner in _ABOUT_A_MESSAGE):
                     self._add(field, inner, seen, is_in_message and inner not in _FREE_FORM)
+
+
+class _MemberMasks:
+    """The masks for what is inside a set, all of which are numbered."""
+
+    def __init__(self, redaction: Redaction) -> None:
+        self._redaction = redaction
+
+    def text(self, text: str, name: str | None) -> str:
+        return self._redaction.text(text, name, is_member=True)
+
+    def key(self, text: str) -> str:
+        return self._redaction.key(text)
+
+    def binary(self, data: bytes) -> bytes:
+        return self._redaction.binary(data, is_member=True)
+
+    def whole(self, value: Value, name: str | None) -> str | None:
+        return self._redaction.whole(value, name, is_member=True)
+
+
+class _SetAwareRewriter(Rewriter):
+    def __init__(self, redaction: Redaction) -> None:
+        super().__init__(redaction)
+        self._of_sets = Rewriter(_MemberMasks(redaction))
+
+    def rewrite(self, value: Encoded, name: str | None = None) -> bytes:
+        return self._of_sets.rewrite(value, name) if _is_set(value) else super().rewrite(value, name)
+
+
+def _is_set(value: Encoded) -> bool:
+    if value.primitive_type or not _MAY_BE_A_SET.search(value.raw, 0, _TYPE_NAME_WITHIN):
+        return False
+    shape = value.open()
+    return isinstance(shape, Items | Fields) and shape.type_name in _SETS
 
 
 def _nodes_sent_to(thread: Thread) -> Iterator[str]:
