@@ -68,6 +68,8 @@ def test_a_row_that_cannot_be_checked_does_not_pass(grows, lgi):
         b'[tool.lgi]\nmax-channel = ["value = 2k"]',
         b'\xef\xbb\xbf[tool.lgi]\r\n# caf\xe9\r\nmax-channel.value = "2KB"\r\n',
         '[tool.lgi]\nmax-channel = "value=2k"'.encode("utf-16"),
+        '\ufeff[tool.lgi]\r\nmax-channel = "value=2k"'.encode("utf-16-be"),
+        '[tool.lgi]\r# café\rmax-channel = "value=2k"'.encode("cp1252"),
     ],
 )
 def test_budgets_in_pyproject(grows, lgi, monkeypatch, saved):
