@@ -1,13 +1,16 @@
 """What the quick pass learns of a thread, from which the rules say whether it is worth opening."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
 
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
 
-class Anomaly(NamedTuple):
+class Anomaly(Struct, frozen=True):
     """Something that looked wrong in passing. Naming the nodes and the wording come later."""
 
     rule: str
@@ -18,17 +21,15 @@ class Anomaly(NamedTuple):
     kind: str = ""
 
 
-class Clues:
+class Clues(Struct):
+    thread_id: str
+    orphans: Sequence[Orphans]
     # The last checkpoint does not show that the run ended.
-    may_have_stopped = False
-    may_have_errors = False
+    may_have_stopped: bool = False
+    may_have_errors: bool = False
+    may_hold_a_secret: bool = False
     # Some checkpoint does not follow the one before it: there is a fork or a gap.
-    may_have_forks = False
-    has_delta_channels = False
-    may_hold_a_secret = False
-
-    def __init__(self, thread_id: str, orphans: list[Orphans]) -> None:
-        self.thread_id = thread_id
-        self.orphans = orphans
-        # In the order seen, by the rule's name and its own mark for "the same fault".
-        self.anomalies: dict[tuple[str, object], Anomaly] = {}
+    may_have_forks: bool = False
+    has_delta_channels: bool = False
+    # In the order seen, by the rule's name and its own mark for "the same fault".
+    anomalies: dict[tuple[str, object], Anomaly] = {}

@@ -1,7 +1,9 @@
 """What a rule is. Each is a file in `rules`, and a line in that package's list."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, Protocol
+
+from msgspec import Struct
 
 from inspector.analysis.doctor.clues import Anomaly, Clues
 from inspector.analysis.doctor.context import RuleContext
@@ -15,7 +17,7 @@ from inspector.support.paths import Path
 MOST_OF_A_KIND = 10
 
 
-class Conversation(NamedTuple):
+class Conversation(Struct, frozen=True):
     """A list of messages, followed along one branch."""
 
     channel: str

@@ -60,15 +60,18 @@ class Doctor(Scan):
             yield 0
         self._total_bytes, next_report = store.space().page_bytes, 0
         rules = list(self._rules.values())
-        scanner, screening = ValueScanner(rules), overriding(rules, Rule.screen)
+        scanner, screens = ValueScanner(rules), [(rule, rule.screen) for rule in overriding(rules, Rule.screen)]
         # Threads are opened a few together, which saves round trips to a server.
         waiting: list[tuple[Clues, list[Rule]]] = []
         examined_at = 0
         for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
-            clues = Clues(thread_id, orphans.pop(thread_id, []))
-            clues.may_have_stopped = only is not None or thread_id in stopped
-            clues.may_have_errors = thread_id in with_errors
-            clues.may_hold_a_secret = thread_id in with_secrets
+            clues = Clues(
+                thread_id,
+                orphans.pop(thread_id, ()),
+                may_have_stopped=only is not None or thread_id in stopped,
+                may_have_errors=thread_id in with_errors,
+                may_hold_a_secret=thread_id in with_secrets,
+            )
             reader = _RowReader(self._database, clues, scanner)
             for checkpoint in checkpoints:
                 reader.see(checkpoint)
@@ -77,7 +80,7 @@ class Doctor(Scan):
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
                     yield self._share_done
             scanner.end_thread()
-            asking = [rule for rule in screening if rule.screen(clues)]
+            asking = [rule for rule, screen in screens if screen(clues)]
             if reader.opened:  # it holds what it has read, so it does not wait
                 self._examine(reader.opened, clues, asking)
                 next_report = 0  # that may have taken long
@@ -155,16 +158,17 @@ class _RowReader:
         self._clues = clues
         self._scanner = scanner
         self.opened: Thread | None = None
-        self._last: tuple[str, str | None] | None = None
+        self._last: ScannedCheckpoint | None = None
         self._values: Mapping[str, Value] = {}
         scanner.start_thread(clues)
 
     def see(self, row: ScannedCheckpoint) -> None:
-        if self._last != (row.ns, row.parent_id):
+        last = self._last
+        if last is None or last.checkpoint_id != row.parent_id or last.ns != row.ns:
             self._clues.may_have_forks |= bool(row.parent_id)
             self._values = self._state_at(row, row.parent_id) if row.parent_id else {}
             self._scanner.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
-        self._last = (row.ns, row.checkpoint_id)
+        self._last = row
         values: Mapping[str, Value] = self._values if row.channels is None else row.channels
         if row.metadata.find(_HAS_DELTA_CHANNELS) >= 0:  # twice as quick as `in`, on so few bytes
             self._clues.has_delta_channels = True

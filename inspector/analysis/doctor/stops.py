@@ -1,7 +1,9 @@
 """Where a run stopped: the innermost tasks that failed or wait, or the step that left no row to say why."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from inspector.codec.value import Value
 from inspector.history.snapshot import Snapshot
@@ -11,7 +13,7 @@ from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 
 
-class Stop(NamedTuple):
+class Stop(Struct, frozen=True):
     kind: Literal["error", "question", "clash", "silence", "unknown"]
     snapshot: Snapshot
     # Of an error or a question.

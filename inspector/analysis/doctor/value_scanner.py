@@ -130,7 +130,7 @@ class ValueScanner:
             if length == 0:
                 self._list_replaced(name, new)
             return
-        _, messages, arrivals, _ = conversation
+        messages, arrivals = conversation.messages, conversation.arrivals
         known = len(messages)
         for index, item in enumerate(added, length):
             messages.append(summary_of(item) or _NOT_A_MESSAGE)
@@ -171,8 +171,10 @@ class ValueScanner:
     def _note_bytes(self, name: str, value: Value) -> None:
         """A rebuilt value has no bytes of its own, and the write rows it is made of are screened anyway."""
         if isinstance(value, Encoded) and not self.clues.may_hold_a_secret:
-            self._unscreened += (name.encode(), value.raw)
-            self._unscreened_bytes += _SCREENED_AT_ONCE // 20 if len(self._unscreened) > 100 else len(value.raw)
+            unscreened = self._unscreened
+            unscreened.append(name.encode())
+            unscreened.append(value.raw)
+            self._unscreened_bytes += _SCREENED_AT_ONCE // 20 if len(unscreened) > 100 else len(value.raw)
 
     def _screen(self) -> None:
         self.clues.may_hold_a_secret = self.clues.may_hold_a_secret or may_hold_a_secret(b"\0".join(self._unscreened))

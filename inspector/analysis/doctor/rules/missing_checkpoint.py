@@ -1,6 +1,6 @@
 """Write rows whose checkpoint is not in the database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
@@ -35,7 +35,7 @@ class MissingCheckpoint(Rule):
     def check_absent(self, clues: Clues) -> Iterator[Finding]:
         yield self._lost(clues.orphans)
 
-    def _lost(self, orphans: list[Orphans]) -> Finding:
+    def _lost(self, orphans: Sequence[Orphans]) -> Finding:
         key, what = _described(orphans)
         message = (
             f"{what} that the database does not hold, the first being {key.checkpoint_id}. Tasks ran, but the "
@@ -45,7 +45,7 @@ class MissingCheckpoint(Rule):
         return Finding(self.name, self.severity, message, self.fix, key.thread_id, key)
 
 
-def _described(orphans: list[Orphans]) -> tuple[Key, str]:
+def _described(orphans: Sequence[Orphans]) -> tuple[Key, str]:
     first = min(orphans, key=lambda entry: entry.checkpoint_id)
     rows = count(sum(entry.rows for entry in orphans), "write row")
     return Key(

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from inspector.analysis.doctor.clues import Anomaly
 from inspector.analysis.doctor.context import RuleContext
@@ -15,7 +16,7 @@ from inspector.codec.messages import content_text
 _ERROR_READ = 100_000
 
 
-class _Errors(NamedTuple):
+class _Errors(Struct, frozen=True):
     """A tool's errors in a row: the last one's position and call, and how many."""
 
     position: int

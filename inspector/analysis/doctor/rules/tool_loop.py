@@ -1,7 +1,9 @@
 """The same tool calls, made again and again within one run."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from operator import attrgetter
+
+from msgspec import Struct
 
 from inspector.analysis.doctor.clues import Anomaly, Clues
 from inspector.analysis.doctor.context import RuleContext
@@ -17,9 +19,10 @@ _MOST_CALLS_NAMED = 4
 _Turn = tuple[int, list[Call]]
 # One call made in turn after turn: the first, how many, and the position at which it became a loop.
 _Streak = tuple[Call, int, int]
+_calls_of = attrgetter("calls")
 
 
-class Loop(NamedTuple):
+class Loop(Struct, frozen=True):
     # The message at which the third round starts.
     position: int
     call: Call
@@ -39,7 +42,7 @@ class ToolLoop(Rule):
     )
 
     def on_conversation(self, at: Position, conversation: Conversation, is_final: bool) -> None:
-        if len([message for message in conversation.messages if message.calls]) < _LOOP:
+        if len([*filter(_calls_of, conversation.messages)]) < _LOOP:
             return
         for loop in loops_in(conversation.messages, conversation.run_starts, is_final):
             calls = frozenset((call.name, repr(call.args)) for call in loop.cycle or [loop.call])
@@ -48,7 +51,8 @@ class ToolLoop(Rule):
                 self.note(at, calls, *at.arrival(conversation, loop.position), loop)
 
     def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding:
-        key, (_, call, times, cycle, _) = anomaly.key, anomaly.evidence
+        key, loop = anomaly.key, anomaly.evidence
+        call, times, cycle = loop.call, loop.times, loop.cycle
         if cycle:
             calls = ", then ".join(map(context.call, cycle[:_MOST_CALLS_NAMED]))
             message = (
