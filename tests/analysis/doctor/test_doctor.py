@@ -8,43 +8,17 @@ import make_corpus
 import more_scenarios
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
-from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command, interrupt
+from langgraph.types import Command
 from make_corpus import Log, approval_builder, chain, note
 from more_scenarios import DeltaMessages, run
-from pydantic import BaseModel, SecretStr
 
 from inspector import Inspector
-from inspector.analysis.secrets.detection import may_hold_a_secret, secrets_in_text
+from tests.analysis.doctor.helpers import findings, only, ran, rules
 from tests.helpers import CORPUS, Box, id_of_step, on, run_values, saver_at, sql, write_scenario, write_values
 from tests.releases import needs_current
-
-KEY = "sk-" + "proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
-
-
-def findings(path):
-    with Inspector(path) as inspector:
-        return inspector.doctor()
-
-
-def rules(path):
-    return sorted(finding.rule for finding in findings(path))
-
-
-def only(path, rule):
-    (finding,) = findings(path)
-    assert finding.rule == rule
-    assert finding.fix
-    return finding
-
-
-def ran(path, builder, *inputs, **options):
-    with saver_at(path) as saver:
-        run(builder, saver, on("t"), *inputs, **options)
-    return path
 
 
 @pytest.mark.parametrize("path", sorted((CORPUS / "data").glob("*.sqlite")), ids=lambda path: path.stem)
@@ -326,64 +300,6 @@ def test_asking_twice_and_answering_anew_after_a_replay_are_quiet(db):
     assert rules(db) == []
 
 
-class Login(BaseModel):
-    phrase: SecretStr
-
-
-@pytest.mark.parametrize(
-    ("value", "secret"),
-    [
-        (f"use {KEY} please", KEY),
-        ({"db": {"password": "hunter2"}}, "hunter2"),
-        ({"headers": {"X-Api-Key": "abcdefgh12"}}, "abcdefgh12"),
-        ("postgresql://app:s3cr3tpw@db/prod", "s3cr3tpw"),
-        ('{"access_token": "ya29a0AfH6SMBx"}', "ya29a0AfH6SMBx"),
-        ([ToolMessage("AKIA" + "IOSFODNN7EXAMPL1", tool_call_id="")], "IOSFODNN7"),
-        (Login(phrase="open sesame"), "open sesame"),
-        ({KEY: 1}, KEY),
-        ({"password": "$uperZq87"}, "uperZq87"),
-        (Login(phrase="$PHRASE"), "PHRASE"),
-        ('{"password": "Tr0ub&dor3"}', "dor3"),
-        ("failed: {'password': 'correcthorse'}", "correcthorse"),
-        ({"api_keys": {"openai": "Zq81madeUp"}}, "Zq81"),
-        ({"password": ["Zq82madeUp"]}, "Zq82"),
-        ({"api_key": b"Zq86madeUp"}, "Zq86"),
-        ({"headers": [("accept", "*/*"), ("X-Api-Key", "Zq87madeUp")]}, "Zq87"),
-        ({"env": [{"name": "DB_PASSWORD", "value": "Zq88madeUp"}]}, "Zq88"),
-        ([{"Name": "DB_PASSWORD", "Value": "correct-horse-battery"}], "horse"),
-        ({"key": "x-api-key", "name": "Header 1", "value": "Zq89madeUp"}, "Zq89"),
-        ([("API Key", "ZqxvTTkpLmWWabcdEFgh")], "ZqxvTT"),
-        ([(b"x-api-key", b"Zq90madeUp")], "Zq90"),
-        ([("x-api-key", ["Zq91madeUp"])], "Zq91"),
-        ("Authorization: Basic Wnk4NW1hZGVVcA==", "Wnk4"),
-    ],
-)
-def test_a_secret_is_found_and_never_printed(db, lgi, value, secret):
-    assert only(write_values(db, value), "secret").step == 1
-    for flags in ([], ["--json"]):
-        output = lgi("doctor", db, *flags)
-        assert (output.status, secret in output.out + output.err) == (1, False)
-
-
-def test_a_secret_in_an_error_or_a_question_is_masked_in_that_finding_too(db, lgi):
-    def fail(state):
-        raise ValueError(f"{'x' * 980} bad key {KEY}")
-
-    with saver_at(db) as saver:
-        run(chain(Log, fail=fail), saver, on("failed"), ignoring=[ValueError])
-        run(chain(Log, ask=lambda _: interrupt({"password": 'hun"ter2'})), saver, on("waiting"))
-    assert rules(db) == ["failed", "interrupted", "secret", "secret"]
-    assert not any(part in lgi("doctor", db).out for part in (KEY[:7], "ter2"))
-
-
-def test_a_secret_that_an_error_escapes_twice_is_masked(db, lgi):
-    def fail(state):
-        raise ValueError(str([state["value"]["password"]]))
-
-    ran(db, chain(Box, fail=fail), {"value": {"password": "hunter\\2'x\"Zq"}}, ignoring=[ValueError])
-    assert ("failed" in rules(db), "hunter" in lgi("doctor", db).out) == (True, False)
-
-
 @pytest.mark.parametrize(("again", "expected"), [("other", [("failed", "info", 0)]), ("first", [])])
 def test_a_failure_still_shows_after_a_new_input_unless_that_was_a_retry(db, again, expected):
     errors = [ValueError("overnight")]
@@ -395,70 +311,3 @@ def test_a_failure_still_shows_after_a_new_input_unless_that_was_a_retry(db, aga
     ran(db, chain(Log, flaky=flaky), {"log": ["first"]}, ignoring=[ValueError])
     ran(db, chain(Log, flaky=flaky), {"log": [again]})
     assert [(f.rule, f.severity, f.step) for f in findings(db) if f.rule == "failed"] == expected
-
-
-def test_metadata_is_in_clear_in_an_encrypted_file(db):
-    with saver_at(db, serde=EncryptedSerializer.from_pycryptodome_aes(key=b"k" * 16)) as saver:
-        chain(Log, a=note("a")).compile(checkpointer=saver).invoke({"log": []}, on("t", openai_api_key="abcd1234efgh"))
-    assert rules(db) == ["secret", "unreadable"]
-    assert "in clear even in an encrypted file" in findings(db)[0].message
-
-
-def test_field_names_and_sentences_side_by_side_are_no_pair(db):
-    lists = [["password", "email"], ["api_key", "refresh_token"], ["Reset my password", "Ticket 4471 is open."]]
-    lists += [["OPENAI_API_KEY", "S3_BUCKET"], ["password", "VARCHAR(255)"], ["password", "address_line1"]]
-    lists += [["reset_password", then] for then in ("Sent a link.", "/auth/reset", "0.93", "2024-05-01T10:00:00")]
-    records = [{"name": "max_tokens", "value": "10000000"}, {"key": "login.password", "value": "请输入密码"}]
-    assert rules(write_values(db, *lists, records)) == []
-
-
-def test_a_pair_is_known_when_only_its_value_changed_and_no_write_was_saved(db):
-    with saver_at(db) as saver:
-        for key in ("", "Zq92madeUp"):
-            graph = chain(Box, sign=lambda _, key=key: {"value": [("X-Api-Key", key)]}).compile(checkpointer=saver)
-            graph.invoke({}, on("t"), durability="exit")
-    assert only(db, "secret").path == "value[0][1]"
-
-
-def test_token_counts_cursors_and_placeholders_are_quiet(db):
-    usage = {"input_tokens": 9, "output_tokens": 1, "total_tokens": 10}
-    value = {
-        "max_tokens": 4096,
-        "token_count": "12345678",
-        "next_page_token": "CiAKGjBpNDd2Nmp2Zml2",
-        "api_key": "<your key here>",
-        "password": "********",
-        "token": "tokenizer",
-        "authorization": "approved",
-        "note": "A task-oriented-dialogue-system-for-hotels; max_tokens=100000000; see https://example.com:8080/a@b",
-        "code": 'OpenAI(api_key=settings.OPENAI_KEY_V2)\ntoken = base64.b64encode(raw)\nask("password: "), ask("x")',
-        "form": {"password": "Must have at least 8 characters", "credentials": "same-origin", "secret": "${SECRET_1}"},
-        "example": "postgresql://user:pass@localhost/db",
-        "reply": AIMessage("The password policy is: strict", usage_metadata=usage),
-    }
-    assert rules(write_values(db, value)) == []
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        KEY,
-        "sk_" + "live_" + "a1" * 10,
-        "ghp_" + "a1" * 18,
-        "github_pat_" + "a1" * 25,
-        "glpat-" + "a1" * 10,
-        "xoxb-" + "a1" * 10,
-        "AIza" + "a" * 35,
-        "ASIA" + "A1" * 8,
-        "hf_" + "a1" * 17,
-        "lsv2_pt_" + "a1" * 16,
-        "eyJ" + "a" * 9 + ".eyJ" + "b" * 9 + "." + "c" * 9,
-        "-----BEGIN RSA PRIVATE" + " KEY-----\n" + "Ab1" * 20,
-        "Bearer " + "a1" * 10,
-        "redis://:pw123@cache",
-        "PASSWD=abc12345",
-    ],
-)
-def test_the_quick_screen_passes_every_shape(text):
-    assert list(secrets_in_text(f"see {text} here"))
-    assert may_hold_a_secret(text.encode())
