@@ -1,13 +1,11 @@
 """Writing a file whole or not at all."""
 
 import os
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from inspector.support.errors import InspectorError
+from inspector.support.scratch import scratch_folder
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
@@ -26,35 +24,16 @@ def new_file(
     # SQLite would apply another database's leftover log to the new file.
     if leftover := next((path + suffix for suffix in _SIDE_FILES if _size(path + suffix)), None):
         raise InspectorError(f"{leftover} is in the way: a database of that name is in use. Choose another name.")
-    try:
-        scratch = tempfile.mkdtemp(prefix=".lgi-partial-", dir=folder)
-    except OSError as error:
-        raise InspectorError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
-    sweeper = _sweep_if_killed(scratch)
-    try:
-        partial = os.path.join(scratch, "partial")
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(scratch_folder(folder, ".lgi-partial-"))
+        except OSError as error:
+            raise InspectorError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
+        partial = os.path.join(scratch.path, "partial")
         yield partial
         with open(partial, "rb+") as written:
             os.fsync(written.fileno())
         _publish(partial, path, replace)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        if sweeper:
-            sweeper.communicate()
-
-
-def _sweep_if_killed(folder: str) -> "subprocess.Popen[bytes] | None":
-    """A process that removes the folder when this one ends, even by SIGKILL, which no `finally` survives."""
-    try:
-        return subprocess.Popen(
-            ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    except OSError:
-        return None
 
 
 def _publish(partial: str, path: str, replace: bool) -> None:

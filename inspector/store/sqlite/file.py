@@ -15,11 +15,14 @@ import time
 import weakref
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from inspector.support.cancel import Cancelled, is_cancelled, stop_if_cancelled
 from inspector.support.errors import InspectorError, did_you_mean
 from inspector.support.units import format_size
+
+if TYPE_CHECKING:
+    from inspector.store.sqlite.private_copy import PrivateCopy
 
 T = TypeVar("T")
 SIDE_FILES = ("-wal", "-journal")
@@ -70,6 +73,8 @@ class _Access(NamedTuple):
 
     uri: str
     valid_for: Hashable
+    # Read in place of `uri`.
+    copy: "PrivateCopy | None" = None
 
 
 class SqliteFile:
@@ -79,11 +84,10 @@ class SqliteFile:
         self._uri = Path(self.path).as_uri()
         self._idle: list[tuple[_Access, sqlite3.Connection]] = []
         self._lock = threading.Lock()
-        self._copy: tuple[Hashable, str] | None = None
-        self._copies: list[str] = []
+        self._copy: _Access | None = None
         self._quiet: _Access | None = None
         self._lenient_text = False
-        self._finalizer = weakref.finalize(self, _release, self.path, self._idle, self._copies)
+        self._finalizer = weakref.finalize(self, _release, self.path, self._idle)
 
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
         for attempt in range(_ATTEMPTS):
@@ -147,8 +151,10 @@ class SqliteFile:
 
     def close(self) -> None:
         with self._lock:
-            _release(self.path, self._idle, self._copies)
-            self._copy = None
+            _release(self.path, self._idle)
+            access, self._copy = self._copy, None
+        if access and access.copy:
+            access.copy.close()
 
     def _main_stamp(self) -> _Stamp:
         stamp = _stamp(self.path)
@@ -158,14 +164,17 @@ class SqliteFile:
 
     def _access(self) -> _Access:
         main = self._main_stamp()
-        if self._copy is not None and self._copy[0] == self.state():
-            return _Access(self._copy[1], self._copy[0])
+        if (copied := self._copy) and copied.valid_for == self.state():
+            return copied
         if not _in_use(self.path):
             return _Access(f"{self._uri}?mode=ro&immutable=1", main)
         wal = _stamp(self.path + "-wal")
         return _Access(f"{self._uri}?mode=ro", (main.inode, wal and wal.inode))
 
     def _run(self, job: Callable[[sqlite3.Connection], T], access: _Access) -> T:
+        if access.copy:
+            with access.copy.connection() as only:
+                return job(self._with_text_factory(only))
         connection = None
         with self._lock:
             while self._idle and connection is None:
@@ -174,59 +183,46 @@ class SqliteFile:
                     connection = idle
                 else:
                     _close(self.path, opened_for, idle)
-        if connection is None:
-            connection = sqlite3.connect(access.uri, uri=True, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
-            connection.set_progress_handler(is_cancelled, 50_000)
-            connection.execute("PRAGMA trusted_schema = OFF")
-        if self._lenient_text:
-            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        connection = connection or _connect(access.uri)
         try:
-            return job(connection)
+            return job(self._with_text_factory(connection))
         finally:
             with self._lock:
                 self._idle.append((access, connection))
+
+    def _with_text_factory(self, connection: sqlite3.Connection) -> sqlite3.Connection:
+        if self._lenient_text:
+            connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        return connection
 
     def _make_copy(self) -> None:
         import shutil
         import tempfile
 
+        from inspector.store.sqlite.private_copy import PrivateCopy
+
         state = self.state()
         cause = f"{self.name} cannot be read in place, because it is locked or its folder cannot be written"
         if shutil.disk_usage(tempfile.gettempdir()).free < self.size():
             raise InspectorError(f"{cause}. A copy needs {format_size(self.size())}: set TMPDIR to a larger disk.")
-        folder = tempfile.mkdtemp(prefix="lgi-copy-")
-        with self._lock:
-            while len(self._copies) > 1:  # another thread may still be reading the last one
-                shutil.rmtree(self._copies.pop(0), ignore_errors=True)
-            self._copies.append(folder)
+        paths = [self.path, *(self.path + suffix for suffix in SIDE_FILES if _stamp(self.path + suffix))]
         try:
-            _copy_files([self.path + suffix for suffix in ("", *SIDE_FILES) if _stamp(self.path + suffix)], folder)
-        except OSError as error:
-            if state == self.state():  # otherwise the writer has moved on, and the next attempt starts afresh
-                advice = "Copy it, with its -wal, and open that."
-                raise InspectorError(f"{cause}, and copying it failed ({error}). {advice}") from None
-        target = Path(folder, os.path.basename(self.path))
-        self._copy = (state, f"{target.as_uri()}?mode=rw")  # writable, so that SQLite can recover it
+            # The copy before closes itself once no other thread is reading it.
+            self._copy = _Access("", state, PrivateCopy(paths, _connect))
+        except (OSError, sqlite3.Error) as error:
+            if state != self.state():  # the writer has moved on, and the next attempt starts afresh
+                return
+            if isinstance(error, sqlite3.Error):
+                raise
+            advice = "Copy it, with its -wal, and open that."
+            raise InspectorError(f"{cause}, and copying it failed ({error}). {advice}") from None
 
 
-def _copy_files(paths: list[str], folder: str) -> None:
-    import shutil
-    import subprocess
-
-    if os.name == "posix":  # in a child process, for the reason given at `_parked`
-        with subprocess.Popen(["cp", *paths, folder], stderr=subprocess.PIPE) as child:
-            while child.poll() is None:
-                if is_cancelled():
-                    child.kill()
-                    raise Cancelled
-                time.sleep(0.005)
-            if child.returncode:
-                raise OSError(child.communicate()[1].decode(errors="replace").strip())
-    else:
-        for path in paths:
-            shutil.copy(path, folder)
-    for copy in Path(folder).iterdir():
-        copy.chmod(0o600)
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
+    connection.set_progress_handler(is_cancelled, 50_000)
+    connection.execute("PRAGMA trusted_schema = OFF")
+    return connection
 
 
 def primary_code(error: sqlite3.Error) -> int:
@@ -256,13 +252,9 @@ def _close(path: str, access: _Access, connection: sqlite3.Connection) -> None:
             entry[1].close()
 
 
-def _release(path: str, idle: list[tuple[_Access, sqlite3.Connection]], copies: list[str]) -> None:
+def _release(path: str, idle: list[tuple[_Access, sqlite3.Connection]]) -> None:
     while idle:
         _close(path, *idle.pop())
-    while copies:
-        import shutil
-
-        shutil.rmtree(copies.pop(), ignore_errors=True)
 
 
 def _existing_file(name: str) -> str:
