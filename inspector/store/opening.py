@@ -10,6 +10,7 @@ from inspector.codec import limits
 from inspector.codec.blobs import CannotDecrypt, Decrypt, decrypt_with_environment_key
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
+from inspector.store.sqlite.address import path_in
 from inspector.store.sqlite.file import SqliteFile
 from inspector.store.sqlite.schema import table_names
 from inspector.store.sqlite.store import SqliteStore
@@ -32,7 +33,7 @@ def open_store(source: str | os.PathLike[str] | Saver, schema: str | None = None
     if schema is not None:
         raise InspectorError("Only Postgres has schemas. Give a postgresql:// URL, or leave the schema out.")
     if isinstance(source, str | os.PathLike):
-        return SqliteStore(SqliteFile(source))
+        return SqliteStore(SqliteFile(path_in(source)))
     connection = getattr(source, "conn", None)
     if not isinstance(connection, sqlite3.Connection):
         raise InspectorError(

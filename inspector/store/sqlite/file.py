@@ -261,8 +261,6 @@ def _existing_file(name: str) -> str:
     """The real path, since SQLite keeps the -wal beside the target of a link."""
     if "\0" in name or not name:
         raise InspectorError("That is not a file name. Give the path of a checkpoint database.")
-    if not os.path.lexists(name):
-        name = os.path.expanduser(name.removeprefix("sqlite:///"))
     path = os.path.realpath(name)
     if os.path.isdir(path):
         raise InspectorError(f"{name} is a folder. Name a database, or run `lgi` inside it to choose from its files.")
