@@ -147,7 +147,12 @@ def read_metadata(data: bytes | None) -> Metadata:
     try:
         stored = _decode_metadata(data)
     except (*DAMAGE, RecursionError):
-        step = value.fields["step"].primitive if "step" in value.fields else None
-        counters = value.fields.get("counters_since_delta_snapshot", _NO_METADATA)
-        return Metadata(value, step if type(step) is int else None, value.text_field("source"), tuple(counters.fields))
+        return metadata_of(value)
     return Metadata(value, stored.step, stored.source, tuple(stored.counters_since_delta_snapshot or ()))
+
+
+def metadata_of(value: Value) -> Metadata:
+    """In any encoding. It takes whatever parts are sound."""
+    step = value.fields["step"].primitive if "step" in value.fields else None
+    counters = value.fields.get("counters_since_delta_snapshot", _NO_METADATA)
+    return Metadata(value, step if type(step) is int else None, value.text_field("source"), tuple(counters.fields))

@@ -228,3 +228,10 @@ class Built(Value):
 
 def built(primitive: Primitive) -> Built:
     return Built(Scalar(primitive))
+
+
+def stored_bytes(value: Value) -> bytes:
+    """Of a value read from one blob, after any decryption."""
+    if isinstance(value, Encoded):
+        return bytes(value.raw)
+    return bytes(value.shape.data) if isinstance(value.shape, Opaque) else b""

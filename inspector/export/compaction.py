@@ -17,7 +17,7 @@ from inspector.export.retention import (
 )
 from inspector.history.database import Database
 from inspector.history.thread import Thread
-from inspector.store.opening import open_store
+from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
@@ -185,7 +185,7 @@ class Compaction:
                 "The source was written to meanwhile, so its newest rows may not be in the copy. "
                 "Stop the application and compact again before you swap the files."
             )
-        with closing(open_store(partial)) as store:
+        with closing(open_copy(partial, self._store)) as store:
             copy, dropped = Database(store), []
             for done, (thread_id, expected) in enumerate(self._fingerprints.items()):
                 self._progress("verifying", done, len(self._fingerprints))

@@ -14,7 +14,7 @@ from inspector.export.redaction import Redaction
 from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.thread import Thread
-from inspector.store.opening import open_store
+from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
 from inspector.support.errors import InspectorError
 from inspector.support.new_file import new_file
@@ -49,7 +49,7 @@ def export_thread(
             # The report is made from a redacted copy, so that no preview or word diff can hold part of a secret.
             copy_thread(database.store, thread, f"{partial}.sqlite", redaction.rewrite, progress)
             found = [finding for finding in _findings(database, thread) if finding.rule == "secret"] if secrets else []
-            with closing(open_store(f"{partial}.sqlite")) as store:
+            with closing(open_copy(f"{partial}.sqlite", database.store)) as store:
                 masked = Database(store)
                 copy = masked.thread(thread.id)
                 _REPORTS[extension](partial, copy, [*found, *_findings(masked, copy)], True, progress)

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from inspector.history.thread import Thread
-from inspector.store.opening import open_store
+from inspector.store.opening import open_copy
 from inspector.store.protocol import Rewrite, Store
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress
@@ -26,7 +26,7 @@ def copy_thread(store: Store, thread: Thread, path: str, rewrite: Rewrite | None
                 "An export to .json or .html labels what cannot be read, and `lgi compact` leaves it out."
             )
     copy.finish()
-    with closing(open_store(path)) as new:
+    with closing(open_copy(path, store)) as new:
         if len(new.links(thread.id)) < sum(len(tree.ids) for tree in thread.trees.values()):
             raise InspectorError(
                 f"Checkpoints of the thread '{thread.id}' were deleted while it was copied. Try again."

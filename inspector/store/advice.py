@@ -22,6 +22,17 @@ class Advice(Struct, frozen=True):
     copy_caveat: str | None = None
 
 
+GENERAL_ADVICE = Advice(
+    overhead="What the database adds to the rows that it stores.",
+    carried_value="",
+    split_object=" If the saver stores every channel at every step, make the steady part a DeltaChannel too.",
+    orphaned_writes="A compacted copy leaves them out.",
+    broken_chain="Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune such a "
+    "thread only whole, with the saver's delete_thread().",
+    copy_caveat="The new file is SQLite, and holds only checkpoints and their writes. The source is no smaller for it.",
+)
+
+
 class Waste(Struct, frozen=True):
     """Space that the database could give back with no change to the graph."""
 

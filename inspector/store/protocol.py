@@ -1,232 +1,264 @@
-"""What the layers above may ask of a database, whatever its kind."""
+"""The base class of every store. A new store imports what it needs from here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from msgspec import Struct
-
-from inspector.codec.checkpoint import Body, CheckpointHeader, Metadata
-from inspector.codec.value import Value
-from inspector.store.advice import Advice, Waste
+from inspector.codec.channels import ERROR, SENDS
+from inspector.codec.checkpoint import CheckpointHeader
+from inspector.codec.value import stored_bytes
+from inspector.store.advice import GENERAL_ADVICE, Advice, Waste
 from inspector.store.capabilities import Capabilities
+from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher
+from inspector.store.polling import PollingFollower, changed_threads
+from inspector.store.records import (
+    ROOT,
+    Checkpoint,
+    Copy,
+    Follower,
+    Link,
+    Rewrite,
+    Saved,
+    ScannedCheckpoint,
+    ScannedWrite,
+    StoreChanges,
+    ThreadRow,
+    ThreadRows,
+    Write,
+    missing_checkpoint,
+    thread_rows,
+)
 from inspector.store.usage import Orphans, Space, Usage
+from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
-ROOT = ""
-GONE = "the row is no longer in the database"
-# A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
-BATCH_BYTES = 4_000_000
+__all__ = [
+    "ROOT",
+    "Capabilities",
+    "Checkpoint",
+    "Follower",
+    "Key",
+    "Link",
+    "Rewrite",
+    "ScannedCheckpoint",
+    "ScannedWrite",
+    "Store",
+    "StoreChanges",
+    "ThreadRow",
+    "ThreadRows",
+    "Write",
+    "missing_checkpoint",
+    "refuse_source",
+    "thread_rows",
+]
 
 
-class ThreadRow(NamedTuple):
-    """What the index alone says of a thread. `ns` is the root namespace, or the outermost one if there is no root."""
+class Store(ABC):
+    """Read-only and thread-safe. Every read is short, and none raises for one bad row.
 
-    thread_id: str
-    checkpoints: int
-    ns: str
-    first_id: str
-    head_id: str
-    newest_id: str
-    newest_ns: str
-
-
-def thread_rows(namespaces: Iterable[tuple[str, int, str, str, str]]) -> dict[str, ThreadRow]:
-    """From each namespace's thread, number of checkpoints, name, and first and last id."""
-    threads: dict[str, ThreadRow] = {}
-    for thread_id, count, ns, first_id, head_id in namespaces:
-        row = ThreadRow(thread_id, count, ns, first_id, head_id, head_id, ns)
-        other = threads.get(thread_id)
-        threads[thread_id] = row if other is None else _combined(other, row)
-    return threads
-
-
-def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
-    outer = max(one, other, key=lambda row: (row.ns == ROOT, -row.ns.count("|"), row.head_id))
-    newest = max(one, other, key=lambda row: row.newest_id)
-    total = one.checkpoints + other.checkpoints
-    return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)
-
-
-class Link(Struct, frozen=True, gc=False):
-    """A checkpoint's place in the tree, read without its blobs."""
-
-    ns: str
-    checkpoint_id: str
-    parent_id: str | None
-    size: int
-    metadata_size: int
-    # Changes when an id is put again.
-    serial: int
-    # The channels whose stored value is an earlier checkpoint's too, and their part of `size`.
-    shared: tuple[str, ...] = ()
-    shared_size: int = 0
+    A subclass writes the six abstract members. The rest are worked out from those in linear time, and are overridden
+    where a database knows a quicker way, or knows more.
+    """
 
     @property
-    def added_size(self) -> int:
-        """What the checkpoint and its metadata add to the database."""
-        return self.size - self.shared_size + self.metadata_size
-
-
-class Checkpoint(Struct, frozen=True):
-    key: Key
-    parent_id: str | None
-    size: int
-    body: Body
-    metadata: Metadata
-
-
-class Write(Struct, frozen=True):
-    task_id: str
-    task_path: str
-    index: int
-    channel: str
-    value: Value
-    size: int
-    # Orders the writes of one checkpoint by when they were made.
-    serial: int
-
-
-class ScannedCheckpoint(Struct, gc=False):
-    """A checkpoint as a pass over a whole database sees it."""
-
-    thread_id: str
-    ns: str
-    checkpoint_id: str
-    parent_id: str | None
-    size: int
-    metadata: bytes
-    # None if the row cannot be read.
-    channels: Mapping[str, Value] | None
-
-
-# A thread's id, and the stored bytes of one of its writes.
-ScannedWrite = tuple[str, bytes]
-# Takes a blob's column (`checkpoint`, `metadata`, or `value:` and a write's channel), its type and its bytes.
-Rewrite = Callable[[str, str | None, bytes], bytes]
-
-
-class StoreChanges(NamedTuple):
-    rows: list[ThreadRow]
-    # The threads with new rows. None on the first look, and when nothing read before can be trusted.
-    touched: set[str] | None
-    # False while the rows are only some of the threads, and so may lack the newest.
-    is_complete: bool
-
-
-class Follower(Protocol):
-    def look(self, watched: str | None) -> StoreChanges | None:
-        """None if nothing has changed since the last look. A change to the `watched` thread is never late."""
-
-
-class Copy(Protocol):
-    """A new SQLite database, being filled with a store's rows."""
-
-    def add(self, keys: Sequence[Key]) -> dict[Key, str]:
-        """Copy these checkpoints and their writes. Returns those that cannot be copied, each with the reason."""
-
-    def finish(self) -> None: ...
-
-
-class ThreadRows(Protocol):
-    """What it takes to read a thread."""
-
-    def links(self, thread_id: str) -> list[Link]:
-        """Every checkpoint of a thread, by namespace and then by id."""
-
-    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
-        """One for each key. A row that is damaged or gone has a body with a `problem`."""
-
-    def writes(self, key: Key) -> list[Write]:
-        """What the tasks that started from a checkpoint wrote, in the order LangGraph applies it."""
-
-    def task_starts(self, thread_id: str) -> dict[str, str]:
-        """The id of each task that left a row, to the id of the checkpoint it started from."""
-
-    def write_sizes(self, thread_id: str) -> dict[Key, int]:
-        """The bytes of write rows by checkpoint, whether or not that checkpoint exists."""
-
-    def orphans(self, thread_id: str) -> Iterator[Orphans]: ...
-
-
-class Store(ThreadRows, Protocol):
-    """Read-only and thread-safe. Every read is short, and none raises for one bad row."""
-
-    @property
+    @abstractmethod
     def name(self) -> str:
-        """How the user would name the database. It never holds a password."""
+        """How the user would name the database: for a file, its path. It never holds a password."""
 
-    @property
-    def short_name(self) -> str: ...
-
-    @property
-    def advice(self) -> Advice: ...
-
-    @property
-    def capabilities(self) -> Capabilities: ...
-
-    def size(self) -> int:
-        """Bytes on disk."""
-
+    @abstractmethod
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
         """In no set order. With `newest`, all but that many of the newest may be left out."""
 
-    def thread_ids(self, prefix: str, most: int) -> list[str]:
-        """Ids that start with `prefix`, in order. One that equals it may come alone."""
+    @abstractmethod
+    def links(self, thread_id: str) -> list[Link]:
+        """Every checkpoint of a thread, by namespace and then by id. Empty if there is no such thread."""
 
-    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
-        """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""
+    @abstractmethod
+    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        """One for each key. A damaged row has a body with a `problem`, and an absent one is a `missing_checkpoint`."""
 
-    def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
-        """One for each of a few hundred keys, in one read. None where a row is large or unusual."""
+    @abstractmethod
+    def writes(self, key: Key) -> list[Write]:
+        """What the tasks that started from a checkpoint wrote, by task path, task id and index."""
 
-    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
-        """Each with its writes. Values that do not bear on how a run stands may be left unread."""
+    @abstractmethod
+    def close(self) -> None: ...
 
-    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
-        """For a preview: long texts may be cut, and large values left unread."""
+    # What a store says of itself.
 
-    def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
-        """Of one thread or all, in batches. All of a thread's pieces come before the next thread's."""
+    @property
+    def short_name(self) -> str:
+        return self.name
 
-    def space(self) -> Space: ...
+    @property
+    def capabilities(self) -> Capabilities:
+        """Nothing is promised until a store says so."""
+        return Capabilities(exact_sizes=False, following=False, disk_usage=False)
 
-    def waste(self) -> Iterator[Waste]: ...
+    @property
+    def advice(self) -> Advice:
+        return GENERAL_ADVICE
 
-    def other_tables(self) -> dict[str, int]:
-        """The bytes in each table that is not LangGraph's checkpointer's."""
-
-    def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]: ...
-
-    def threads_with_errors(self) -> set[str]:
-        """Those in which a task failed, at any step."""
-
-    def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
-        """Every checkpoint, by thread, namespace and id."""
-
-    def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
-        """Every write, in no set order. In a damaged file, some may come twice."""
+    @property
+    def cipher(self) -> Cipher:
+        return ENVIRONMENT_CIPHER
 
     def is_in_use(self) -> bool:
         """Whether an application may have it open."""
-
-    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy: ...
+        return True
 
     def is_stored_at(self, path: str) -> bool:
-        """Whether writing to `path` would touch the database."""
+        """Whether writing to `path` would touch the database. A store that reads files has to override this."""
+        return False
 
-    def mark(self) -> Any:
-        """This moment in the life of the database, for `changes_since`."""
-
-    def changes_since(self, mark: Any, thread_id: str | None = None) -> set[str] | None:
-        """The threads with rows written since. None if nothing has changed, or if `thread_id` surely has not."""
-
-    def follow(self) -> Follower: ...
+    def refresh(self) -> None:
+        """Notice a change of layout, before a new round of reads."""
+        return
 
     def release(self) -> None:
         """Let go of whatever a writer would notice, until the next read."""
+        return
 
-    def close(self) -> None: ...
+    # Reading threads.
+
+    def thread_ids(self, prefix: str, most: int) -> list[str]:
+        """Ids that start with `prefix`, in order. One that equals it may come alone."""
+        return sorted(row.thread_id for row in self.threads() if row.thread_id.startswith(prefix))[:most]
+
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""
+        return ((thread_id, self) for thread_id in thread_ids)
+
+    def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
+        """One for each of a few hundred keys, in one read. None where it takes `heads` to tell."""
+        return [None] * len(keys)
+
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        """Each with its writes. Values that do not bear on how a run stands may be left unread."""
+        return ((checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))
+
+    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
+        """For a preview: long texts may be cut, and large values left unread."""
+        return self.checkpoints(keys)
+
+    def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
+        """Every checkpoint, by thread, namespace and id."""
+        for thread in self._scope(thread_id):
+            links = self.links(thread)
+            keys = [Key(thread, link.ns, link.checkpoint_id) for link in links]
+            for link, checkpoint in zip(links, self.checkpoints(keys), strict=True):
+                stop_if_cancelled()
+                size, metadata = link.size - link.shared_size, stored_bytes(checkpoint.metadata.value)
+                channels = None if checkpoint.body.problem else checkpoint.body.channels
+                yield ScannedCheckpoint(*checkpoint.key, link.parent_id, size, metadata, channels)
+
+    # Reading writes.
+
+    def write_keys(self, thread_id: str | None = None) -> Iterable[Key]:
+        """Where the methods below look for writes, in order. Only a store that lists its own shows orphaned ones."""
+        return (
+            Key(thread, link.ns, link.checkpoint_id) for thread in self._scope(thread_id) for link in self.links(thread)
+        )
+
+    def task_starts(self, thread_id: str) -> dict[str, str]:
+        """The id of each task that left a row, to the id of the checkpoint it started from."""
+        return {write.task_id: key.checkpoint_id for key, writes in self._written(thread_id) for write in writes}
+
+    def write_sizes(self, thread_id: str) -> dict[Key, int]:
+        """The bytes of write rows by checkpoint, whether or not that checkpoint exists."""
+        return {key: sum(write.size for write in writes) for key, writes in self._written(thread_id)}
+
+    def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
+        """Write rows whose checkpoint is not in the database."""
+        thread, present = None, set[tuple[str, str]]()
+        for key in self.write_keys(thread_id):
+            if key.thread_id != thread:
+                thread, present = key.thread_id, {(link.ns, link.checkpoint_id) for link in self.links(key.thread_id)}
+            if key[1:] not in present and (writes := self.writes(key)):
+                holds_sends = any(write.channel == SENDS for write in writes)
+                yield Orphans(*key, len(writes), sum(write.size for write in writes), holds_sends)
+
+    def threads_with_errors(self) -> set[str]:
+        """Those in which a task failed, at any step."""
+        return {key.thread_id for key, writes in self._written(None) for write in writes if write.channel == ERROR}
+
+    def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
+        """Every write, in no set order. In a damaged file, some may come twice."""
+        return (
+            (key.thread_id, stored_bytes(write.value)) for key, writes in self._written(thread_id) for write in writes
+        )
+
+    # Measuring.
+
+    def size(self) -> int:
+        """Bytes on disk. Without `capabilities.disk_usage`, those of the checkpoints, metadata and writes."""
+        written = sum(write.size for _, writes in self._written(None) for write in writes)
+        return written + sum(link.added_size for thread in self._scope(None) for link in self.links(thread))
+
+    def space(self) -> Space:
+        size = self.size()
+        return Space(file_bytes=size, log_bytes=0, page_bytes=size, free_bytes=0)
+
+    def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
+        """Of one thread or all, in batches. All of a thread's pieces come before the next thread's."""
+        from inspector.store.measuring import thread_usage
+
+        written: dict[str, list[Key]] = {thread: [] for thread in self._scope(thread_id)}
+        for key in self.write_keys(thread_id):
+            written.setdefault(key.thread_id, []).append(key)
+        return (thread_usage(self, thread, keys) for thread, keys in written.items())
+
+    def waste(self) -> Iterator[Waste]:
+        return iter(())
+
+    def other_tables(self) -> dict[str, int]:
+        """The bytes that `size` counts in each table that is not LangGraph's checkpointer's."""
+        return {}
+
+    # Following.
+
+    def stamps(self) -> Mapping[str, object]:
+        """For each thread, something that is unequal once the thread has changed.
+
+        These miss a write that comes with no new checkpoint, such as an error, so they are too little to follow by.
+        """
+        return {row.thread_id: row for row in self.threads()}
+
+    def mark(self) -> Any:
+        """This moment in the life of the database, for `changes_since`."""
+        return self.stamps()
+
+    def changes_since(self, mark: Any, thread_id: str | None = None) -> set[str] | None:
+        """The threads with rows written since. None if nothing has changed, or if `thread_id` surely has not."""
+        changed = changed_threads(mark, self.stamps())
+        return changed if changed and (thread_id is None or thread_id in changed) else None
+
+    def follow(self) -> Follower:
+        """Without `capabilities.following`, only the first look finds anything."""
+        return PollingFollower(self.stamps if self.capabilities.following else dict, self.threads)
+
+    # Copying.
+
+    def saved(self, keys: Sequence[Key]) -> Iterator[Saved]:
+        """One for each key, to be copied. These are made from what was read, so what was decrypted stays so."""
+        from inspector.store.joining import saved_from
+
+        return (saved_from(checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))
+
+    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
+        from inspector.store.writer import SqliteWriter
+
+        return SqliteWriter(self, path, rewrite)
+
+    def _scope(self, thread_id: str | None) -> list[str]:
+        return sorted(row.thread_id for row in self.threads()) if thread_id is None else [thread_id]
+
+    def _written(self, thread_id: str | None) -> Iterator[tuple[Key, list[Write]]]:
+        for key in self.write_keys(thread_id):
+            stop_if_cancelled()
+            if writes := self.writes(key):
+                yield key, writes
 
 
 def refuse_source(store: Store, out: str) -> None:

@@ -1,6 +1,5 @@
 import msgspec
 import pytest
-from langgraph.checkpoint.memory import InMemorySaver
 
 import inspector
 from inspector import Inspector, InspectorError
@@ -37,8 +36,8 @@ def test_a_saver_is_read_as_it_writes_and_is_left_open(db, in_memory):
 
 
 def test_bad_input_raises_the_public_error(demo):
-    with pytest.raises(InspectorError, match="or a SqliteSaver"):
-        Inspector(InMemorySaver())
+    with pytest.raises(InspectorError, match="an InMemorySaver or a SqliteSaver"):
+        Inspector({})
     with pytest.raises(InspectorError, match="not a status"):
         Inspector(demo).threads("broken")
     with pytest.raises(InspectorError, match="no thread"):

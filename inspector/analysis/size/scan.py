@@ -61,7 +61,11 @@ class SizeScan(Scan):
             yield min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
         if self.thread_id is None:
             self.tables = self._store.other_tables()
-        self.space, self.is_complete = self._store.space(), True
+        if self._store.capabilities.disk_usage:
+            self.space = self._store.space()
+        elif self.thread_id is None:  # the rows are all there is, so bytes written meanwhile must not pass for overhead
+            self.space = Space(self.total.disk_bytes, 0, self.total.disk_bytes, 0)
+        self.is_complete = True
         self.changed_meanwhile = self._store.changes_since(mark, self.thread_id) is not None
         yield 1
 

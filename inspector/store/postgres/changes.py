@@ -14,7 +14,7 @@ from inspector.store.postgres.threads import (
     threads_in,
     threads_named,
 )
-from inspector.store.protocol import StoreChanges, ThreadRow
+from inspector.store.records import StoreChanges, ThreadRow
 
 _SNAPSHOT = "SELECT txid_current_snapshot()::text"
 # `xmin` has 32 bits and wraps, so it is placed by its age beside the snapshot's own, which has 64.

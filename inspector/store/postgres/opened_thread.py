@@ -8,11 +8,11 @@ import threading
 from itertools import accumulate
 from typing import Any
 
-from inspector.store.postgres.links import Measured, links_of
-from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, WriteRow, checkpoints_at_keys, key_parameters
+from inspector.store.channel_blobs import Measured, links_of
+from inspector.store.postgres.rows import BATCH_ROWS, Row, Rows, checkpoints_at_keys, key_parameters
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, whole
-from inspector.store.protocol import Link
+from inspector.store.records import Link, WriteRow
 from inspector.support.cache import Cache
 from inspector.support.keys import Key
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from inspector.codec import limits
-from inspector.codec.channels import INTERRUPT, ROUTING_PREFIXES, SENDS, START
+from inspector.codec.channels import INTERRUPT, SENDS, START
+from inspector.store.channel_blobs import DECIDE_WHAT_RUNS
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
-from inspector.store.protocol import BATCH_BYTES
+from inspector.store.records import BATCH_BYTES, WriteRow
 from inspector.support.cache import Cache
 from inspector.support.keys import Key
 
-DECIDE_WHAT_RUNS = (SENDS, *ROUTING_PREFIXES)
 BATCH_ROWS = 300
 _FIRST_BATCH_ROWS = 8
 # Rows are weighed as they are on disk, where one may be a hundredth of its size.
@@ -69,16 +69,6 @@ class Row(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return all(blob.data is not None for blob in self.blobs)
-
-
-class WriteRow(NamedTuple):
-    task_id: str
-    task_path: str
-    position: int
-    channel: str
-    type: str | None
-    size: int
-    data: bytes | None
 
 
 def key_parameters(keys: Sequence[Key]) -> dict[str, Any]:

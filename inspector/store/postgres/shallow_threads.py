@@ -3,8 +3,8 @@
 A second read may find the row gone, so a thread is read whole, at one moment, as it is opened.
 """
 
-from inspector.store.postgres.rows import Row, Rows, WriteRow
-from inspector.store.protocol import Link
+from inspector.store.postgres.rows import Row, Rows
+from inspector.store.records import Link, WriteRow
 from inspector.support.cache import Cache
 from inspector.support.keys import Key
 

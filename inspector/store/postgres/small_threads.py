@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from inspector.codec.channels import SENDS
-from inspector.store.postgres.links import Measured, links_of
-from inspector.store.postgres.rows import WHOLE, Row, Rows, WriteRow
+from inspector.store.channel_blobs import Measured, links_of
+from inspector.store.postgres.rows import WHOLE, Row, Rows
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import Tables
 from inspector.store.postgres.values import checkpoint_of, writes_of
-from inspector.store.protocol import Checkpoint, Link, Write
+from inspector.store.records import Checkpoint, Link, Write, WriteRow
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 

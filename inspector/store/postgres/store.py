@@ -6,11 +6,10 @@ from itertools import chain
 from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.codec.value import Encoded
-from inspector.store.advice import Waste
+from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.postgres import advice, changes, threads, usage
 from inspector.store.postgres.address import parse_address
-from inspector.store.postgres.copy import PostgresCopy
 from inspector.store.postgres.opened_thread import OpenedThread
 from inspector.store.postgres.ranges import ranges
 from inspector.store.postgres.rows import (
@@ -19,7 +18,6 @@ from inspector.store.postgres.rows import (
     WHOLE,
     Row,
     Rows,
-    WriteRow,
     checkpoints_at_keys,
     key_parameters,
     old_sends,
@@ -28,20 +26,20 @@ from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
 from inspector.store.postgres.small_threads import small_threads
 from inspector.store.postgres.tables import find_tables, members, whole
-from inspector.store.postgres.values import checkpoint_of, writes_of
-from inspector.store.protocol import (
+from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of
+from inspector.store.protocol import Store
+from inspector.store.records import (
     Checkpoint,
-    Copy,
     Follower,
     Link,
-    Rewrite,
+    Saved,
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
     ThreadRows,
     Write,
 )
-from inspector.store.usage import Orphans, Space, Usage
+from inspector.store.usage import Orphans, Usage
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -49,7 +47,7 @@ from inspector.support.keys import Key
 _THREADS_KEPT_OPEN = 3
 
 
-class PostgresStore:
+class PostgresStore(Store):
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
     def __init__(self, typed: str, schema: str | None) -> None:
@@ -63,11 +61,22 @@ class PostgresStore:
         self._rows = Rows(self._server, self._tables)
         self._opened: Cache[str, OpenedThread] = Cache(_THREADS_KEPT_OPEN)
         self._shallow = ShallowThreads(self._rows) if self._tables.is_shallow else None
-        self.advice = advice.advice_for(self._tables)
-        self.name = self._server.name + ("" if self._tables.schema == "public" else f"?schema={self._tables.schema}")
-        self.short_name = self.name.removeprefix("postgresql://") + " (row security)" * self._tables.are_filtered
+        self._advice = advice.advice_for(self._tables)
+
+    @property
+    def name(self) -> str:
+        return self._server.name + ("" if self._tables.schema == "public" else f"?schema={self._tables.schema}")
+
+    @property
+    def short_name(self) -> str:
+        return self.name.removeprefix("postgresql://") + " (row security)" * self._tables.are_filtered
+
+    @property
+    def advice(self) -> Advice:
+        return self._advice
 
     def size(self) -> int:
+        """The database is shared with the application, so only the saver's tables are counted."""
         return sum(size for size, _ in usage.table_sizes(self._server, self._tables))
 
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
@@ -95,7 +104,7 @@ class PostgresStore:
 
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
         if self._shallow or self._tables.are_filtered:  # for both, a write with no checkpoint is no orphan
-            return ((thread_id, self) for thread_id in thread_ids)
+            return super().read_ahead(thread_ids)
         found = small_threads(self._server, self._tables, self._rows, thread_ids)
         return ((thread_id, small or self) for thread_id, small in found)
 
@@ -141,16 +150,8 @@ class PostgresStore:
     def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
         return usage.usage(self._server, self._tables, thread_id)
 
-    def space(self) -> Space:
-        size = self.size()
-        return Space(file_bytes=size, log_bytes=0, page_bytes=size, free_bytes=0)
-
     def waste(self) -> Iterator[Waste]:
         return iter(()) if self._tables.are_filtered else advice.waste(self._server, self._tables)
-
-    def other_tables(self) -> dict[str, int]:
-        """The database is shared with the application, so only the saver's tables are counted."""
-        return {}
 
     def orphans(self, thread_id: str | None = None) -> Iterator[Orphans]:
         """A row that a policy hides would pass for one that is missing."""
@@ -181,14 +182,10 @@ class PostgresStore:
                     value = read_blob(write.type, write.data) if "+" in (write.type or "") else None
                     yield key.thread_id, bytes(value.raw) if isinstance(value, Encoded) else write.data or b""
 
-    def is_in_use(self) -> bool:
-        return True
-
-    def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
-        return PostgresCopy(self._with_writes, path, rewrite)
-
-    def is_stored_at(self, path: str) -> bool:
-        return False
+    def saved(self, keys: Sequence[Key]) -> Iterator[Saved]:
+        if shallow := self._shallow:
+            return (saved_of(shallow.row(key), shallow.writes(key)) for key in keys)
+        return map(saved_of, self._whole_rows(keys), self._rows.writes(keys, WHOLE))
 
     def mark(self) -> str:
         return changes.snapshot(self._server)
@@ -199,20 +196,12 @@ class PostgresStore:
     def follow(self) -> Follower:
         return changes.PostgresFollower(self._server, self._tables)
 
-    def release(self) -> None:
-        """No transaction stays open between reads, and a writer does not notice an idle connection."""
-
     def close(self) -> None:
         self._server.close()
 
     def _opened_at(self, key: Key) -> OpenedThread | ShallowThreads | None:
         opened = self._shallow or self._opened.get(key.thread_id)
         return opened if opened and key in opened else None
-
-    def _with_writes(self, keys: Sequence[Key]) -> Iterator[tuple[Row | None, list[WriteRow]]]:
-        if shallow := self._shallow:
-            return ((shallow.row(key), shallow.writes(key)) for key in keys)
-        return zip(self._whole_rows(keys), self._rows.writes(keys, WHOLE), strict=True)
 
     def _whole_rows(self, keys: Sequence[Key]) -> Iterator[Row | None]:
         for batch in self._rows.rows(keys, WHOLE):

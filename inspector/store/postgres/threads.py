@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from inspector.store.postgres.ranges import Range, ranges
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import Tables
-from inspector.store.protocol import ThreadRow, thread_rows
+from inspector.store.records import ThreadRow, thread_rows
 
 TAIL_PAGES = 256
 PAGE_COUNTS = (

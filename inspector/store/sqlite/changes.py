@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from inspector.store.protocol import StoreChanges, ThreadRow
+from inspector.store.records import StoreChanges, ThreadRow
 from inspector.store.sqlite.reader import Reader
 
 # A commit shows in the files' times just before it shows in the rows. After this long, the times alone are enough.

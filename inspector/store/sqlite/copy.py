@@ -1,15 +1,17 @@
-"""Copying chosen rows, byte for byte, into a new SQLite file of the same schema."""
+"""The writer's short cut from SQLite: rows move byte for byte, into the original's own schema."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
-from inspector.store.protocol import Rewrite
+from inspector.store.protocol import Store
+from inspector.store.records import Rewrite
 from inspector.store.sqlite.file import primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Table, quoted, table_names
+from inspector.store.writer import SqliteWriter
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
@@ -17,13 +19,11 @@ _SETTINGS = ("encoding", "page_size", "auto_vacuum", "user_version", "applicatio
 _CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
-class SqliteCopy:
+class SqliteCopy(SqliteWriter):
     """SQLite moves the rows itself, from the source's read-only connection to the new file attached to it."""
 
-    def __init__(self, reader: Reader, path: str, other_tables: bool, rewrite: Rewrite | None) -> None:
-        self._rewrite = rewrite
+    def __init__(self, store: Store, reader: Reader, path: str, other_tables: bool, rewrite: Rewrite | None) -> None:
         self._reader = reader
-        self._path = os.path.abspath(path)
         ours = ["checkpoints", *(["writes"] if reader.schema.writes else [])]
         self._others = [name for name in reader.read(table_names) if name not in ours] if other_tables else []
         definitions = reader.rows("SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master WHERE sql NOT NULL")
@@ -33,13 +33,7 @@ class SqliteCopy:
             if not row[1].startswith("sqlite_") and (other_tables or (row[2] in ours and row[3]))
         ]
         self._columns = {name: self._column_list(name) for name in (*ours, *self._others)}
-        with self._direct() as new:
-            for setting in _SETTINGS:
-                value = reader.rows(f"PRAGMA {setting}")[0][0]
-                new.execute(f"PRAGMA {setting} = {value!r}")
-            for kind, _, _, root_page, sql in self._definitions:
-                if kind == "table" and root_page:
-                    new.execute(sql)
+        super().__init__(store, path, rewrite)
 
     def add(self, keys: Sequence[Key]) -> dict[Key, str]:
         try:
@@ -56,7 +50,7 @@ class SqliteCopy:
         if self._others and self._reader.rows("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"):
             self._columns["sqlite_sequence"] = "name, seq"
             self._copy_table("sqlite_sequence")
-        with self._direct() as new:
+        with self._writing() as new:
             for kind, _, _, _, sql in self._definitions:
                 if kind == "index":
                     new.execute(sql)
@@ -68,13 +62,20 @@ class SqliteCopy:
         if os.path.isfile(source := getattr(self._reader.source, "path", "")):
             os.chmod(self._path, os.stat(source).st_mode & 0o666 | 0o600)  # no more readable than the original
 
+    def _create(self, new: sqlite3.Connection) -> None:
+        for setting in _SETTINGS:
+            value = self._reader.rows(f"PRAGMA {setting}")[0][0]
+            new.execute(f"PRAGMA {setting} = {value!r}")
+        for kind, _, _, root_page, sql in self._definitions:
+            if kind == "table" and root_page:
+                new.execute(sql)
+
     def _copy_rewriting(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
-        """Blobs are rewritten on their way, so that their old bytes never touch the new file."""
         refusals: list[Exception] = []
 
         def rewrite(column: str, tag: str | None, blob: bytes | None) -> bytes | None:
             try:
-                return self._rewrite(column, tag, blob) if self._rewrite and blob else blob
+                return self._rewritten(column, tag, blob)
             except Exception as error:  # SQLite would keep only the fact that it failed
                 refusals.append(error)
                 raise
@@ -138,30 +139,20 @@ class SqliteCopy:
                     job(connection)
             except sqlite3.Error as error:
                 if primary_code(error) in _CANNOT_WRITE:
-                    raise cannot_write(error) from None
+                    raise self._explained(error) from None
                 raise
             finally:
                 connection.execute("DETACH new")
 
         self._reader.read(attached)
 
-    @contextmanager
-    def _direct(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path)) as new, new:
-                new.execute("PRAGMA trusted_schema = OFF")
-                yield new
-        except sqlite3.Error as error:
-            if primary_code(error) in _CANNOT_WRITE:
-                raise cannot_write(error) from None
-            raise InspectorError(
-                f"The schema of {self._reader.source.name} cannot be copied: {error}. "
-                "It needs something that only its own application provides, so prune it from there."
-            ) from None
-
-
-def cannot_write(error: sqlite3.Error) -> InspectorError:
-    return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")
+    def _explained(self, error: sqlite3.Error) -> InspectorError:
+        if primary_code(error) in _CANNOT_WRITE:
+            return super()._explained(error)
+        return InspectorError(
+            f"The schema of {self._reader.source.name} cannot be copied: {error}. "
+            "It needs something that only its own application provides, so prune it from there."
+        )
 
 
 def fold_log(path: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import raw_channels
 from inspector.codec.value import Encoded
-from inspector.store.protocol import BATCH_BYTES, ScannedCheckpoint, ScannedWrite
+from inspector.store.records import BATCH_BYTES, ScannedCheckpoint, ScannedWrite
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.schema import Table
 

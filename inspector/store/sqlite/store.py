@@ -2,15 +2,17 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob, unreadable
-from inspector.codec.checkpoint import Body, CheckpointHeader, read_body, read_header, read_metadata
+from inspector.codec.blobs import read_blob, unreadable
+from inspector.codec.checkpoint import CheckpointHeader, read_body, read_header, read_metadata
 from inspector.store.advice import Waste
 from inspector.store.capabilities import Capabilities
-from inspector.store.protocol import (
+from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher, cipher_of
+from inspector.store.protocol import Store
+from inspector.store.records import (
     BATCH_BYTES,
     GONE,
     ROOT,
@@ -22,14 +24,15 @@ from inspector.store.protocol import (
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
-    ThreadRows,
     Write,
+    missing_checkpoint,
     thread_rows,
 )
 from inspector.store.sqlite import advice, scan, usage
+from inspector.store.sqlite.address import path_in
+from inspector.store.sqlite.borrowed import Borrowed
 from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
-from inspector.store.sqlite.copy import SqliteCopy
-from inspector.store.sqlite.file import Source, primary_code
+from inspector.store.sqlite.file import Source, SqliteFile, primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
@@ -42,13 +45,14 @@ _BATCH_ROWS = 500
 _LARGEST_GLANCE = 64_000
 
 
-class SqliteStore:
+class SqliteStore(Store):
     advice = advice.ADVICE
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
-    def __init__(self, source: Source, decrypt: Decrypt = decrypt_with_environment_key) -> None:
+    def __init__(self, source: Source, cipher: Cipher = ENVIRONMENT_CIPHER) -> None:
+        self._cipher = cipher
         try:
-            self._reader = Reader(source, decrypt)
+            self._reader = Reader(source, cipher.decrypt)
         except InspectorError:
             source.close()
             raise
@@ -63,11 +67,18 @@ class SqliteStore:
         return os.path.basename(self.name)
 
     @property
+    def cipher(self) -> Cipher:
+        return self._cipher
+
+    @property
     def schema(self) -> Schema:
         return self._reader.schema
 
     def size(self) -> int:
         return self._reader.source.size()
+
+    def refresh(self) -> None:
+        self._changes.mark()
 
     def release(self) -> None:
         self._reader.source.release()
@@ -141,14 +152,11 @@ class SqliteStore:
                 key = keys[done]
                 done += 1
                 if isinstance(row, str):
-                    yield Checkpoint(key, None, 0, Body(problem=row), read_metadata(None))
+                    yield missing_checkpoint(key, row)
                 else:
                     parent_id, tag, blob, metadata = row
                     body = read_body(read_blob(tag, blob, self._reader.decrypt))
                     yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
-
-    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
-        return ((thread_id, self) for thread_id in thread_ids)
 
     def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         table = self.schema.checkpoints
@@ -163,12 +171,6 @@ class SqliteStore:
             rows = []
         # A left join keeps the order of its left side. A table without its primary key may match a key twice.
         return [read_header(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
-
-    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
-        return ((checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))
-
-    def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
-        return self.checkpoints(keys)
 
     def writes(self, key: Key) -> list[Write]:
         table = self.schema.writes
@@ -257,7 +259,18 @@ class SqliteStore:
         return self._reader.source.is_in_use()
 
     def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
-        return SqliteCopy(self._reader, path, other_tables, rewrite)
+        from inspector.store.sqlite.copy import SqliteCopy
+
+        return SqliteCopy(self, self._reader, path, other_tables, rewrite)
 
     def is_stored_at(self, path: str) -> bool:
         return self._reader.source.is_stored_at(path)
+
+
+def open_file(db: str | os.PathLike[str]) -> SqliteStore:
+    return SqliteStore(SqliteFile(path_in(db)))
+
+
+def open_saver(saver: Any) -> SqliteStore:
+    """Even for a file, the saver's own connection is used: it also sees a database that is in memory."""
+    return SqliteStore(Borrowed(saver.conn, getattr(saver, "lock", None)), cipher_of(saver))

@@ -3,20 +3,15 @@
 import sqlite3
 from collections.abc import Iterator
 
-from msgspec import Raw
-
-from inspector.codec.appending import kept_by_appending
 from inspector.codec.channels import SENDS
 from inspector.codec.checkpoint import raw_channels
-from inspector.codec.repeats import SMALLEST_OPENED, kept_of_text, repeated_bytes
-from inspector.codec.value import Encoded, Items
+from inspector.store.measuring import RawChannels, count_channels
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.scan import checkpoint_rows
 from inspector.store.sqlite.schema import quoted, table_names
 from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
 
 _THREADS_A_READ = 500
-_Channels = tuple[type[Encoded], dict[str, Raw]]
 
 
 def space(reader: Reader) -> Space:
@@ -113,7 +108,7 @@ def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
             else:
                 if parent_id != previous_id:  # a fork, or the row after a pruned one
                     previous = _channels_at(reader, (thread, ns, parent_id)) if parent_id else None
-                _count(current.channels, stored, previous)
+                count_channels(current.channels, stored, previous)
             previous_id, previous = checkpoint_id, stored
         if thread_id is None and current is not None and current.thread_id != written_up_to:
             bounds = ("thread_id > ? AND " if written_up_to is not None else "") + "thread_id <= ?"
@@ -130,33 +125,7 @@ def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
         )
 
 
-def _count(totals: dict[str, ChannelUsage], stored: _Channels, parent: _Channels | None) -> None:
-    kind, channels = stored
-    before = parent[1] if parent is not None and parent[0] is kind else {}
-    for name, raw in channels.items():
-        total = totals.get(name)
-        if total is None:
-            total = totals[name] = ChannelUsage()
-        size = len(raw)
-        total.checkpoint_bytes += size
-        old = before.get(name)
-        if old is None:
-            continue
-        if old == raw:
-            total.unchanged_bytes += size
-        elif size >= SMALLEST_OPENED:
-            if (kept := kept_by_appending(kind, old, raw)) is not None:
-                total.kept_item_bytes += kept
-            elif (kept := kept_of_text(kind, old, raw)) is not None:
-                total.kept_field_bytes += kept
-            elif kept := repeated_bytes(kind(old), value := kind(raw)):
-                if isinstance(value.open(), Items):
-                    total.kept_item_bytes += kept
-                else:
-                    total.kept_field_bytes += kept
-
-
-def _channels_at(reader: Reader, key: tuple[str, str, str]) -> _Channels | None:
+def _channels_at(reader: Reader, key: tuple[str, str, str]) -> RawChannels | None:
     table = reader.schema.checkpoints
     row = reader.sound_row(
         f"SELECT {table.type}, CAST(checkpoint AS BLOB) FROM checkpoints WHERE {table.where_key}", key

@@ -1,0 +1,181 @@
+"""What a store gives the layers above, whatever its kind."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from inspector.codec.checkpoint import Body, Metadata, read_metadata
+from inspector.codec.value import Value
+from inspector.store.usage import Orphans
+from inspector.support.keys import Key
+
+ROOT = ""
+GONE = "the row is no longer in the database"
+# A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
+BATCH_BYTES = 4_000_000
+
+
+class ThreadRow(NamedTuple):
+    """What the index alone says of a thread. `ns` is the root namespace, or the outermost one if there is no root."""
+
+    thread_id: str
+    checkpoints: int
+    ns: str
+    first_id: str
+    head_id: str
+    newest_id: str
+    newest_ns: str
+
+
+def thread_rows(namespaces: Iterable[tuple[str, int, str, str, str]]) -> dict[str, ThreadRow]:
+    """From each namespace's thread, number of checkpoints, name, and first and last id."""
+    threads: dict[str, ThreadRow] = {}
+    for thread_id, count, ns, first_id, head_id in namespaces:
+        row = ThreadRow(thread_id, count, ns, first_id, head_id, head_id, ns)
+        other = threads.get(thread_id)
+        threads[thread_id] = row if other is None else _combined(other, row)
+    return threads
+
+
+def _combined(one: ThreadRow, other: ThreadRow) -> ThreadRow:
+    outer = max(one, other, key=lambda row: (row.ns == ROOT, -row.ns.count("|"), row.head_id))
+    newest = max(one, other, key=lambda row: row.newest_id)
+    total = one.checkpoints + other.checkpoints
+    return outer._replace(checkpoints=total, newest_id=newest.newest_id, newest_ns=newest.newest_ns)
+
+
+class Link(Struct, frozen=True, gc=False):
+    """A checkpoint's place in the tree, read without its blobs."""
+
+    ns: str
+    checkpoint_id: str
+    parent_id: str | None
+    size: int
+    metadata_size: int
+    # Changes when an id is put again.
+    serial: int
+    # The channels whose stored value is an earlier checkpoint's too, and their part of `size`.
+    shared: tuple[str, ...] = ()
+    shared_size: int = 0
+
+    @property
+    def added_size(self) -> int:
+        """What the checkpoint and its metadata add to the database."""
+        return self.size - self.shared_size + self.metadata_size
+
+
+class Checkpoint(Struct, frozen=True):
+    key: Key
+    parent_id: str | None
+    size: int
+    body: Body
+    metadata: Metadata
+
+
+def missing_checkpoint(key: Key, problem: str = GONE) -> Checkpoint:
+    return Checkpoint(key, None, 0, Body(problem=problem), read_metadata(None))
+
+
+class Write(Struct, frozen=True):
+    task_id: str
+    task_path: str
+    index: int
+    channel: str
+    value: Value
+    size: int
+    # Orders the writes of one checkpoint by when they were made.
+    serial: int
+
+
+class WriteRow(NamedTuple):
+    """A write as it is stored."""
+
+    task_id: str
+    task_path: str
+    position: int
+    channel: str
+    type: str | None
+    size: int
+    # None if it has not been read.
+    data: bytes | None
+
+
+def in_applied_order(rows: Iterable[WriteRow], value_of: Callable[[WriteRow], Value]) -> list[Write]:
+    """From rows in the order they were written."""
+    writes = [
+        Write(row.task_id, row.task_path or "", row.position, row.channel, value_of(row), row.size or 0, serial)
+        for serial, row in enumerate(rows)
+    ]
+    return sorted(writes, key=lambda write: (write.task_path, write.task_id, write.index))
+
+
+class Saved(NamedTuple):
+    """What is stored under one key, as a copy needs it."""
+
+    # None where there are only writes.
+    checkpoint: Checkpoint | None
+    # In the order they were written.
+    writes: list[WriteRow]
+    # The checkpoint as it is stored, for the fields that a `Body` leaves out. Its values are not used.
+    envelope: Value | None = None
+    is_encrypted: bool = False
+    # Why it cannot be copied.
+    problem: str | None = None
+
+
+class ScannedCheckpoint(Struct, gc=False):
+    """A checkpoint as a pass over a whole database sees it."""
+
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    parent_id: str | None
+    size: int
+    metadata: bytes
+    # None if the row cannot be read.
+    channels: Mapping[str, Value] | None
+
+
+# A thread's id, and the stored bytes of one of its writes.
+ScannedWrite = tuple[str, bytes]
+# Takes a blob's column (`checkpoint`, `metadata`, or `value:` and a write's channel), its type and its bytes.
+Rewrite = Callable[[str, str | None, bytes], bytes]
+
+
+class StoreChanges(NamedTuple):
+    rows: list[ThreadRow]
+    # The threads with new rows. None on the first look, and when nothing read before can be trusted.
+    touched: set[str] | None
+    # False while the rows are only some of the threads, and so may lack the newest.
+    is_complete: bool
+
+
+class Follower(Protocol):
+    def look(self, watched: str | None) -> StoreChanges | None:
+        """None if nothing has changed since the last look. A change to the `watched` thread is never late."""
+
+
+class Copy(Protocol):
+    """A new SQLite database, being filled with a store's rows."""
+
+    def add(self, keys: Sequence[Key]) -> dict[Key, str]:
+        """Copy these checkpoints and their writes. Returns those that cannot be copied, each with the reason."""
+
+    def finish(self) -> None: ...
+
+
+class ThreadRows(Protocol):
+    """The part of a `Store` that it takes to read a thread."""
+
+    def links(self, thread_id: str) -> list[Link]: ...
+
+    def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]: ...
+
+    def writes(self, key: Key) -> list[Write]: ...
+
+    def task_starts(self, thread_id: str) -> dict[str, str]: ...
+
+    def write_sizes(self, thread_id: str) -> dict[Key, int]: ...
+
+    def orphans(self, thread_id: str) -> Iterator[Orphans]: ...

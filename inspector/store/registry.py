@@ -1,0 +1,116 @@
+"""Which store reads which DB argument: the built-in list, and then other packages' entry points."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from inspector.store.postgres.address import is_address
+from inspector.store.protocol import Store
+from inspector.store.sqlite.address import names_a_file
+from inspector.store.sqlite.borrowed import is_sqlite_saver
+from inspector.store.sqlite.store import open_file, open_saver
+from inspector.support.errors import InspectorError
+
+ENTRY_POINT_GROUP = "lgi.stores"
+NO_SCHEMAS = "Only Postgres has schemas. Give a postgresql:// URL, or leave the schema out."
+
+
+class Source(NamedTuple):
+    # What to pass, in the message that lists what lgi reads. It may be empty.
+    label: str
+    # Given the DB argument: a text, a path or any object. It is asked about others' arguments, so it stays cheap.
+    claims: Callable[[object], bool]
+    # Given the same, and then the schema if `has_schemas`.
+    open: Callable[..., Store]
+    has_schemas: bool = False
+
+    def opened(self, db: object, schema: str | None) -> Store:
+        if self.has_schemas:
+            return self.open(db, schema)
+        if schema is not None:
+            raise InspectorError(NO_SCHEMAS)
+        return self.open(db)
+
+
+def _lazy(module: str, name: str, extra: str = "", requirement: str = "") -> Callable[..., Store]:
+    """A store that is imported only to be opened. `extra` installs its driver, which is `requirement`."""
+
+    def open_(*arguments: Any) -> Store:
+        try:
+            opener: Callable[..., Store] = getattr(import_module(f"inspector.store.{module}"), name)
+        except ImportError:
+            if not extra:
+                raise
+            raise InspectorError(
+                f"Reading {extra.title()} needs the driver {requirement.partition('[')[0]}. In lgi's clone, run: "
+                f"pip install '.[{extra}]'. With pipx: pipx inject langgraph-inspector '{requirement}'."
+            ) from None
+        return opener(*arguments)
+
+    return open_
+
+
+def _is_postgres(db: object) -> bool:
+    return isinstance(db, str) and is_address(db)
+
+
+def _is_memory_saver(db: object) -> bool:
+    return all(isinstance(getattr(db, name, None), dict) for name in ("storage", "writes", "blobs"))
+
+
+_open_postgres = _lazy("postgres.store", "PostgresStore", extra="postgres", requirement="psycopg[binary]")
+
+# The first that claims an argument opens it.
+SOURCES = [
+    Source("", lambda db: isinstance(db, Store), lambda store: store),
+    Source("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
+    Source("a path", names_a_file, open_file),
+    Source("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
+    Source("a SqliteSaver", is_sqlite_saver, open_saver),
+]
+
+
+class Unclaimed(NamedTuple):
+    # Of the plug-ins that were asked.
+    labels: list[str]
+    # A sentence for each that is broken.
+    faults: list[str]
+
+
+def open_with_plug_in(db: object, schema: str | None) -> Store | Unclaimed:
+    """A broken plug-in is passed over, and the next is asked."""
+    from importlib.metadata import entry_points
+
+    try:
+        entries = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
+    except Exception as error:  # one package's malformed entry_points.txt spoils the listing
+        fault = f"Plug-ins could not be listed ({_described(error)}). Check the packages with `pip check`."
+        return Unclaimed([], [fault])
+    labels, faults = [], []
+    for entry in entries:
+        package = entry.dist.name if entry.dist else entry.module
+        plug_in, fix = f"The plug-in '{entry.name}'", f"Upgrade or uninstall the package {package}."
+        try:
+            source = entry.load()
+            if not isinstance(source, Source):
+                raise TypeError(f"{entry.value} is not an inspector.store.registry.Source")
+            if not source.claims(db):
+                labels.append(source.label)
+                continue
+        except (Exception, SystemExit) as error:  # another package's code may raise anything
+            faults.append(f"{plug_in} is broken, and was passed over ({_described(error)}). {fix}")
+            continue
+        try:
+            store = source.opened(db, schema)
+            if not isinstance(store, Store):
+                raise TypeError(f"it gave a {type(store).__name__}, not a Store")
+        except InspectorError:
+            raise
+        except Exception as error:
+            raise InspectorError(f"{plug_in} could not open the database ({_described(error)}). {fix}") from None
+        return store
+    return Unclaimed(labels, faults)
+
+
+def _described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
