@@ -1,5 +1,6 @@
 """Reading through a SqliteSaver's own connection."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Hashable
@@ -25,13 +26,21 @@ class Borrowed:
         self._placeholder: sqlite3.Connection | None = None
         self.name = "the saver's database"
 
+    @property
+    def path(self) -> str:
+        file: str = self._locked(lambda connection: connection.execute("PRAGMA database_list").fetchall()[0][2])
+        return file and os.path.realpath(file)
+
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        return self._locked(lambda own: job(own if "checkpoints" in table_names(own) else self._empty()))
+
+    def _locked(self, job: Callable[[sqlite3.Connection], T]) -> T:
         if not self._lock.acquire(timeout=_LOCK_WAIT_SECONDS):
             raise InspectorError("The saver is busy. If this is inside a loop over `saver.list()`, make that a list.")
         connection = self._connection
         row_factory, connection.row_factory = connection.row_factory, None
         try:
-            return job(connection if "checkpoints" in table_names(connection) else self._empty())
+            return job(connection)
         finally:
             connection.row_factory = row_factory
             self._lock.release()
@@ -55,9 +64,6 @@ class Borrowed:
 
     def log_size(self) -> int:
         return 0
-
-    def is_stored_at(self, path: str) -> bool:
-        return False
 
     def is_in_use(self) -> bool:
         return True

@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from inspector.store.protocol import Store
 from inspector.store.records import Rewrite
@@ -17,6 +18,13 @@ from inspector.support.keys import Key
 
 _SETTINGS = ("encoding", "page_size", "auto_vacuum", "user_version", "application_id")
 _CANNOT_WRITE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+
+
+class Ends(NamedTuple):
+    source: sqlite3.Connection
+    target: sqlite3.Connection
+    # The new file's name in `target`.
+    schema: str
 
 
 class SqliteCopy(SqliteWriter):
@@ -37,7 +45,7 @@ class SqliteCopy(SqliteWriter):
 
     def add(self, keys: Sequence[Key]) -> dict[Key, str]:
         try:
-            self._attached(lambda connection: self._copy_rewriting(connection, keys))
+            self._transfer(lambda ends: self._copy_rewriting(ends, keys))
         except DamagedPages:
             if len(keys) == 1:
                 return {keys[0]: DAMAGED_PAGE}
@@ -48,7 +56,7 @@ class SqliteCopy(SqliteWriter):
         for name in self._others:
             self._copy_table(name)
         if self._others and self._reader.rows("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'"):
-            self._columns["sqlite_sequence"] = "name, seq"
+            self._columns["sqlite_sequence"] = ["name", "seq"]
             self._copy_table("sqlite_sequence")
         with self._writing() as new:
             for kind, _, _, _, sql in self._definitions:
@@ -59,8 +67,9 @@ class SqliteCopy(SqliteWriter):
             new.executemany(
                 "INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)", [row for row in self._definitions if not row[3]]
             )
-        if os.path.isfile(source := getattr(self._reader.source, "path", "")):
-            os.chmod(self._path, os.stat(source).st_mode & 0o666 | 0o600)  # no more readable than the original
+        source = self._reader.source.path
+        mode = os.stat(source).st_mode if os.path.isfile(source) else 0
+        os.chmod(self._path, mode & 0o666 | 0o600)  # no more readable than the original
 
     def _create(self, new: sqlite3.Connection) -> None:
         for setting in _SETTINGS:
@@ -70,7 +79,7 @@ class SqliteCopy(SqliteWriter):
             if kind == "table" and root_page:
                 new.execute(sql)
 
-    def _copy_rewriting(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
+    def _copy_rewriting(self, ends: Ends, keys: Sequence[Key]) -> None:
         refusals: list[Exception] = []
 
         def rewrite(column: str, tag: str | None, blob: bytes | None) -> bytes | None:
@@ -80,71 +89,79 @@ class SqliteCopy(SqliteWriter):
                 refusals.append(error)
                 raise
 
-        connection.create_function("rewritten", 3, rewrite)
+        ends.target.create_function("rewritten", 3, rewrite)
         try:
-            self._copy_keys(connection, keys)
+            self._copy_keys(ends, keys)
         except sqlite3.OperationalError:
             if refusals:
                 raise refusals[0] from None
             raise
 
-    def _selected(self, name: str, table: Table) -> str:
-        columns = self._columns[name]
+    def _selected(self, name: str, table: Table) -> list[str]:
         blobs = {
             "checkpoint": ("'checkpoint'", table.type),
             "metadata": ("'metadata'", "NULL"),
             "value": ("'value:' || channel", table.type),
         }
-        for column, (label, tag) in blobs.items() if self._rewrite else ():
-            columns = columns.replace(quoted(column), f"rewritten({label}, {tag}, CAST({column} AS BLOB))")
-        return columns
+        rewritten = {
+            quoted(column): f"rewritten({label}, {tag}, CAST({column} AS BLOB))"
+            for column, (label, tag) in blobs.items()
+            if self._rewrite
+        }
+        return [rewritten.get(column, column) for column in self._columns[name]]
 
-    def _copy_keys(self, connection: sqlite3.Connection, keys: Sequence[Key]) -> None:
+    def _copy_keys(self, ends: Ends, keys: Sequence[Key]) -> None:
         for name, table in self._reader.schema.tables:
             if table is not None:
-                columns = self._columns[name]
                 # The order of a task's rows tells whether its error or its interrupt came last.
                 order = " ORDER BY rowid" if name == "writes" and table.serial == "rowid" else ""
-                # A read may be repeated.
-                connection.executemany(f"DELETE FROM new.{name} WHERE {table.where_key}", keys)
-                connection.executemany(
-                    f"INSERT INTO new.{name} ({columns}) SELECT {self._selected(name, table)} FROM main.{name} WHERE "
-                    f"{table.where_key}{order}",
-                    keys,
-                )
+                rows = f"{name} WHERE {table.where_key}"
+                ends.target.executemany(f"DELETE FROM {ends.schema}.{rows}", keys)  # a read may be repeated
+                self._move(ends, name, self._columns[name], self._selected(name, table), rows + order, keys)
 
     def _copy_table(self, name: str) -> None:
-        def copy(connection: sqlite3.Connection) -> None:
+        def copy(ends: Ends) -> None:
             table, columns = quoted(name), self._columns[name]
-            try:
-                connection.execute(f"SELECT _rowid_ FROM main.{table} LIMIT 0")
-                columns = f"_rowid_, {columns}"  # a full-text index refers to rows by it
-            except sqlite3.OperationalError:
-                pass
-            connection.execute(f"DELETE FROM new.{table}")
-            connection.execute(f"INSERT INTO new.{table} ({columns}) SELECT {columns} FROM main.{table}")
+            with suppress(sqlite3.OperationalError):
+                ends.source.execute(f"SELECT _rowid_ FROM main.{table} LIMIT 0")
+                columns = ["_rowid_", *columns]  # a full-text index refers to rows by it
+            ends.target.execute(f"DELETE FROM {ends.schema}.{table}")
+            self._move(ends, table, columns, columns, table, [()])
 
-        self._attached(copy)
+        self._transfer(copy)
 
-    def _column_list(self, table: str) -> str:
-        return ", ".join(quoted(row[1]) for row in self._reader.rows(f"PRAGMA table_info({quoted(table)})"))
+    def _move(
+        self, ends: Ends, table: str, columns: list[str], selected: list[str], rows: str, keys: Sequence[Sequence[str]]
+    ) -> None:
+        """Fills `columns` with the expressions `selected` from the source's `rows`, once for each key."""
+        query = f"SELECT {', '.join(selected)} FROM main.{rows}"
+        ends.target.executemany(f"INSERT INTO new.{table} ({', '.join(columns)}) {query}", keys)
 
-    def _attached(self, job: Callable[[sqlite3.Connection], None]) -> None:
-        def attached(connection: sqlite3.Connection) -> None:
-            connection.execute("ATTACH ? AS new", (f"{Path(self._path).as_uri()}?mode=rw",))
-            try:
-                for setting in ("new.journal_mode = MEMORY", "new.synchronous = OFF", "ignore_check_constraints = ON"):
-                    connection.execute(f"PRAGMA {setting}").fetchall()
-                with connection:
-                    job(connection)
-            except sqlite3.Error as error:
-                if primary_code(error) in _CANNOT_WRITE:
-                    raise self._explained(error) from None
-                raise
-            finally:
-                connection.execute("DETACH new")
+    def _column_list(self, table: str) -> list[str]:
+        return [quoted(row[1]) for row in self._reader.rows(f"PRAGMA table_info({quoted(table)})")]
 
-        self._reader.read(attached)
+    @contextmanager
+    def _ends(self, source: sqlite3.Connection) -> Iterator[Ends]:
+        source.execute("ATTACH ? AS new", (f"{Path(self._path).as_uri()}?mode=rw",))
+        try:
+            yield Ends(source, source, "new")
+        finally:
+            source.execute("DETACH new")
+
+    def _transfer(self, job: Callable[[Ends], None]) -> None:
+        def transfer(source: sqlite3.Connection) -> None:
+            with self._ends(source) as ends:
+                try:
+                    for setting in ("journal_mode = MEMORY", "synchronous = OFF", "ignore_check_constraints = ON"):
+                        ends.target.execute(f"PRAGMA {ends.schema}.{setting}").fetchall()
+                    with ends.target:
+                        job(ends)
+                except sqlite3.Error as error:
+                    if primary_code(error) in _CANNOT_WRITE:
+                        raise self._explained(error) from None
+                    raise
+
+        self._reader.read(transfer)
 
     def _explained(self, error: sqlite3.Error) -> InspectorError:
         if primary_code(error) in _CANNOT_WRITE:

@@ -43,6 +43,10 @@ class Source(Protocol):
 
     name: str
 
+    @property
+    def path(self) -> str:
+        """The real path of the file. Empty for a database in memory."""
+
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T: ...
 
     def identity(self) -> Hashable: ...
@@ -52,8 +56,6 @@ class Source(Protocol):
     def size(self) -> int: ...
 
     def log_size(self) -> int: ...
-
-    def is_stored_at(self, path: str) -> bool: ...
 
     def is_in_use(self) -> bool: ...
 
@@ -130,11 +132,6 @@ class SqliteFile:
     def log_size(self) -> int:
         stamp = _stamp(self.path + "-wal")
         return stamp.size if stamp else 0
-
-    def is_stored_at(self, path: str) -> bool:
-        path = os.path.realpath(os.path.expanduser(path))
-        is_side_file = path in (self.path + suffix for suffix in (*SIDE_FILES, "-shm"))
-        return is_side_file or (os.path.exists(path) and os.path.samefile(path, self.path))
 
     def is_in_use(self) -> bool:
         return _in_use(self.path)
@@ -223,6 +220,14 @@ def _connect(uri: str) -> sqlite3.Connection:
     connection.set_progress_handler(is_cancelled, 50_000)
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection
+
+
+def is_part_of(path: str, database: str) -> bool:
+    """Whether `path` leads to the file whose real path is `database`, or to one of its side files."""
+    path = os.path.realpath(os.path.expanduser(path))
+    if os.path.exists(path) and os.path.exists(database) and os.path.samefile(path, database):
+        return True
+    return path in (database + suffix for suffix in ("", *SIDE_FILES, "-shm"))
 
 
 def primary_code(error: sqlite3.Error) -> int:

@@ -32,7 +32,7 @@ from inspector.store.sqlite import advice, scan, usage
 from inspector.store.sqlite.address import path_in
 from inspector.store.sqlite.borrowed import Borrowed
 from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
-from inspector.store.sqlite.file import Source, SqliteFile, primary_code
+from inspector.store.sqlite.file import Source, SqliteFile, is_part_of, primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
@@ -259,12 +259,14 @@ class SqliteStore(Store):
         return self._reader.source.is_in_use()
 
     def copy_to(self, path: str, other_tables: bool, rewrite: Rewrite | None = None) -> Copy:
+        from inspector.store.sqlite.borrowed_copy import BorrowedCopy
         from inspector.store.sqlite.copy import SqliteCopy
 
-        return SqliteCopy(self, self._reader, path, other_tables, rewrite)
+        kind = BorrowedCopy if isinstance(self._reader.source, Borrowed) else SqliteCopy
+        return kind(self, self._reader, path, other_tables, rewrite)
 
     def is_stored_at(self, path: str) -> bool:
-        return self._reader.source.is_stored_at(path)
+        return is_part_of(path, self._reader.source.path)
 
 
 def open_file(db: str | os.PathLike[str]) -> SqliteStore:
