@@ -7,7 +7,23 @@ from inspector.support.errors import InspectorError
 
 if TYPE_CHECKING:
     from inspector.api.inspector import Inspector
-    from inspector.api.records import Change, Diff, Finding, Sizes, Snapshot, Task, ThreadInfo
+    from inspector.api.records import (
+        Change,
+        Compaction,
+        Comparison,
+        Diff,
+        Export,
+        Finding,
+        Graph,
+        Hit,
+        NodeStats,
+        Replay,
+        Revision,
+        Sizes,
+        Snapshot,
+        Task,
+        ThreadInfo,
+    )
 else:
     # Every command imports this package, and most need little of what the API does.
     def __getattr__(name: str) -> object:
@@ -21,4 +37,22 @@ else:
         return sorted({*globals(), *__all__})
 
 
-__all__ = ["Change", "Diff", "Finding", "Inspector", "InspectorError", "Sizes", "Snapshot", "Task", "ThreadInfo"]
+__all__ = [
+    "Change",
+    "Compaction",
+    "Comparison",
+    "Diff",
+    "Export",
+    "Finding",
+    "Graph",
+    "Hit",
+    "Inspector",
+    "InspectorError",
+    "NodeStats",
+    "Replay",
+    "Revision",
+    "Sizes",
+    "Snapshot",
+    "Task",
+    "ThreadInfo",
+]

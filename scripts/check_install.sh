@@ -15,20 +15,19 @@ for source in dist/*.whl "git+file://$root"; do
     venv/bin/lgi demo --out demo.sqlite
     venv/bin/lgi threads demo.sqlite --status failed | grep research-failed
     venv/bin/python - <<'PYTHON'
-from inspector.history.database import Database
-from inspector.store.opening import open_store
+from inspector.api.source import open_source
 from inspector.tui.app import InspectorApp
 
 
 async def wait_for_a_diff(pilot):
     for _ in range(400):
-        if pilot.app.screen.details.items:
+        if pilot.app.screen.panes.details.items:
             return pilot.app.exit(return_code=0)
         await pilot.pause(0.05)
     pilot.app.exit(return_code=1)
 
 
-app = InspectorApp(Database(open_store("demo.sqlite")))
+app = InspectorApp(open_source("demo.sqlite"))
 app.run(headless=True, auto_pilot=wait_for_a_diff)
 raise SystemExit(app.return_code)
 PYTHON

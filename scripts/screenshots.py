@@ -25,7 +25,7 @@ async def take(database, name, thread, keys):
         database,
         thread,
         size=(112, 20 if name == "replay" else 30),
-        bench=ReplaySettings(graphs_by_thread=GRAPHS, folder=str(database.parent)),
+        settings=ReplaySettings(graphs_by_thread=GRAPHS, folder=str(database.parent)),
     ) as ui:
         ui.app.clear_notifications()
         await ui.press(*keys)

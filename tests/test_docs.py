@@ -11,9 +11,7 @@ import pytest
 import inspector
 from inspector.cli import main
 from inspector.tui.app import InspectorApp
-from inspector.tui.screens.investigating import InvestigatingScreen
 from inspector.tui.screens.main import MainScreen
-from inspector.tui.screens.travelling import TravellingScreen
 from tests.releases import IS_CURRENT
 
 ROOT = Path(__file__).parent.parent
@@ -43,17 +41,10 @@ def test_every_key_is_in_the_manual():
         "less_than_sign": "<",
         "greater_than_sign": ">",
         "question_mark": "?",
+        "exclamation_mark": "!",
         "shift+tab": "tab",
     }
-    keys = [
-        binding.key.split(",")[0]
-        for binding in (
-            *MainScreen.BINDINGS,
-            *TravellingScreen.BINDINGS,
-            *InvestigatingScreen.BINDINGS,
-            *InspectorApp.BINDINGS,
-        )
-    ]
+    keys = [binding.key.split(",")[0] for binding in (*MainScreen.BINDINGS, *InspectorApp.BINDINGS)]
     assert [key for key in keys if f"`{names.get(key, key)}`" not in manual] == []
 
 

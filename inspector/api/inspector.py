@@ -1,37 +1,24 @@
-"""The entry point for notebooks and tests."""
+"""The entry point for notebooks and tests. A use case's code is imported when it is first called."""
 
 import os
+import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from datetime import timedelta
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from inspector.analysis.diff.comparison import Comparison
-from inspector.analysis.size.scan import SizeScan
-from inspector.api.records import (
-    Diff,
-    Finding,
-    Sizes,
-    Snapshot,
-    ThreadInfo,
-    diff_record,
-    finding_record,
-    sizes_record,
-    snapshot_record,
-    thread_record,
-)
-from inspector.codec.lookup import value_at
+from inspector.api import records
+from inspector.api.source import Source, open_source
 from inspector.codec.plain import to_plain
-from inspector.history.database import Database
-from inspector.history.lookup import LATEST, find_checkpoint, find_namespace, locate
-from inspector.history.snapshot import STATUSES, Status
-from inspector.history.summary import summarise
-from inspector.store.opening import Saver, open_store
-from inspector.support.errors import InspectorError, listing
+from inspector.history.lookup import LATEST
+from inspector.history.snapshot import Status
 from inspector.support.paths import parse_path
 
 P = ParamSpec("P")
 R = TypeVar("R")
+FilePath = str | os.PathLike[str]
 
 
 def _then_releases(method: "Callable[Concatenate[Inspector, P], R]") -> "Callable[Concatenate[Inspector, P], R]":
@@ -43,85 +30,122 @@ def _then_releases(method: "Callable[Concatenate[Inspector, P], R]") -> "Callabl
         try:
             return method(self, *args, **kwargs)
         finally:
-            self._store.release()
+            self._source.release()
 
     return releasing
 
 
 class Inspector:
-    """A read-only view of a checkpoint database, given its path, its postgresql:// URL or a `SqliteSaver`.
+    """A read-only view of a checkpoint database, given its path, its URL or a saver.
 
     `thread` is an id or its unique start. `step` is a step number on the head's branch, a checkpoint id or its
     unique start or end, or "latest". `ns` picks a subgraph. Every call sees the database as it is then, and bad
     input raises `InspectorError`.
     """
 
-    def __init__(self, source: str | os.PathLike[str] | Saver, *, schema: str | None = None) -> None:
-        self._store = open_store(source, schema)
-        self._store.release()
+    def __init__(self, source: FilePath | object, *, schema: str | None = None) -> None:
+        self._source = open_source(source, schema)
+        self._source.release()
 
     @_then_releases
-    def threads(self, status: Status | None = None) -> list[ThreadInfo]:
+    def threads(self, status: Status | None = None, *, limit: int | None = None) -> list[records.ThreadInfo]:
         """Newest first."""
-        if status is not None and status not in STATUSES:
-            raise InspectorError(f"'{status}' is not a status. Use one of {listing(STATUSES)}.")
-        summaries = summarise(self._store, self._database().threads(), previews=False)
-        return [thread_record(summary) for summary in summaries if status in (None, summary.status)]
+        from inspector.api.threads import list_threads
+
+        return list_threads(self._now(), status, limit).records()
 
     @_then_releases
-    def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[Snapshot]:
+    def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[records.Snapshot]:
         """Newest first, as `get_state_history` gives them. Each is read as it is reached."""
-        found = self._database().find_thread(thread)
-        keys = found.newest_first(find_namespace(found, ns))
-
-        def snapshots() -> Iterator[Snapshot]:
-            try:
-                yield from (snapshot_record(found, key, to_plain if values else None) for key in keys)
-            finally:
-                self._store.release()
-
-        return snapshots()
+        found = self._now().thread(thread)
+        return self._released_after(found.snapshots(found.namespace(ns), to_plain if values else None))
 
     @_then_releases
-    def show(self, thread: str, step: int | str = LATEST, *, ns: str = "") -> Snapshot:
+    def show(self, thread: str, step: int | str = LATEST, *, ns: str = "") -> records.Snapshot:
         """One snapshot, with its values."""
-        return snapshot_record(*locate(self._database(), thread, ns, step), to_plain)
+        return self._now().step(thread, step, ns).record()
 
     @_then_releases
     def value(self, thread: str, path: str, step: int | str = LATEST, *, ns: str = "") -> Any:
         """One part of the state, such as `messages[-1].content`, without decoding the rest."""
-        found, key = locate(self._database(), thread, ns, step)
-        return to_plain(value_at(found.readable_state(key).values, parse_path(path))[0])
+        return self._now().step(thread, step, ns).part(parse_path(path)).record()
 
     @_then_releases
-    def diff(self, thread: str, step: int | str = LATEST, *, against: int | str | None = None, ns: str = "") -> Diff:
+    def diff(
+        self, thread: str, step: int | str = LATEST, *, against: int | str | None = None, ns: str = ""
+    ) -> records.Diff:
         """What changed from `against`, or else from the parent, to `step`."""
-        found, key = locate(self._database(), thread, ns, step)
-        base = None if against is None else (found, find_checkpoint(found, key.ns, against))
-        return diff_record(Comparison(found, key, base))
+        from inspector.api.diff import diff
+
+        return diff(self._now().step(thread, step, ns), against).record()
 
     @_then_releases
-    def sizes(self, thread: str | None = None) -> Sizes:
-        """Where the bytes are, in the whole file or in one thread."""
-        thread_id = None if thread is None else self._database().find_thread_id(thread)
-        return sizes_record(SizeScan(self._store, thread_id).run())
+    def blame(self, thread: str, path: str, *, at: int | str = LATEST, ns: str = "") -> list[records.Revision]:
+        """Every step that changed a field, oldest first, and who wrote it. `path` is read at the step `at`."""
+        from inspector.api.blame import blame
+
+        return [found.record() for found in blame(self._now().step(thread, at, ns), parse_path(path))]
 
     @_then_releases
-    def audit(self) -> list[Finding]:
+    def search(
+        self, text: str, *, thread: str | None = None, regex: bool = False, match_case: bool = False
+    ) -> list[records.Hit]:
+        """Where a text first appeared, newest thread first."""
+        from inspector.api.search import search
+
+        return [found.record() for found in search(self._now(), text, thread, regex, match_case) if found]
+
+    @_then_releases
+    def compare(
+        self,
+        thread: str,
+        other: str | None = None,
+        *,
+        left: int | str | None = None,
+        right: int | str = LATEST,
+        ns: str = "",
+    ) -> records.Comparison:
+        """Where two threads first differ or, with no `other`, two branches. `left` and `right` are their ends."""
+        from inspector.api.compare import compare
+
+        return compare(self._now(), thread, other, left, right, ns).record()
+
+    @_then_releases
+    def stats(self, thread: str) -> list[records.NodeStats]:
+        """Time and tokens by node and tool."""
+        from inspector.api.stats import stats
+
+        return stats(self._now().thread(thread))
+
+    @_then_releases
+    def sizes(
+        self, thread: str | None = None, *, path: str | None = None, ns: str = "", nodes: bool = False
+    ) -> records.Sizes:
+        """Where the bytes are, in the whole file or in one thread. `path` and `nodes` add `parts` and `nodes`."""
+        from inspector.api.sizes import Measurement
+
+        measurement = Measurement(self._now(), thread, path, ns).run()
+        if path is not None:
+            from inspector.render.sizes import describe
+
+            measurement.add_parts(describe)
+        if nodes:
+            measurement.add_nodes()
+        return measurement.record()
+
+    @_then_releases
+    def audit(self) -> list[records.Finding]:
         """What could be saved and how, largest saving first."""
-        from inspector.analysis.audit.budgets import Budgets
-        from inspector.analysis.audit.run import Audit
+        from inspector.api.checks import audit
 
-        return [finding_record(finding) for finding in Audit(self._database(), Budgets()).run().findings]
+        return audit(self._now()).run().records()
 
     @_then_releases
-    def doctor(self, thread: str | None = None) -> list[Finding]:
+    def doctor(self, thread: str | None = None) -> list[records.Finding]:
         """What went wrong, in every thread or in one, gravest first."""
-        from inspector.analysis.doctor.run import Doctor
+        from inspector.api.checks import doctor
 
-        database = self._database()
-        thread_id = None if thread is None else database.find_thread_id(thread)
-        return [finding_record(finding) for finding in Doctor(database, thread_id).run().findings]
+        return doctor(self._now(), thread).run().records()
 
     @_then_releases
     def assert_within_budget(
@@ -136,22 +160,127 @@ class Inspector:
         Sizes are bytes or texts such as "2MB". They override `[tool.lgi]` in the nearest pyproject.toml.
         """
         __tracebackhide__ = True  # so that pytest points at the caller
-        from inspector.analysis.audit.config import load_budgets
-        from inspector.analysis.audit.run import Audit
+        from inspector.api.checks import budget_check
 
-        budgets = load_budgets({"max_checkpoint": max_checkpoint, "max_channel": max_channel, "max_thread": max_thread})
-        if budgets.smallest is None:
-            raise InspectorError("There is no budget to check. Pass one, or add [tool.lgi] to pyproject.toml.")
-        findings = Audit(self._database(), budgets, advice=False).run().findings
+        budgets = {"max_checkpoint": max_checkpoint, "max_channel": max_channel, "max_thread": max_thread}
+        findings = budget_check(self._now(), budgets).run().findings
         for finding in findings:
             if finding.severity != "error":
                 warnings.warn(f"{finding.message} {finding.fix}", stacklevel=3)
         if exceeded := [finding.message for finding in findings if finding.severity == "error"]:
             raise AssertionError("\n".join(exceeded))
 
+    @_then_releases
+    def export(
+        self,
+        thread: str,
+        out: FilePath,
+        *,
+        redact: bool = False,
+        redact_paths: str | Sequence[str] = (),
+        force: bool = False,
+    ) -> records.Export:
+        """Write one thread to a new .sqlite, .json or .html file. `force` replaces one that exists."""
+        from inspector.api.export import export
+        from inspector.render.page import page
+
+        return export(self._now().thread(thread), os.fspath(out), page, redact, _several(redact_paths), force)
+
+    @_then_releases
+    def compact(
+        self,
+        out: FilePath | None = None,
+        *,
+        keep_last: int | None = None,
+        older_than: str | timedelta | None = None,
+        threads: str | Sequence[str] = (),
+        dry_run: bool = False,
+        force: bool = False,
+    ) -> records.Compaction:
+        """Write a smaller copy without old checkpoints. The source is never changed."""
+        from inspector.api.compact import compact
+
+        return compact(self._now(), _text(out), keep_last, older_than, _several(threads), dry_run, force)
+
+    @_then_releases
+    def graph(
+        self,
+        thread: str,
+        step: int | str = LATEST,
+        *,
+        graph: str | None = None,
+        python: FilePath | None = None,
+        ns: str = "",
+    ) -> records.Graph:
+        """The nodes, edges and reducers of `graph`, such as "agent.py:graph", with the path that a thread took.
+
+        The code is loaded in a process of its own, and no node runs.
+        """
+        from inspector.api.graph import AttachedGraph
+
+        source = self._now()
+        found = source.step(thread, step, ns)
+        with closing(AttachedGraph(source, graph, _text(python), _log)) as attached:
+            return attached.record(found)
+
+    @_then_releases
+    def replay(
+        self,
+        thread: str,
+        step: int | str = LATEST,
+        *,
+        graph: str | None = None,
+        python: FilePath | None = None,
+        ns: str = "",
+        set: Mapping[str, Any] | None = None,
+        update: Mapping[str, Any] | None = None,
+        resume: Any = None,
+        then_resume: Sequence[Any] = (),
+        to: str | None = None,
+        steps: int | None = None,
+        until: str | None = None,
+        until_change: str | None = None,
+        context: Any = None,
+        config: Mapping[str, Any] | None = None,
+        out: FilePath | None = None,
+        force: bool = False,
+        dry_run: bool = False,
+    ) -> records.Replay:
+        """Run on from a step, in a new file. Nodes really run, in a process of their own, unless it is a `dry_run`.
+
+        `set` maps a path to its value afterwards, and `update` a channel to what its reducer is sent. `resume`
+        answers an interrupt, and `then_resume` those that follow. Values are whatever JSON can hold.
+        """
+        from inspector.api.replay import PreparedReplay, ReplayRequest, as_typed
+
+        answers = [resume, *_several(then_resume)] if resume is not None else _several(then_resume)
+        request = ReplayRequest(
+            graph,
+            _text(python),
+            [(path, as_typed(value, path)) for path, value in (set or {}).items()],
+            [(path, as_typed(value, path)) for path, value in (update or {}).items()],
+            [as_typed(answer, "resume") for answer in answers],
+            to,
+            steps,
+            until,
+            until_change,
+            None if context is None else as_typed(context, "context"),
+            None if config is None else as_typed(dict(config), "config"),
+        )
+        start = self._now().step(thread, step, ns)
+        with closing(PreparedReplay(start, request, _log, _text(out), force=force)) as replay:
+            plan = replay.plan()
+            if dry_run:
+                return plan
+            replay.keep()
+            with replay.finish() as finished:
+                for warning in finished.outcome.warnings:
+                    warnings.warn(warning, stacklevel=3)
+                return finished.record(plan)
+
     def close(self) -> None:
-        """A saver's connection stays open."""
-        self._store.close()
+        """A saver stays open."""
+        self._source.close()
 
     def __enter__(self) -> Self:
         return self
@@ -159,6 +288,25 @@ class Inspector:
     def __exit__(self, *_error: object) -> None:
         self.close()
 
-    def _database(self) -> Database:
-        self._store.mark()  # notices a new schema
-        return Database(self._store)
+    def _now(self) -> Source:
+        return self._source.afresh()
+
+    def _released_after(self, results: Iterable[R]) -> Iterator[R]:
+        try:
+            yield from results
+        finally:
+            self._source.release()
+
+
+def _log(text: str) -> None:
+    """What a graph prints goes where a notebook shows it."""
+    print(text, file=sys.stderr)
+
+
+def _text(path: FilePath | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _several(given: Sequence[Any]) -> Sequence[Any]:
+    """One text is not a sequence of letters."""
+    return [given] if isinstance(given, str) else given

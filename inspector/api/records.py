@@ -1,24 +1,12 @@
 """Results as plain data. Field names are the JSON keys."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from inspector.analysis import finding
 from inspector.analysis.diff.values import Op
-from inspector.codec.plain import to_plain
-from inspector.codec.value import Value
-from inspector.history import task
+from inspector.analysis.finding import Severity
 from inspector.history.snapshot import Status
-from inspector.history.thread import Thread
-from inspector.support.keys import Key
-from inspector.support.paths import format_path
-
-if TYPE_CHECKING:
-    from inspector.analysis.diff.comparison import Comparison
-    from inspector.analysis.size.scan import SizeScan
-    from inspector.history.summary import Summary
 
 
 class ThreadInfo(Struct, frozen=True):
@@ -87,16 +75,42 @@ class ThreadSize(Struct, frozen=True):
     disk_bytes: int
 
 
-class Sizes(Struct, frozen=True):
+class NamespaceSize(Struct, frozen=True):
+    ns: str
+    bytes: int
+
+
+class PartSize(Struct, frozen=True):
+    kind: Literal["stored", "written", "writes", "framing"]
+    path: str
+    bytes: int
+    repeated_bytes: int
+    copies: int
+    checkpoint_id: str | None
+    step: int | None
+    preview: str
+
+
+class NodeSize(Struct, frozen=True):
+    node: str
+    write_bytes: int
+
+
+class Sizes(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     file_bytes: int
     breakdown: dict[str, int]
     channels: list[ChannelSize]
     threads: list[ThreadSize]
+    namespaces: list[NamespaceSize] | None = None
+    parts: list[PartSize] | None = None
+    nodes: list[NodeSize] | None = None
+    # What the figures leave out, or are not sure of.
+    warnings: list[str] = []
 
 
 class Finding(Struct, frozen=True):
     rule: str
-    severity: finding.Severity
+    severity: Severity
     thread_id: str | None
     checkpoint_id: str | None
     message: str
@@ -108,81 +122,146 @@ class Finding(Struct, frozen=True):
     other_threads: list[str]
 
 
-def sizes_record(scan: "SizeScan") -> Sizes:
-    channels = [
-        ChannelSize(name, usage.checkpoint_bytes, usage.write_bytes, usage.repeated_bytes, usage.disk_bytes)
-        for name, usage in sorted(scan.total.channels.items(), key=lambda item: (-item[1].bytes, item[0]))
-    ]
-    threads = [
-        ThreadSize(size.thread_id, size.bytes, size.repeated_bytes, size.disk_bytes)
-        for size in sorted(scan.threads, key=lambda size: -size.bytes)
-    ]
-    compression = {"compression": -saved} if (saved := scan.total.compressed_away) else {}
-    return Sizes(scan.space.file_bytes, scan.breakdown() | compression, channels, threads)
+class Difference(Struct, frozen=True):
+    """A change with no word of who made it."""
+
+    path: str
+    op: Op
+    before: Any
+    after: Any
 
 
-def finding_record(found: finding.Finding) -> Finding:
-    checkpoint_id, ns = (found.key.checkpoint_id, found.key.ns) if found.key else (None, None)
-    path = format_path(found.path) or None
-    return Finding(
-        found.rule,
-        found.severity,
-        found.thread_id,
-        checkpoint_id,
-        found.message,
-        found.fix,
-        ns,
-        found.step,
-        path,
-        found.saving,
-        found.other_threads,
-    )
+class Written(Struct, frozen=True):
+    node: str
+    value: Any
 
 
-def thread_record(summary: "Summary") -> ThreadInfo:
-    row = summary.row
-    return ThreadInfo(row.thread_id, summary.status, row.checkpoints, summary.updated_at, summary.status_inferred)
+class Revision(Struct, frozen=True):
+    checkpoint_id: str
+    ns: str
+    step: int | None
+    nodes: list[str]
+    path: str
+    op: Op
+    before: Any
+    after: Any
+    # If so, only `changes` has values.
+    abridged: bool
+    changes: list[Difference]
+    wrote: list[Written]
+    inferred: str | None
 
 
-def snapshot_record(thread: Thread, key: Key, convert: Callable[[Value], Any] | None) -> Snapshot:
-    """With `convert`, the record includes the values."""
-    step = thread.step(key)
-    outline = step.outline
-    state = thread.state(key) if convert else None
-    return Snapshot(
-        key.checkpoint_id,
-        thread.link(key).parent_id,
-        outline.step,
-        outline.source,
-        outline.created_at,
-        step.snapshot.next,
-        [_task_record(scheduled) for scheduled in step.snapshot.scheduled],
-        dict(outline.sizes),
-        step.ran,
-        step.changed,
-        outline.problem,
-        {name: convert(value) for name, value in state.values.items()} if state and convert else None,
-        {name: str(how) for name, how in state.inferred.items()} or None if state else None,
-    )
+class Hit(Struct, frozen=True):
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    step: int | None
+    where: str
+    path: str
+    nodes: list[str]
+    tool: str | None
+    match: str
+    excerpt: str
 
 
-def _task_record(scheduled: task.Task) -> Task:
-    questions = [to_plain(question) for question in scheduled.questions]
-    return Task(scheduled.id, scheduled.name, scheduled.error, questions, scheduled.tool, scheduled.subagent)
+class Side(Struct, frozen=True):
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+    step: int | None
+    ran: list[str]
 
 
-def diff_record(comparison: "Comparison") -> Diff:
-    changes = [
-        Change(
-            format_path(change.path),
-            change.op,
-            change.before and to_plain(change.before),
-            change.after and to_plain(change.after),
-            comparison.writers(change),
-            None if change.moved_from is None else format_path((*change.path[:-1], change.moved_from)),
-        )
-        for change in comparison.changes()
-    ]
-    inferred = {name: str(how) for name, how in (comparison.before.inferred | comparison.after.inferred).items()}
-    base = comparison.base and comparison.base[1].checkpoint_id
-    return Diff(base, comparison.key.checkpoint_id, changes, inferred or None)
+class StepPair(Struct, frozen=True):
+    left: Side | None
+    right: Side | None
+    differs: Literal["route", "state", "unreadable"] | None
+    changes: list[Difference]
+
+
+class Comparison(Struct, frozen=True):
+    # An index into `steps`.
+    first_difference: int | None
+    steps: list[StepPair]
+
+
+class ToolStats(Struct, frozen=True):
+    tool: str
+    subagent: str | None
+    runs: int
+    seconds: float
+    shared_seconds: float
+    untimed_runs: int
+
+
+class NodeStats(Struct, frozen=True):
+    node: str
+    runs: int
+    seconds: float
+    shared_seconds: float
+    untimed_runs: int
+    input_tokens: int
+    output_tokens: int
+    tools: list[ToolStats]
+
+
+class Export(Struct, frozen=True):
+    out: str
+    secrets: int
+    masked: int
+
+
+class Compaction(Struct, frozen=True):
+    threads: int
+    threads_kept: int
+    checkpoints: int
+    checkpoints_kept: int
+    checkpoints_needed: int
+    row_bytes: int
+    row_bytes_kept: int
+    file_bytes: int
+    # None after a dry run.
+    out_bytes: int | None
+    warnings: list[str]
+    # The moment that an age was taken to mean.
+    cutoff: str | None
+
+
+class Channel(Struct, frozen=True):
+    kind: str
+    type: str
+    reducer: str | None
+
+
+class Shape(Struct, frozen=True):
+    nodes: list[str]
+    # Source, target, and whether it is conditional.
+    edges: list[tuple[str, str, bool]]
+    channels: dict[str, Channel]
+
+
+class Transition(Struct, frozen=True):
+    from_node: str = field(name="from")
+    to_node: str = field(name="to")
+    times: int
+
+
+class Graph(Struct, frozen=True):
+    # By the subgraph's node names; the root graph's key is empty.
+    graphs: dict[str, Shape]
+    taken: list[Transition]
+    warnings: list[str]
+
+
+class Replay(Struct, frozen=True):
+    # None after a dry run, as are the last four.
+    out: str | None
+    thread_id: str
+    edits: list[Change]
+    due: list[str]
+    warnings: list[str]
+    status: Status | None = None
+    from_checkpoint_id: str | None = None
+    checkpoint_id: str | None = None
+    error: str | None = None

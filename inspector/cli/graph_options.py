@@ -1,21 +1,14 @@
 """Naming the user's graph on the command line."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 import click
 
+from inspector.api.source import Source
+from inspector.api.views import StepView
 from inspector.cli.options import F
-from inspector.cli.output.progress import warn
-from inspector.history.database import Database
-from inspector.history.thread import Thread
-from inspector.render.safe import safe
-from inspector.support.keys import Key
-
-if TYPE_CHECKING:
-    from inspector.replay.attachment import Attachment
+from inspector.cli.output.progress import log, warn
 
 
 def graph_options(command: F) -> F:
@@ -26,30 +19,13 @@ def graph_options(command: F) -> F:
     return click.option("--graph", metavar="FILE:NAME", help=about)(with_python)
 
 
-def log(text: str) -> None:
-    """The graph's prints."""
-    print(safe(text), file=sys.stderr)
-
-
 @contextmanager
-def attached(database: Database, graph: str | None, python: str | None) -> "Iterator[Attachment | None]":
+def attached(source: Source, graph: str | None, python: str | None) -> Iterator[Callable[[StepView], None]]:
+    """Yields a function that warns if the code no longer matches a step. With no `graph`, it does nothing."""
     if graph is None:
-        yield None
+        yield lambda _: None
         return
-    from inspector.replay.attachment import Attachment
-    from inspector.replay.target import find_target
+    from inspector.api.graph import AttachedGraph
 
-    attachment = Attachment(database.store, find_target(graph, python, database.store.name), log)
-    database.exact_state = attachment.exact
-    try:
-        yield attachment
-    finally:
-        attachment.close()
-
-
-def warn_of_mismatches(attachment: "Attachment | None", thread: Thread, key: Key) -> None:
-    if attachment:
-        from inspector.replay.shape import mismatches
-
-        for mismatch in mismatches(attachment.shapes, thread.unattached(), key):
-            warn(mismatch)
+    with closing(AttachedGraph(source, graph, python, log)) as code:
+        yield lambda step: warn(*code.mismatches(step))

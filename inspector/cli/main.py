@@ -1,5 +1,6 @@
 """Dispatch, and the one place where errors become messages and exit statuses."""
 
+import errno
 import gc
 import os
 import sys
@@ -7,7 +8,9 @@ from importlib import import_module
 
 import click
 
+from inspector.cli.streams import discard_unwritten_output, stand_in_for_closed_streams
 from inspector.support.errors import InspectorError, without_passwords
+from inspector.support.termination import Terminated, die_of, on_termination, terminate
 
 COMMANDS = (
     "demo",
@@ -29,8 +32,11 @@ COMMANDS = (
 )
 _DEFAULT = "open"
 BAD_INPUT = 2
+# EX_SOFTWARE: a fault in lgi itself.
+CRASHED = 70
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+_STDOUT_CLOSED = "Standard output is closed, so the result cannot be printed. To discard it, use >/dev/null."
 
 
 class _Commands(click.Group):
@@ -60,7 +66,7 @@ def lgi() -> None:
     `lgi DB` opens a checkpoint database in the TUI. With no DB, it offers the ones under this folder.
 
     \b
-    DB      a SQLite file, or a postgresql:// URL
+    DB      a SQLite file or its sqlite: URL, or a postgresql:// URL
     THREAD  an id, or its unique start
     STEP    a step number (-1 too), a checkpoint id or its unique start or end, or `latest`
     """
@@ -69,18 +75,27 @@ def lgi() -> None:
 def main() -> None:
     # Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
     gc.set_threshold(50_000, 20, 50)
+    stand_in_for_closed_streams()
     if "_LGI_COMPLETE" in os.environ:
         lgi.main(prog_name="lgi")  # answers the shell, and exits
-    sys.exit(run(sys.argv[1:]))
+    try:
+        with on_termination(terminate):
+            sys.exit(run(sys.argv[1:]))
+    except Terminated as termination:
+        die_of(termination.number)
+    except Exception as error:
+        from inspector.support.bug_report import bug_report
+
+        _complain("This is a fault in lgi itself. Please report it, with what `lgi --version` prints and these lines:")
+        for text in bug_report(error):
+            _complain(text, prefix="")
+        sys.exit(CRASHED)
 
 
 def run(args: list[str]) -> int:
     try:
-        with lgi.make_context("lgi", args) as context:
-            lgi.invoke(context)
+        status = _invoke(args)
         sys.stdout.flush()
-    except click.exceptions.Exit as stop:
-        return stop.exit_code
     except click.ClickException as error:
         _complain(without_passwords(error.format_message(), args))
         if isinstance(error, click.UsageError) and error.ctx:
@@ -92,12 +107,23 @@ def run(args: list[str]) -> int:
     except (KeyboardInterrupt, click.Abort):
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        discard_unwritten_output()
         return _PIPE_CLOSED
     except OSError as error:
+        discard_unwritten_output()
         name = without_passwords(str(error.filename or "The output"), args)
-        _complain(f"{name} could not be written or read: {error.strerror}.")
+        is_closed = error.errno == errno.EBADF and not error.filename
+        _complain(_STDOUT_CLOSED if is_closed else f"{name} could not be written or read: {error.strerror}.")
         return BAD_INPUT
+    return status
+
+
+def _invoke(args: list[str]) -> int:
+    try:
+        with lgi.make_context("lgi", args) as context:
+            lgi.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
     return 0
 
 

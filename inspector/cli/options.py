@@ -8,9 +8,8 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
+from inspector.api.source import Source, open_source
 from inspector.cli.output.progress import warn
-from inspector.history.database import Database
-from inspector.store.opening import open_store
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SCHEMA = "lgi.schema"
@@ -65,8 +64,8 @@ def db_argument(command: F) -> F:
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Database]:
-    with closing(open_store(path, click.get_current_context().meta.get(_SCHEMA))) as store:
-        if store.advice.partial_view:
-            warn(store.advice.partial_view)
-        yield Database(store)
+def opened(db: str) -> Iterator[Source]:
+    with closing(open_source(db, click.get_current_context().meta.get(_SCHEMA))) as source:
+        if source.partial_view:
+            warn(source.partial_view)
+        yield source

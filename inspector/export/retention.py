@@ -1,6 +1,5 @@
 """Which of a thread's checkpoints to keep, so that every kept one still resumes as it would have."""
 
-import time
 from typing import NamedTuple
 
 from inspector.codec.channels import FORMAT_WITH_OWN_SENDS, SENDS
@@ -16,10 +15,6 @@ class Policy(NamedTuple):
     keep_last: int
     # Checkpoints made after this moment are kept too.
     keep_after: float | None = None
-
-    @classmethod
-    def of(cls, keep_last: int, older_than: float | None) -> "Policy":
-        return cls(keep_last, None if older_than is None else time.time() - older_than)
 
     def is_recent(self, checkpoint_id: str) -> bool:
         made = time_of_id(checkpoint_id)

@@ -6,46 +6,67 @@ from itertools import islice
 from rich.text import Text
 
 from inspector.analysis.diff.comparison import Comparison
+from inspector.api.diff import DiffView
+from inspector.api.views import StepView
 from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
-from inspector.history.thread import Thread
 from inspector.render.changes import change_entries
 from inspector.render.entries import Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.steps import counted
 from inspector.render.tasks import task_entry
 from inspector.render.text import line
 from inspector.support.errors import InspectorError
-from inspector.support.keys import Key
 from inspector.support.units import count, format_size
 
-MOST_CHANGES_A_CHANNEL = 1000
+_MOST_CHANGES_A_CHANNEL = 1000
 _MOST_STOPS_OPEN = 3
 _MOST_QUIET_STEPS = 20
 
 
-def span_name(thread: Thread, key: Key, base: tuple[Thread, Key] | None) -> str:
+def span_name(step: StepView, base: StepView | None) -> str:
     """Such as `step 3 → step 4`, with whatever else it takes to tell the two apart."""
-    end = thread.step_name(key)
     if base is None:
-        return end
-    start = base[0].step_name(base[1])
-    if base[0].id != thread.id:
-        return f"{base[0].id[:30]} {start} → {end}"
+        return step.name
+    start, end = base.name, step.name
+    if base.thread.id != step.thread.id:
+        return f"{base.thread.id[:30]} {start} → {end}"
     if start == end:
-        return f"{start} (…{base[1].checkpoint_id[-8:]}) → {end} (…{key.checkpoint_id[-8:]})"
+        return f"{start} (…{base.key.checkpoint_id[-8:]}) → {end} (…{step.key.checkpoint_id[-8:]})"
     return f"{start} → {end}"
 
 
-def stops(thread: Thread, key: Key, width: int) -> list[Entry]:
+def diff_heading(diff: DiffView) -> Text:
+    thread, key = diff.step.located
+    ran = f"  {counted(thread.step(key).ran)}" if diff.comparison.is_against_parent else ""
+    return line((thread.id, "strong"), f"  {span_name(diff.step, diff.base)}", (ran, "node"))
+
+
+def step_heading(view: StepView) -> Iterator[Text]:
+    thread, key = view.located
+    step = thread.step(key)
+    yield line((thread.id, "strong"), f"  {view.name}  ", (key.checkpoint_id, "dim"))
+    facts = {"ran": counted(step.ran), "next": counted(step.snapshot.next), "at": step.outline.created_at}
+    for name, fact in {**facts, "size": format_size(step.outline.size)}.items():
+        if fact:
+            yield line((f"{name:<5}", "dim"), fact)
+
+
+def stops(step: StepView, width: int) -> list[Entry]:
     """The tasks that failed or are waiting, if the run ended at this checkpoint."""
+    thread, key = step.located
     tasks = [] if thread.children(key) else thread.snapshot(key).scheduled
     stopped = [task for task in tasks if task.outcome in ("failed", "interrupted")]
     is_open = len(stopped) <= _MOST_STOPS_OPEN
-    return [task_entry(thread, key, task, width, ("stop", task.id), is_open) for task in stopped]
+    return [task_entry(step, task, width, ("stop", task.id), is_open) for task in stopped]
 
 
-def diff_entries(comparison: Comparison, width: int, most: int | None = None) -> list[Entry]:
-    thread, key = comparison.thread, comparison.key
+def edit_entries(diff: DiffView, width: int, most: int | None = None) -> list[Entry]:
+    """The changes alone, for the preview of an edit."""
+    return change_entries(diff.comparison, width, most)
+
+
+def diff_entries(diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL) -> list[Entry]:
+    comparison, (thread, key) = diff.comparison, diff.step.located
     entries = change_entries(comparison, width, most)
     if comparison.parent_is_missing:
         notice = "The parent checkpoint is not in the database, so this is the whole state."
@@ -81,7 +102,8 @@ def _nothing_changed(comparison: Comparison, width: int, most: int | None) -> li
     return paragraph("empty", notice, "dim", width)
 
 
-def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = False) -> list[Entry]:
+def state_entries(step: StepView, width: int, bookkeeping: bool = False) -> list[Entry]:
+    thread, key = step.located
     state = thread.readable_state(key)
     values = thread.channels(key) if bookkeeping else state.values
     entries: list[Entry] = []
@@ -95,7 +117,8 @@ def state_entries(thread: Thread, key: Key, width: int, bookkeeping: bool = Fals
     return entries or paragraph("empty", notice, "dim", width)
 
 
-def metadata_entries(thread: Thread, key: Key) -> Iterator[Entry]:
+def metadata_entries(step: StepView) -> Iterator[Entry]:
+    thread, key = step.located
     checkpoint, outline = thread.checkpoint(key), thread.outline(key)
     parent_id = thread.link(key).parent_id
     facts = {

@@ -1,24 +1,22 @@
 """A graph's nodes, edges and channels as entries, with the path that a thread took."""
 
+from inspector.api.records import Graph
+from inspector.api.views import StepView
 from inspector.history.namespaces import without_ids
-from inspector.history.thread import Thread
 from inspector.render.entries import Entry, paragraph
 from inspector.render.text import fit, line, width_of
-from inspector.replay.shape import Shape, mismatches, route_taken
-from inspector.support.keys import Key
 
 _KINDS = {"LastValue": "overwritten", "EphemeralValue": "cleared after each step", "BinaryOperatorAggregate": "reducer"}
 
 
-def shape_entries(shapes: dict[str, Shape], thread: Thread, key: Key, width: int) -> list[Entry]:
-    entries = (
-        paragraph("mismatch", "\n".join(found), "warning", width) if (found := mismatches(shapes, thread, key)) else []
-    )
-    shape = shapes.get(without_ids(key.ns))
+def graph_entries(graph: Graph, step: StepView, width: int) -> list[Entry]:
+    entries = paragraph("mismatch", "\n".join(graph.warnings), "warning", width) if graph.warnings else []
+    shape = graph.graphs.get(without_ids(step.key.ns))
     if shape is None:
         return entries
-    taken, due = route_taken(thread, key), set(thread.snapshot(key).next)
-    entries.append(Entry("nodes", (f"Nodes and edges, with the path to {thread.step_name(key)}", "strong")))
+    taken = {(edge.from_node, edge.to_node): edge.times for edge in graph.taken}
+    due = set(step.thread.history.unattached().snapshot(step.key).next)
+    entries.append(Entry("nodes", (f"Nodes and edges, with the path to {step.name}", "strong")))
     has_conditional = False
     for node in shape.nodes:
         edges = [(target, is_conditional) for source, target, is_conditional in shape.edges if source == node]

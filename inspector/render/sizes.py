@@ -1,4 +1,4 @@
-"""Shares of a file as sorted bars."""
+"""Parts of a file as sorted bars."""
 
 from collections.abc import Iterable
 
@@ -17,8 +17,8 @@ def describe(value: Value) -> str:
     return preview(value, _DESCRIPTION_LENGTH).plain
 
 
-def largest_first(shares: Iterable[SizeNode]) -> list[SizeNode]:
-    return sorted(shares, key=lambda share: -share.bytes)
+def largest_first(nodes: Iterable[SizeNode]) -> list[SizeNode]:
+    return sorted(nodes, key=lambda node: -node.bytes)
 
 
 def percent(part: int, whole: int) -> str:
@@ -32,27 +32,27 @@ def bar_width(width: int) -> int:
     return max(min(width // 6, 24), 10)
 
 
-def are_compressed(shares: Iterable[SizeNode]) -> bool:
-    return any(share.compressed_away for share in shares)
+def are_compressed(nodes: Iterable[SizeNode]) -> bool:
+    return any(node.compressed_away for node in nodes)
 
 
-def share_heading(width: int, on_disk: bool = False) -> Text:
+def size_heading(width: int, on_disk: bool = False) -> Text:
     return line((f"{'size':>7} {'on disk ' * on_disk}{'share':>5} {'░ stored again':>{bar_width(width) + 6}}", "dim"))
 
 
-def share_line(share: SizeNode, largest: int, total: int, width: int, on_disk: bool = False) -> Text:
+def size_line(node: SizeNode, largest: int, total: int, width: int, on_disk: bool = False) -> Text:
     cells = bar_width(width)
-    drawn = round(cells * share.bytes / max(largest, 1))
-    repeated = round(drawn * share.repeated_bytes / max(share.bytes, 1))
-    repeated -= drawn > 1 and repeated == drawn and share.repeated_bytes < share.bytes
-    solid = "█" * (drawn - repeated) if drawn or not share.bytes else "▏"
-    disk = "" if share.compressed_away is None else format_size(share.bytes - share.compressed_away)
+    drawn = round(cells * node.bytes / max(largest, 1))
+    repeated = round(drawn * node.repeated_bytes / max(node.bytes, 1))
+    repeated -= drawn > 1 and repeated == drawn and node.repeated_bytes < node.bytes
+    solid = "█" * (drawn - repeated) if drawn or not node.bytes else "▏"
+    disk = "" if node.compressed_away is None else format_size(node.bytes - node.compressed_away)
     return line(
-        f"{format_size(share.bytes):>7} ",
+        f"{format_size(node.bytes):>7} ",
         (f"{disk:>7} " if on_disk else "", "number"),
-        (f"{percent(share.bytes, total):>5} ", "dim"),
-        fit(line((solid, "dim" if share.is_overhead else "bar"), ("░" * repeated, "warning")), cells),
-        (f" {percent(share.repeated_bytes, share.bytes) if share.repeated_bytes else '':>5}  ", "warning"),
-        (f"({share.name})", "dim") if share.is_overhead else (share.name[:300], "key"),
-        (f"  {share.detail}", "dim"),
+        (f"{percent(node.bytes, total):>5} ", "dim"),
+        fit(line((solid, "dim" if node.is_overhead else "bar"), ("░" * repeated, "warning")), cells),
+        (f" {percent(node.repeated_bytes, node.bytes) if node.repeated_bytes else '':>5}  ", "warning"),
+        (f"({node.name})", "dim") if node.is_overhead else (node.name[:300], "key"),
+        (f"  {node.detail}", "dim"),
     )

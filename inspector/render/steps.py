@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from inspector.api.timeline import TimelineRow
+from inspector.api.views import StepView
 from inspector.codec.channels import START
-from inspector.history.snapshot import Step
 from inspector.render.names import fit_name
 from inspector.render.tasks import task_name, task_outcome
 from inspector.render.text import Part, fit, line, padded, plain, width_of
 from inspector.render.threads import STATUS_MARKS
-from inspector.render.timeline import TimelineRow
 from inspector.support.units import format_duration, format_growth, format_size
 
 _NOT_NODES = ("input", "edit", "fork")
@@ -44,7 +44,18 @@ def counted(names: list[str]) -> str:
     return ", ".join(name if uses == 1 else f"{name}×{uses}" for name, uses in Counter(names).items())
 
 
-def step_facts(step: Step) -> StepFacts:
+def step_label(graph: str, step: int | None) -> Text:
+    return line((f"{graph} " if graph else "", "dim"), (f"step {'?' if step is None else step}", "strong"))
+
+
+def step_words(view: StepView) -> str:
+    """What a search of the timeline looks in."""
+    facts, rest = step_facts(view), " ".join([view.key.checkpoint_id, *view.thread.history.step(view.key).ran])
+    return line(f"step {facts.step} ", facts.ran, " ", facts.changed, " ", rest).plain
+
+
+def step_facts(view: StepView) -> StepFacts:
+    step = view.thread.history.step(view.key)
     outline = step.outline
     titles = step.titles
     names = counted(titles)

@@ -4,18 +4,17 @@ from collections.abc import Hashable, Iterator
 
 from rich.text import Text
 
+from inspector.api.views import StepView
 from inspector.codec.approvals import approvals_in
 from inspector.codec.channels import END, RETURN, SENDS, target_of
 from inspector.codec.sends import argument_of
 from inspector.codec.value import Value, built
 from inspector.history.subagents import send_of
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
-from inspector.history.thread import Thread
 from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
 from inspector.render.previews import call_preview, preview
 from inspector.render.text import Part, line
 from inspector.render.threads import STATUS_MARKS
-from inspector.support.keys import Key
 from inspector.support.units import format_size
 
 _KIND_NAMES = {"call": "task", "handler": "error handler", "input": "Command", "edit": "update_state"}
@@ -46,23 +45,24 @@ def task_outcome(task: Task) -> Text:
     return line(*parts) if parts else line(("wrote nothing", "dim"))
 
 
-def task_entries(thread: Thread, key: Key, width: int) -> list[Entry]:
-    step, parent = thread.step(key), thread.parent(key)
+def task_entries(view: StepView, width: int) -> list[Entry]:
+    thread, key = view.located
+    step, parent = thread.step(key), view.parent
     entries: list[Entry] = []
     if step.tasks and parent:
         entries.append(Entry("ran", ("Ran in this step", "strong")))
-        entries += _listed("ran", thread, parent, step.tasks, width, starts_open=True)
+        entries += _listed("ran", parent, step.tasks, width, starts_open=True)
     if step.snapshot.tasks:
         is_last = not thread.children(key)
         entries.append(Entry("next", ("Due next" if is_last else "Started from this step", "strong")))
-        entries += _listed("next", thread, key, step.snapshot.tasks, width, starts_open=is_last or not step.tasks)
+        entries += _listed("next", view, step.snapshot.tasks, width, starts_open=is_last or not step.tasks)
     return entries or paragraph("empty", "The file records no task for this step.", "dim", width)
 
 
-def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable, starts_open: bool = True) -> Entry:
+def task_entry(start: StepView, task: Task, width: int, key: Hashable, starts_open: bool = True) -> Entry:
     """`start` is the checkpoint that the task started from."""
     # Read now: an entry's children may be opened where I/O is not allowed.
-    send = send_of(thread, start, task)
+    send = send_of(*start.located, task)
     given = argument_of(send) if send else None
     kind = f"  {task.label}" if task.tool else f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
     mark = ("·", "dim") if task.kind == "input" else STATUS_MARKS[task.outcome]
@@ -78,13 +78,11 @@ def task_entry(thread: Thread, start: Key, task: Task, width: int, key: Hashable
     )
 
 
-def _listed(
-    group: str, thread: Thread, start: Key, tasks: list[Task], width: int, starts_open: bool
-) -> Iterator[Entry]:
+def _listed(group: str, start: StepView, tasks: list[Task], width: int, starts_open: bool) -> Iterator[Entry]:
     for task in tasks:
         is_open = task.outcome in ("failed", "interrupted") or (starts_open and len(tasks) <= _MOST_OPEN)
         yield task_entry(
-            thread, start, task, width, (group, task.kind, task.name, task.index, task.name == "?" and task.id), is_open
+            start, task, width, (group, task.kind, task.name, task.index, task.name == "?" and task.id), is_open
         )
 
 

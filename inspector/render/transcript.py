@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from rich.text import Text
 
+from inspector.api.views import StepView
 from inspector.codec.messages import ToolCall, content_text, is_transcript, pair_role, role_of, tool_calls, usage_of
 from inspector.codec.value import Value
-from inspector.history.thread import State
 from inspector.render.documents import document
 from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph, text_lines
 from inspector.render.previews import ROLE_STYLES, call_preview
@@ -21,7 +21,8 @@ _EVERYTHING = 1 << 40
 _Placed = tuple[Path, Value]
 
 
-def transcript_entries(state: State, width: int) -> list[Entry]:
+def transcript_entries(step: StepView, width: int) -> list[Entry]:
+    state = step.thread.history.readable_state(step.key)
     found = list(_transcripts(state.values))
     if not found:
         return paragraph(

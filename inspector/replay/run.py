@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from inspector.replay.request import Request
 from inspector.replay.shape import mismatches, ran_nodes, shapes_of
 from inspector.replay.target import Target
 from inspector.replay.trail import callers, trail_to
-from inspector.store.opening import open_store
+from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
 from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError, listing
@@ -110,10 +110,11 @@ class Replay:
         question, value = self._first_reply
         return f"'{question.asker}' is given {json.dumps(value, ensure_ascii=False)[:300]}"
 
-    def preview(self, show: Callable[[Thread, Key, Key], Any]) -> Any:
-        """Calls `show` with the copy, the old checkpoint and the edited one."""
-        with self._copy_at(self._partial) as copy:
-            return show(copy, self.key, self.start)
+    @contextmanager
+    def scratch_copy(self) -> Iterator[Database]:
+        """The copy with its edits, before it is kept."""
+        with closing(open_copy(self._partial, self._store)) as store:
+            yield Database(store)
 
     def keep(self) -> None:
         """Give the file its name."""
@@ -162,7 +163,7 @@ class Replay:
 
     @contextmanager
     def _copy_at(self, path: str) -> Iterator[Thread]:
-        with closing(open_store(path)) as store:
+        with closing(open_copy(path, self._store)) as store:
             yield Database(store).thread(self.thread.id)
 
 

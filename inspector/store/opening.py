@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from inspector.codec import limits
 from inspector.store.protocol import Store
-from inspector.store.registry import NO_SCHEMAS, SOURCES, open_with_plug_in
+from inspector.store.registry import NO_SCHEMAS, STORE_KINDS, open_with_plug_in
 from inspector.store.sqlite.file import SqliteFile
 from inspector.store.sqlite.store import SqliteStore, open_file
 from inspector.support.errors import InspectorError, without_passwords
@@ -17,7 +17,7 @@ Saver: TypeAlias = object
 
 def open_store(source: str | os.PathLike[str] | Saver, schema: str | None = None) -> Store:
     limits.max_value_bytes()  # a mistyped limit is reported now, and not in the middle of a value
-    built_in = next((entry for entry in SOURCES if entry.claims(source)), None)
+    built_in = next((entry for entry in STORE_KINDS if entry.claims(source)), None)
     if built_in is not None:
         return built_in.opened(source, schema)
     faults: list[str] = []
@@ -44,5 +44,5 @@ def _unclaimed(source: object, schema: str | None, plug_in_labels: list[str]) ->
     if not scheme and isinstance(source, str | os.PathLike):
         return open_file(source)  # which says what is wrong with the path
     what = f"a {scheme[1]} URL" if scheme else f"a {type(source).__name__}"
-    *others, last = filter(None, [*(entry.label for entry in SOURCES), *plug_in_labels])
+    *others, last = filter(None, [*(entry.label for entry in STORE_KINDS), *plug_in_labels])
     raise InspectorError(f"lgi cannot read from {what}. Pass {', '.join(others)} or {last}.")

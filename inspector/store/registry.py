@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "lgi.stores"
 NO_SCHEMAS = "Only Postgres has schemas. Give a postgresql:// URL, or leave the schema out."
 
 
-class Source(NamedTuple):
+class StoreKind(NamedTuple):
     # What to pass, in the message that lists what lgi reads. It may be empty.
     label: str
     # Given the DB argument: a text, a path or any object. It is asked about others' arguments, so it stays cheap.
@@ -61,12 +61,12 @@ def _is_memory_saver(db: object) -> bool:
 _open_postgres = _lazy("postgres.store", "PostgresStore", extra="postgres", requirement="psycopg[binary]")
 
 # The first that claims an argument opens it.
-SOURCES = [
-    Source("", lambda db: isinstance(db, Store), lambda store: store),
-    Source("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
-    Source("a path", names_a_file, open_file),
-    Source("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
-    Source("a SqliteSaver", is_sqlite_saver, open_saver),
+STORE_KINDS = [
+    StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
+    StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
+    StoreKind("a path", names_a_file, open_file),
+    StoreKind("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
+    StoreKind("a SqliteSaver", is_sqlite_saver, open_saver),
 ]
 
 
@@ -92,8 +92,8 @@ def open_with_plug_in(db: object, schema: str | None) -> Store | Unclaimed:
         plug_in, fix = f"The plug-in '{entry.name}'", f"Upgrade or uninstall the package {package}."
         try:
             source = entry.load()
-            if not isinstance(source, Source):
-                raise TypeError(f"{entry.value} is not an inspector.store.registry.Source")
+            if not isinstance(source, StoreKind):
+                raise TypeError(f"{entry.value} is not an inspector.store.registry.StoreKind")
             if not source.claims(db):
                 labels.append(source.label)
                 continue

@@ -1,13 +1,25 @@
 """Letting a long loop show its results as it goes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from inspector.support.cancel import stop_if_cancelled
 
+T = TypeVar("T")
 _SECONDS = 0.15
 # Takes what is being done, how many are done, and how many there are.
 Progress = Callable[[str, int, int], None]
+
+
+def unwatched(doing: str, done: int, total: int) -> None:
+    """The progress of work that nobody follows."""
+
+
+def counting(items: Iterable[T], total: int, doing: str, progress: Progress) -> Iterator[T]:
+    for done, item in enumerate(items):
+        progress(doing, done, total)
+        yield item
 
 
 class Pace:

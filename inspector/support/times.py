@@ -29,3 +29,8 @@ def iso_time(seconds: float | None) -> str | None:
         return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat()
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def local_time(iso: str) -> str:
+    """For reading: to the second, in this machine's zone, which it names."""
+    return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,135 +1,164 @@
-"""The application: its screens, its themes and its command palette."""
+"""The application: its stack of screens, its command palette, and how it ends."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.keys import format_key
 from textual.screen import Screen
 
-from inspector.history.database import Database
-from inspector.store.opening import open_store
+from inspector.api.source import Source
+from inspector.render.safe import safe
+from inspector.support.termination import on_termination, terminate
 from inspector.tui.collector import Collector
-from inspector.tui.messages import Chosen, Examined, GoTo, Inquiry
+from inspector.tui.controllers.flagging import Flagging
+from inspector.tui.faults import Faults
+from inspector.tui.jobs import own_fault
+from inspector.tui.messages import Chosen, Examined, Faulted, GoTo, Launched
 from inspector.tui.replay_settings import ReplaySettings
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
-from inspector.tui.screens.investigating import InvestigatingScreen
-from inspector.tui.screens.main import MainScreen
+from inspector.tui.screens.main import RESULTS, MainScreen
 from inspector.tui.screens.picker import PickerScreen
-from inspector.tui.screens.travelling import TravellingScreen
-from inspector.tui.side_screens import side_screen
+from inspector.tui.screens.viewer import ViewerScreen
+from inspector.tui.side_screens import SIDE_SCREENS
 from inspector.tui.tabs import TABS
+from inspector.tui.topics import ANYWHERE, FAULTS
 from inspector.tui.widgets.line_list import LineList
-
-if TYPE_CHECKING:
-    from inspector.tui.screens.replay_form import Launched
-
-_RESULTS = "results"
 
 
 class InspectorApp(App[None], inherit_bindings=False):
     TITLE = "lgi"
     CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("D", "side_screen('doctor')", "Doctor: what went wrong", id="doctor"),
-        Binding("S", "side_screen('sizes')", "Sizes: where the bytes are", id="sizes"),
-        Binding("A", "side_screen('audit')", "Audit: what could be saved", id="audit"),
-        Binding("L", "last_results", "Back to the last blame, search or comparison", id="last-results"),
-        Binding("t", "toggle_dark", "Switch between light and dark", id="theme"),
-        Binding("ctrl+p", "command_palette", "Find a command or a theme", id="palette", priority=True),
-        Binding("question_mark", "help", "Help", id="help"),
-        Binding("q", "quit", "Quit", id="quit"),
-        Binding("ctrl+c", "quit", "Quit, even while typing", id="quit-now", priority=True),
+        *(
+            Binding(side.key, f"side_screen({name!r})", side.description, id=name, group=side.topic)
+            for name, side in SIDE_SCREENS.items()
+        ),
+        Binding("L", "last_results", "Back to the last blame, search or comparison", id="last-results", group=FAULTS),
+        Binding("t", "toggle_dark", "Switch between light and dark", id="theme", group=ANYWHERE),
+        Binding("ctrl+p", "command_palette", "Find a command or a theme", id="palette", group=ANYWHERE, priority=True),
+        Binding("exclamation_mark", "faults", "Read lgi's own faults, for a bug report", id="faults", group=ANYWHERE),
+        Binding("question_mark", "help", "Help", id="help", group=ANYWHERE),
+        Binding("q", "quit", "Quit", id="quit", group=ANYWHERE),
+        Binding("ctrl+c", "quit", "Quit, even while typing", id="quit-now", group=ANYWHERE, priority=True),
     ]
 
     def __init__(
-        self, database: Database | None = None, thread_id: str | None = None, bench: ReplaySettings | None = None
+        self, source: Source | None = None, thread_id: str | None = None, settings: ReplaySettings | None = None
     ) -> None:
         super().__init__()
-        self.bench = bench or ReplaySettings()
-        self._database = database
+        self.settings = settings or ReplaySettings()
+        self.faults = Faults()
+        self._source = source
         self._thread_to_open = thread_id
+        self._react_to_signal: Callable[[int], object] = terminate
+        self._signal: int | None = None
+
+    def run_to_its_end(self) -> None:
+        """Once the terminal is restored, raise what ended the app, unless the user did."""
+        with on_termination(lambda number: self._react_to_signal(number)):
+            self.run()
+        if self._signal is not None:
+            terminate(self._signal)
+        if self._exception is not None:
+            raise self._exception
+
+    def _fatal_error(self) -> None:
+        """Textual's own would print every local variable, and so the user's data."""
+        self.panic()
+
+    def on_load(self) -> None:
+        loop = asyncio.get_running_loop()
+
+        def leave(number: int) -> None:
+            self._signal = number
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(self.exit)
+
+        self._react_to_signal = leave
 
     def on_mount(self) -> None:
         self.set_interval(1, Collector().tick)
 
     def get_default_screen(self) -> Screen[None]:
-        return (
-            PickerScreen()
-            if self._database is None
-            else TravellingScreen(self._database, self.bench, self._thread_to_open)
-        )
+        return PickerScreen() if self._source is None else MainScreen(self._source, self.settings, self._thread_to_open)
 
     @property
     def _main(self) -> MainScreen | None:
         return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, MainScreen)), None)
 
-    def _back_to(self, main: MainScreen) -> None:
-        while self.screen is not main:
-            self.pop_screen()
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "faults":
+            return bool(self.faults.all)
         return action not in ("side_screen", "last_results") or self._main is not None
 
     def action_side_screen(self, name: str) -> None:
-        """Each is kept once opened, so that going to a step and coming back loses neither the results nor the place."""
-        main = self._main
-        if main is None:
-            return
-        name_for_file = f"{name} {main.database.store.name}"
-        if not self.is_screen_installed(name_for_file):
-            self.install_screen(side_screen(name, main.database), name_for_file)
-        was_open = self.screen is self.get_screen(name_for_file)
-        self._back_to(main)
-        if not was_open:
-            self.push_screen(name_for_file)
-
-    def on_inquiry(self, event: Inquiry) -> None:
-        if self.is_screen_installed(_RESULTS):
-            old = self.get_screen(_RESULTS)
-            self.uninstall_screen(_RESULTS)
-            old.remove()
-        self.install_screen(event.screen, _RESULTS)
-        self.push_screen(_RESULTS)
+        if main := self._main:
+            screen = main.kept.get(name) or main.keep(name, SIDE_SCREENS[name].make(main.source))
+            was_open = self.screen is screen
+            main.come_to_front()
+            if not was_open:
+                self.push_screen(screen)
 
     def action_last_results(self) -> None:
-        if (main := self._main) and self.is_screen_installed(_RESULTS):
-            self._back_to(main)
-            self.push_screen(_RESULTS)
+        if (main := self._main) and (screen := main.kept.get(RESULTS)) and screen is not self.screen:
+            main.come_to_front()
+            self.push_screen(screen)
 
     def on_chosen(self, event: Chosen) -> None:
-        self.push_screen(TravellingScreen(event.database, self.bench, owns_database=True))
+        if self._main is None:
+            self.push_screen(MainScreen(event.source, self.settings, owns_source=True))
+        else:
+            event.source.close()
 
-    def on_launched(self, event: "Launched") -> None:
+    def on_launched(self, event: Launched) -> None:
         """The new run takes the place of the last, so that Esc always leads back to the original."""
-        replay, screen = event.replay, self.screen
-
-        def show(database: Database) -> None:
-            while not isinstance(self.screen, TravellingScreen) or self.screen.replay:
-                self.pop_screen()
-            self.bench.kept_files.append(replay.out)
-            self.push_screen(
-                TravellingScreen(database, self.bench, replay.thread.id, owns_database=True, replay=replay)
-            )
-
-        if isinstance(screen, BaseScreen):
-            screen.jobs.run("open", lambda: Database(open_store(replay.out)), show)
+        while main := self._main:
+            main.come_to_front()
+            if main.replay is None:
+                break
+            main.leave()
+        replay = event.replay
+        self.settings.kept_files.append(replay.out)
+        self.push_screen(MainScreen(event.source, self.settings, replay.thread_id, owns_source=True, replay=replay))
 
     def on_examined(self, event: Examined) -> None:
-        if isinstance(main := self._main, InvestigatingScreen):
-            main.flag(None, event.findings)
+        for screen in self.screen_stack:
+            if isinstance(screen, MainScreen) and screen.source is event.source:
+                screen.controller(Flagging).flag(event.flagged)
 
     def on_go_to(self, event: GoTo) -> None:
         if main := self._main:
-            self._back_to(main)
-            main.go_to(event.thread_id, event.key, event.path)
+            main.come_to_front()
+            main.panes.go_to(event.thread_id, event.key, event.path)
+
+    def on_faulted(self, event: Faulted) -> None:
+        if self.faults.add(event.error):
+            self.notify(safe(str(own_fault(event.error))), severity="error", markup=False, timeout=15)
+
+    def action_faults(self) -> None:
+        self.push_screen(ViewerScreen(self.faults.report()))
 
     def action_help(self) -> None:
         if isinstance(self.screen, BaseScreen):
             self.push_screen(HelpScreen(self.screen))
+
+    def action_command_palette(self) -> None:
+        from inspector.tui.screens.palette import Palette
+
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette())
+
+    def search_themes(self) -> None:
+        from textual.theme import ThemeProvider
+
+        from inspector.tui.screens.palette import Palette
+
+        self.push_screen(Palette(providers=[ThemeProvider], placeholder="Search for themes…"))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield SystemCommand("Choose a theme", "", self.action_change_theme)

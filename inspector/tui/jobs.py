@@ -13,6 +13,7 @@ from textual.worker import get_current_worker
 from inspector.render.safe import safe
 from inspector.support.cancel import Cancelled, cancellable, stop_if_cancelled
 from inspector.support.errors import InspectorError
+from inspector.tui.messages import Faulted
 
 T = TypeVar("T")
 # Work that ends sooner than this is never announced.
@@ -35,8 +36,8 @@ class Jobs:
         self._running: dict[str, _Job] = {}
         self._lanes: dict[str, threading.Lock] = {}
         self._local = threading.local()
-        # Faults in lgi itself. They are shown and survived, and the tests check that there are none.
-        self.faults: list[Exception] = []
+        # What each lane last failed with, since work that nobody asked for may fail again and again.
+        self._said: dict[str, str] = {}
 
     def run(
         self,
@@ -48,7 +49,10 @@ class Jobs:
         failed: Callable[[InspectorError], object] | None = None,
         on_cancel: Callable[[], object] | None = None,
     ) -> None:
-        """`done` and `failed` run on the UI thread. With a `label`, slow work is shown and Esc can cancel it."""
+        """`done` and `failed` run on the UI thread. With a `label`, slow work is shown and Esc can cancel it.
+
+        With no `failed`, an error is shown as a notice. A fault in lgi itself always is.
+        """
         self.cancel(lane)
         job = self._running[lane] = _Job(label, on_cancel=on_cancel)
         turn = self._lanes.setdefault(lane, threading.Lock())
@@ -60,6 +64,7 @@ class Jobs:
 
         def in_thread() -> None:
             self._local.job, worker = job, get_current_worker()
+            outcome: Callable[[], object]
             try:
                 with turn, cancellable(lambda: job.cancelled or worker.is_cancelled):
                     stop_if_cancelled()
@@ -67,11 +72,10 @@ class Jobs:
             except Cancelled:
                 return
             except InspectorError as error:
-                outcome = partial(failed or self._report, error)
+                outcome = partial(failed, error) if failed else partial(self._report, lane, job, error)
             except Exception as error:
-                self.faults.append(error)
-                fault = InspectorError(f"lgi could not show this, through a fault of its own ({error!r:.200}).")
-                outcome = partial(failed or self._report, fault)
+                self._node.app.post_message(Faulted(error))
+                outcome = partial(failed or (lambda _: None), own_fault(error))
             finally:
                 if self._after_job:
                     self._after_job()
@@ -118,5 +122,13 @@ class Jobs:
         since = time.monotonic() - _NOTICEABLE_SECONDS
         return {lane: job for lane, job in self._running.items() if job.label and job.started < since}
 
-    def _report(self, error: InspectorError) -> None:
-        self._node.app.notify(safe(str(error)), severity="error", markup=False)
+    def _report(self, lane: str, job: _Job, error: InspectorError) -> None:
+        if job.label or self._said.get(lane) != str(error):
+            self._said[lane] = str(error)
+            self._node.app.notify(safe(str(error)), severity="error", markup=False)
+
+
+def own_fault(error: Exception) -> InspectorError:
+    return InspectorError(
+        f"lgi could not show this, through a fault of its own ({error!r:.200}). Press ! for the details to report."
+    )

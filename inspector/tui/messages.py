@@ -1,12 +1,16 @@
-"""What one screen asks of another."""
+"""What a screen asks of the app. It may arrive after later keys have changed the screen, so the app checks."""
+
+from typing import TYPE_CHECKING
 
 from textual.message import Message
-from textual.screen import Screen
 
-from inspector.analysis.finding import Finding
-from inspector.history.database import Database
+from inspector.api.source import Source
 from inspector.support.keys import Key
 from inspector.support.paths import Path
+
+if TYPE_CHECKING:
+    from inspector.api.checks import Flagged
+    from inspector.api.replay import PreparedReplay
 
 
 class GoTo(Message):
@@ -19,25 +23,35 @@ class GoTo(Message):
         self.path = path
 
 
-class Inquiry(Message):
-    """Show these results, and keep them for coming back to."""
-
-    def __init__(self, screen: Screen[None]) -> None:
-        super().__init__()
-        self.screen = screen
-
-
 class Examined(Message):
-    """All that a check of the whole file has found."""
+    """A check of the whole database has ended."""
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, source: Source, flagged: "Flagged | None") -> None:
         super().__init__()
-        self.findings = findings
+        self.source = source
+        self.flagged = flagged
 
 
 class Chosen(Message):
     """Open this database."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, source: Source) -> None:
         super().__init__()
-        self.database = database
+        self.source = source
+
+
+class Launched(Message):
+    """A replay's file has its name and is open, and the run can start."""
+
+    def __init__(self, replay: "PreparedReplay", source: Source) -> None:
+        super().__init__()
+        self.replay = replay
+        self.source = source
+
+
+class Faulted(Message):
+    """A job met a fault in lgi itself."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__()
+        self.error = error

@@ -1,10 +1,10 @@
-"""What time travel remembers while the app is open: the graph, the last run and the log."""
+"""What replays remember while the app is open: the graph, the last run and the log."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from inspector.history.database import Database
+from inspector.api.source import Source
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
@@ -15,7 +15,7 @@ _LOG_LINES = 5000
 class Form:
     """A run as it was typed, so that it can be made again."""
 
-    database: Database
+    source: Source
     key: Key
     texts: Mapping[str, str]
     through_reducer: bool = False

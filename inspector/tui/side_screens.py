@@ -1,30 +1,46 @@
-"""The screens beside the main one. Their code is imported when first wanted, to keep the start quick."""
+"""The screens beside the main one, which any screen can reach. Their code is imported when first wanted."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from textual.binding import Binding
 from textual.screen import Screen
 
-from inspector.history.database import Database
+from inspector.api.source import Source
+from inspector.tui.topics import BYTES, FAULTS
 
 
-def side_screen(name: str, database: Database) -> Screen[None]:
-    if name == "sizes":
-        from inspector.tui.screens.sizes import SizesScreen
+class SideScreen(NamedTuple):
+    key: str
+    description: str
+    topic: Binding.Group
+    make: Callable[[Source], Screen[None]]
 
-        return SizesScreen(database)
 
+def _doctor(source: Source) -> Screen[None]:
+    from inspector.api.checks import doctor
     from inspector.tui.screens.findings import FindingsScreen
 
-    if name == "doctor":
-        from inspector.analysis.doctor.run import Doctor
+    return FindingsScreen("Doctor", source, "Gravest first", "Nothing wrong was found.", lambda: doctor(source))
 
-        return FindingsScreen("Doctor", database, "Gravest first", "Nothing wrong was found.", lambda: Doctor(database))
 
-    from inspector.analysis.audit.config import load_budgets
-    from inspector.analysis.audit.run import Audit
+def _sizes(source: Source) -> Screen[None]:
+    from inspector.tui.screens.sizes import SizesScreen
 
-    return FindingsScreen(
-        "Audit",
-        database,
-        "By estimated saving; two findings may count the same bytes",
-        "Nothing worth saving was found. S shows where the bytes are.",
-        lambda: Audit(database, load_budgets({})),
-    )
+    return SizesScreen(source)
+
+
+def _audit(source: Source) -> Screen[None]:
+    from inspector.api.checks import audit
+    from inspector.tui.screens.findings import FindingsScreen
+
+    note = "By estimated saving; two findings may count the same bytes"
+    if_none = "Nothing worth saving was found. S shows where the bytes are."
+    return FindingsScreen("Audit", source, note, if_none, lambda: audit(source, {}))
+
+
+SIDE_SCREENS = {
+    "doctor": SideScreen("D", "Doctor: what went wrong", FAULTS, _doctor),
+    "sizes": SideScreen("S", "Sizes: where the bytes are", BYTES, _sizes),
+    "audit": SideScreen("A", "Audit: what could be saved", BYTES, _audit),
+}

@@ -144,6 +144,20 @@ def test_a_closed_pipe_is_quiet(demo):
     assert (done.stdout.startswith("Day 1:"), done.stderr) == (True, "")
 
 
+@pytest.mark.parametrize("flags", ["", "--json"])
+@pytest.mark.parametrize("command", ["threads DB", "show DB pipeline", "doctor DB", "sizes DB"])
+def test_a_closed_standard_output_gets_a_message(demo, command, flags):
+    typed = f"'{sys.executable}' -m inspector {command.replace('DB', repr(str(demo)))} {flags} >&-"
+    done = subprocess.run(typed, shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.startswith("lgi: Standard output is closed")) == (2, True), done.stderr
+
+
+def test_closed_streams_that_are_not_needed_do_no_harm(demo):
+    typed = f"'{sys.executable}' -m inspector threads '{demo}' <&- 2>&-"
+    done = subprocess.run(typed, shell=True, capture_output=True, text=True)
+    assert (done.returncode, "pipeline" in done.stdout) == (0, True)
+
+
 def test_demo_writes_a_new_file_only(db, lgi):
     assert lgi("demo", "--out", db) == (0, "", f"lgi: Wrote {db}. Open it with: lgi {db}\n")
     assert os.listdir(db.parent) == [db.name]

@@ -1,10 +1,12 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import closing, suppress
+from datetime import datetime
 from typing import Annotated, TypedDict
 
 import make_corpus
@@ -295,3 +297,16 @@ def test_a_thread_whose_id_is_not_text_is_never_dropped_silently(db, out, lgi):
     for table in ("checkpoints", "writes"):
         sql(db, f"UPDATE {table} SET thread_id = CAST(x'62ff' AS TEXT) WHERE thread_id = 'bad'")
     lgi("compact", db, "--keep-last", 1, "--out", out).refused("not valid text")
+
+
+@pytest.mark.parametrize(
+    ("age", "seconds", "is_doubted"), [("6M", 360, True), ("6m", 360, False), ("6mo", 180 * 86400, False)]
+)
+def test_an_age_is_shown_as_a_date_and_a_capital_m_is_doubted(demo, lgi, age, seconds, is_doubted):
+    started = time.time()
+    report = lgi("compact", demo, "--older-than", age, "--dry-run", "--json").json
+    cutoff = datetime.fromisoformat(report["cutoff"])
+    assert started - 1 <= cutoff.timestamp() + seconds <= time.time()
+    result = lgi("compact", demo, "--older-than", age, "--dry-run")
+    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d", result.out)
+    assert ("was read as minutes. For months, write 6mo" in result.err) == is_doubted

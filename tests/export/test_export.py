@@ -15,7 +15,7 @@ from langgraph.types import Command, Send, interrupt
 from make_corpus import chain
 
 from inspector import Inspector
-from inspector.export import page
+from inspector.render import page
 from sample_graphs import research_team
 from tests.helpers import CORPUS, Box, on, saver_at, sql, write_values
 from tests.releases import needs_current

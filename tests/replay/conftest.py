@@ -19,5 +19,5 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def bench(tmp_path):
+def settings(tmp_path):
     return ReplaySettings(graphs_by_thread=GRAPHS, folder=str(tmp_path))

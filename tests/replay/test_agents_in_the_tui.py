@@ -3,10 +3,10 @@ from tests.replay.test_in_the_tui import run
 from tests.tui.driver import opened
 
 
-async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, bench):
+async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, settings):
     agents.write(db, "deep", "!news")
-    bench.graphs_by_thread = {"t": "tests.replay.agents:deep"}
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
+    settings.graphs_by_thread = {"t": "tests.replay.agents:deep"}
+    async with opened(db, settings=settings, size=(80, 24)) as ui:
         await ui.press("D", "enter", "a")
         for words in ('publish {"page": "news"}', "allows approve, edit, reject", "'reject: why'"):
             assert words in ui.text("#preview")
@@ -15,12 +15,12 @@ async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, ben
         await ui.press("ctrl+u", *"approve", "enter")
         assert "is given" in ui.text("#preview")
         await run(ui)
-    assert agents.results(bench.kept_files[0], "deep") == ["published news"]
+    assert agents.results(settings.kept_files[0], "deep") == ["published news"]
 
 
-async def test_editing_a_tool_call_starts_at_its_arguments(db, bench):
+async def test_editing_a_tool_call_starts_at_its_arguments(db, settings):
     agents.write(db, "worker", f"!{'long ' * 30}end")
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
+    async with opened(db, settings=settings, size=(80, 24)) as ui:
         await ui.press("4")
         while "→ publish" not in ui.cursor("#details"):
             await ui.press("j")

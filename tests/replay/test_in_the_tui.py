@@ -22,9 +22,9 @@ async def run(ui):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])
-async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo, bench, size):
-    bench.guide = guide
-    async with opened(demo, bench=bench, size=size) as ui:
+async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo, settings, size):
+    settings.guide = guide
+    async with opened(demo, settings=settings, size=size) as ui:
         await ui.press("D", "enter", "h", "k")
         await ui.click("#details", "sources")
         await ui.until(lambda: "l to open" in ui.text("#guide"))
@@ -32,10 +32,10 @@ async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo
         await ui.until(lambda: "Tour 4/5" in ui.text("#guide"))
 
 
-async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
+async def test_find_the_bad_step_edit_replay_and_compare(demo, settings):
     before = demo.read_bytes()
-    bench.guide = guide
-    async with opened(demo, bench=bench, size=(80, 24)) as ui:
+    settings.guide = guide
+    async with opened(demo, settings=settings, size=(80, 24)) as ui:
         for stage, keys in enumerate((["D", "enter"], ["h", "k"], ["4", *"jjjjjjj"], ["e"]), 1):
             await ui.until(lambda stage=stage: f"Tour {stage}/5" in ui.text("#guide"))
             await ui.press(*keys)
@@ -44,7 +44,7 @@ async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
         await ui.press("enter")
         assert 'sources[2]  "patents" → "forums"' in ui.text("#preview")
         assert "Nodes really run" in ui.text("#preview")
-        assert bench.kept_files == []
+        assert settings.kept_files == []
         await run(ui)
         await ui.until(lambda: "‖" in ui.text("#timeline") and "Tour 5/5" in ui.text("#guide"))
         assert "research-failed-20" in ui.text("#header")
@@ -55,31 +55,31 @@ async def test_find_the_bad_step_edit_replay_and_compare(demo, bench):
         await ui.type("yes")
         await ui.press("enter")
         await run(ui)
-        assert Inspector(bench.kept_files[1]).value("research-failed", "approved") is True
+        assert Inspector(settings.kept_files[1]).value("research-failed", "approved") is True
         await ui.press("escape", "escape")
         assert "demo.sqlite" in ui.text("#header")
     assert demo.read_bytes() == before
 
 
-async def test_the_editor_and_a_refused_edit(demo, bench, monkeypatch):
+async def test_the_editor_and_a_refused_edit(demo, settings, monkeypatch):
     script = "import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.write_text(p.read_text().replace('18.5', '40'))"
     monkeypatch.setenv("VISUAL", f'{sys.executable} -c "{script}"')
-    async with opened(demo, "pipeline", bench=bench) as ui:
+    async with opened(demo, "pipeline", settings=settings) as ui:
         await ui.press("K", "K", "4", "e", "ctrl+o", "enter")
         assert "[0]  18.5 → 40" in ui.text("#preview")
         await ui.type("{")
         await ui.press("enter")
         assert "not JSON" in ui.text("#preview")
         await ui.press("escape")
-        await ui.until(lambda: os.listdir(bench.folder) == [])
+        await ui.until(lambda: os.listdir(settings.folder) == [])
 
 
-async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, bench):
+async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, settings):
     project.write(db, "straight")
     code = tmp_path / "agent.py"
     code.write_text(source := Path(project.__file__).read_text())
-    bench.graph = f"{code}:straight"
-    async with opened(db, bench=bench) as ui:
+    settings.graph = f"{code}:straight"
+    async with opened(db, settings=settings) as ui:
         await ui.until(lambda: "graph attached" in ui.text("#header"))
         await ui.press("V")
         assert "→ double  taken ×1" in ui.text("#results")
@@ -87,14 +87,14 @@ async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, bench):
         await run(ui)
         code.write_text(source.replace("n * 2", "n * 3"))
         await ui.press("R")
-        await ui.until(lambda: len(bench.kept_files) == 2 and "2 → 6" in shown(ui, "#details"))
+        await ui.until(lambda: len(settings.kept_files) == 2 and "2 → 6" in shown(ui, "#details"))
 
 
-async def test_prints_go_to_the_log_and_cancelling_ends_a_hang(db, bench, monkeypatch, trace):
+async def test_prints_go_to_the_log_and_cancelling_ends_a_hang(db, settings, monkeypatch, trace):
     project.write(db, "unruly")
     monkeypatch.setenv("MISBEHAVE", "hang")
-    bench.graphs_by_thread = {"t": "tests.replay.project:unruly"}
-    async with opened(db, bench=bench) as ui:
+    settings.graphs_by_thread = {"t": "tests.replay.project:unruly"}
+    async with opened(db, settings=settings) as ui:
         await ui.press("K", "r", "enter")
         await ui.pilot.press("enter")
         while not (trace() and ui.screen.query("#log") and "running the graph" in ui.text("#footer")):
@@ -123,27 +123,39 @@ async def test_a_nearby_graph_is_offered_and_not_run_until_asked(db, tmp_path):
         assert ("has no 'graph'" in ui.text("#preview"), (tmp_path / "loaded").exists()) == (True, True)
 
 
-async def test_an_answer_inside_a_subgraph(db, bench):
+async def test_an_answer_inside_a_subgraph(db, settings):
     project.write(db, "paused")
-    bench.graphs_by_thread = {"t": "tests.replay.project:paused"}
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
+    settings.graphs_by_thread = {"t": "tests.replay.project:paused"}
+    async with opened(db, settings=settings, size=(80, 24)) as ui:
         await ui.press("D", "enter", "a")
         assert ("inner > double asks" in ui.text("#preview"), "sure?" in ui.text("#preview")) == (True, True)
         await ui.press(*"yes", "enter")
         await run(ui)
-    assert Inspector(bench.kept_files[0]).value("t", "answer") == "yes"
+    assert Inspector(settings.kept_files[0]).value("t", "answer") == "yes"
 
 
-async def test_the_projects_environment_is_offered_when_an_import_fails(db, tmp_path, bench, monkeypatch):
+async def test_the_projects_environment_is_offered_when_an_import_fails(db, tmp_path, settings, monkeypatch):
     project.write(db, "straight")
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     environment = environment_with(tmp_path / ".venv", {"only_here.py": Path(project.__file__).read_text()})
     (tmp_path / "agent.py").write_text("from only_here import straight")
-    bench.graphs_by_thread = {"t": f"{tmp_path}/agent.py:straight"}
-    async with opened(db, bench=bench, size=(80, 24)) as ui:
+    settings.graphs_by_thread = {"t": f"{tmp_path}/agent.py:straight"}
+    async with opened(db, settings=settings, size=(80, 24)) as ui:
         await ui.press("K", "r", "enter")
         assert (ui.screen.fields["python"].value, "only_here" in ui.text("#preview")) == (str(environment), True)
         assert "JSON" in ui.text("#config")
         await ui.press("enter")
         await run(ui)
-    assert bench.python == str(environment)
+    assert settings.python == str(environment)
+
+
+@pytest.mark.parametrize("editor", [r"C:\tools\ed.exe", r'"C:\Program Files\ed.exe" --wait', r"\\server\share\ed.exe"])
+async def test_an_editor_keeps_the_backslashes_of_its_path(demo, settings, monkeypatch, tmp_path, editor):
+    program = tmp_path / editor.removesuffix(" --wait").strip('"')  # here, backslashes are letters of a file's name
+    program.write_text('#!/bin/sh\nfor file; do :; done\necho "[40]" > "$file"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("VISUAL", editor)
+    async with opened(demo, "pipeline", settings=settings) as ui:
+        await ui.press("K", "K", "4", "e", "ctrl+o")
+        assert ui.screen.fields["value"].value == "[40]"

@@ -18,10 +18,12 @@ from langgraph.types import Command
 from make_corpus import approval_builder, fan_out
 
 from inspector import Inspector, InspectorError
+from inspector.api import export as exporting
+from inspector.api.views import ThreadView
 from inspector.export.compaction import Compaction
-from inspector.export.exporting import export_thread
 from inspector.export.retention import Policy
 from inspector.history.database import Database
+from inspector.render.page import page
 from inspector.store.opening import open_store
 from sample_graphs.demo import run_samples
 from tests.helpers import CORPUS, on, run_values, saver_at
@@ -32,7 +34,7 @@ TOKEN = "sk-proj-" + "a1B2c3D4e5" * 5
 
 def export(saver, thread, out, redact=None):
     database = Database(open_store(saver))
-    export_thread(database, database.thread(thread), str(out), redact, False, lambda *_: None)
+    exporting.export(ThreadView(database, database.thread(thread)), str(out), page, redact is not None)
     return out
 
 

@@ -10,13 +10,13 @@ from tests.helpers import write_values
 
 WORKING = """
 import sqlite3
-from inspector.store.registry import Source
+from inspector.store.registry import StoreKind
 from tests.store.minimal import MinimalStore
 
 def claims(db):
     return str(db).startswith("acme://")
 
-source = Source("an acme:// URL", claims, lambda db: MinimalStore(sqlite3.connect(db.removeprefix("acme://"))))
+source = StoreKind("an acme:// URL", claims, lambda db: MinimalStore(sqlite3.connect(db.removeprefix("acme://"))))
 """
 
 
@@ -75,7 +75,7 @@ def test_opening_a_file_imports_no_other_store(db):
     [
         ("import acme_driver", "No module named 'acme_driver'"),
         ("raise SystemExit('no licence')", "no licence"),
-        ("source = 7", "is not an inspector.store.registry.Source"),
+        ("source = 7", "is not an inspector.store.registry.StoreKind"),
         (WORKING + "source = source._replace(claims=lambda db: 1 / 0)", "ZeroDivisionError"),
     ],
 )

@@ -3,15 +3,14 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from inspector.history.database import Database
-from inspector.store.opening import open_store
+from inspector.api.source import open_source
 from inspector.tui.app import InspectorApp
 
 PATIENCE_SECONDS = 60
 
 
-def app_for(path, thread=None, bench=None):
-    return InspectorApp(None if path is None else Database(open_store(path)), thread, bench)
+def app_for(path, thread=None, settings=None):
+    return InspectorApp(None if path is None else open_source(path), thread, settings)
 
 
 class Driver:
@@ -28,6 +27,7 @@ class Driver:
         async with asyncio.timeout(PATIENCE_SECONDS):
             quiet = 0
             while quiet < 2:
+                assert self.app.return_code is None, "The app has ended."
                 await self.pilot.pause(0.005)
                 jobs = getattr(self.screen, "jobs", None)
                 quiet = 0 if jobs and jobs.lanes else quiet + 1
@@ -73,10 +73,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(path, thread=None, size=(120, 40), bench=None):
-    app = app_for(path, thread, bench)
+async def opened(path, thread=None, size=(120, 40), settings=None, faults=0):
+    app = app_for(path, thread, settings)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.settle()
         yield driver
-        assert [fault for screen in app.screen_stack if hasattr(screen, "jobs") for fault in screen.jobs.faults] == []
+        assert len(app.faults.all) == faults, app.faults.all

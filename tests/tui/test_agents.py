@@ -55,7 +55,7 @@ async def test_follow_enters_a_running_subagent_and_comes_out(db):
             await ui.until(lambda: "task(researcher)" in ui.text("#timeline"))
             await ui.press("F")
             await ui.until(lambda: "web_search()" in ui.text("#timeline"))
-            assert ui.screen.timeline.current.key.ns
+            assert ui.screen.panes.timeline.current.key.ns
             assert "following" in ui.text("#header")
             release.set()
             await ui.until(lambda: "The report is ready." in ui.text("#details"))

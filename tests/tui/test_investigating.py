@@ -47,7 +47,7 @@ async def test_jumping_between_a_fields_changes_with_it_pinned(demo):
             assert ui.cursor("#timeline").startswith(f"● {step} classify")
             assert f'~ intent  "{value}"' in ui.text("#pins")
         await ui.press("p")
-        assert not ui.screen.pins.display
+        assert not ui.screen.panes.pins.display
 
 
 async def test_a_pinned_message_is_followed_by_its_id():

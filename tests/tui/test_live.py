@@ -81,3 +81,30 @@ async def test_the_cursor_in_a_running_subgraph(db, follows):
                 graph.invoke(None, on("t"))
                 await ui.until(lambda steps=steps: steps in ui.text("#timeline"))
                 assert ui.cursor("#timeline").startswith(followed if follows else "┆ ● 0 __start__")
+
+
+async def test_results_say_when_their_thread_has_grown_and_refresh(db):
+    async with opened(write_values(db, "a", "b")) as ui:
+        await ui.press("4", "B", "escape")
+        write_values(db, "x", thread="another")
+        await ui.press("L")
+        assert "old" not in ui.text("#header")
+        await ui.press("escape")
+        write_values(db, "newest")
+        await ui.press("L")
+        assert "old: the thread has changed" in ui.text("#header")
+        assert "newest" not in ui.text("#results")
+        await ui.press("r")
+        assert "old" not in ui.text("#header")
+        assert "newest" in ui.text("#results")
+
+
+@pytest.mark.parametrize("key", ["D", "S", "A"])
+async def test_a_kept_screen_says_when_the_database_has_changed(db, key):
+    async with opened(write_values(db, "a")) as ui:
+        await ui.press(key, "escape")
+        write_values(db, "x", thread="another")
+        await ui.press(key)
+        assert "old: the database has changed" in ui.text("#header")
+        await ui.press("r")
+        assert "old" not in ui.text("#header")

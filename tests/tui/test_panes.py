@@ -40,13 +40,13 @@ async def test_threads_filter_by_text_and_status(demo):
         await ui.press("1", "slash")
         await ui.type("HEAT")
         await ui.press("enter")
-        assert [row.thread_id for row in ui.screen.threads.items] == ["research-failed", "research-waiting"]
+        assert [row.thread_id for row in ui.screen.panes.threads.items] == ["research-failed", "research-waiting"]
         await ui.press("s", "s")
         assert "Publish this report?" in ui.text("#details")
         await ui.press("s")
         assert "No thread matches" in ui.text("#threads")
         await ui.press("escape")
-        assert len(ui.screen.threads.items) == 8
+        assert len(ui.screen.panes.threads.items) == 8
 
 
 async def test_stepping_follows_a_branch_and_not_the_rows(demo):
@@ -130,9 +130,9 @@ async def test_tasks_and_metadata():
 
 async def test_channels_hide_bookkeeping_and_open_in_state(demo):
     async with opened(demo, "research-waiting") as ui:
-        assert [channel.name for channel in ui.screen.channels.items] == ["report", "notes", "topic", "sources"]
+        assert [channel.name for channel in ui.screen.panes.channels.items] == ["report", "notes", "topic", "sources"]
         await ui.press("b")
-        assert ui.screen.channels.items[-1].name == "branch:to:approve"
+        assert ui.screen.panes.channels.items[-1].name == "branch:to:approve"
         await ui.press("3", "j", "enter")
         assert ui.cursor("#details").startswith("▾ notes 3 items")
 
@@ -177,9 +177,9 @@ async def test_mouse_maximise_help_palette_and_theme(demo):
         await ui.click("#details", "notes", times=2)
         assert "forums: Owners" in ui.text("#text")
         await ui.press("q", "plus")
-        assert ui.screen.details.region.width == 120
+        assert ui.screen.panes.details.region.width == 120
         await ui.press("tab")
-        assert ui.screen.threads.region.width == 120
+        assert ui.screen.panes.threads.region.width == 120
         await ui.press("escape", "question_mark")
         assert "Go to the timeline" in ui.text("#text")
         await ui.press("escape", "t", "ctrl+p")
@@ -255,7 +255,7 @@ async def test_slow_work_shows_progress_and_is_cancelled(demo, monkeypatch):
             threading.Event().wait(0.01)
 
     async with opened(demo) as ui:
-        monkeypatch.setattr(tabs, "diff_entries", endless)
+        monkeypatch.setattr(tabs.diff, "diff_entries", endless)
         await ui.cancel_once_shown("k", "reading the step")
         assert "Cancelled" in ui.text("#details")
         await ui.press("right_square_bracket")
@@ -266,7 +266,7 @@ async def test_keys_that_arrive_together_go_where_they_were_meant(demo):
     async with opened(demo) as ui:
         for character in "1/trip/2":
             ui.app.post_message(events.Key({"/": "slash"}.get(character, character), character))
-        await ui.until(lambda: ui.screen.threads.text_filter == "trip/2")
+        await ui.until(lambda: ui.screen.panes.threads.text_filter == "trip/2")
 
 
 async def test_search_finds_what_is_folded(demo):
@@ -284,7 +284,7 @@ async def test_an_earlier_answer_is_not_shown_as_answering_the_waiting_question(
 
 async def test_a_tiny_terminal_shows_one_pane(demo):
     async with opened(demo, size=(40, 12)) as ui:
-        assert ui.screen.timeline.region.width == 40
+        assert ui.screen.panes.timeline.region.width == 40
         await ui.press("4")
         assert "messages" in ui.cursor("#details")
 

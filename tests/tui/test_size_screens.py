@@ -15,19 +15,19 @@ async def choose(ui, text):
 async def test_from_the_file_down_to_a_message_and_on_to_its_step(demo):
     async with opened(demo, "pipeline") as ui:
         await ui.press("S")
-        assert ui.cursor("#shares").endswith("66% document-in-state")
+        assert ui.cursor("#sizes").endswith("66% document-in-state")
         assert "up to 213 kB" in ui.text("#plot")
         await choose(ui, "support")
         assert "2.8 kB │" in ui.text("#plot")
         await ui.press("enter")
         assert "Sizes › support-chat › messages" in ui.text("#header")
-        assert "[1] ×13 ai Hello!" in ui.cursor("#shares")
+        assert "[1] ×13 ai Hello!" in ui.cursor("#sizes")
         await ui.press("l")
         await choose(ui, "content")
         assert ui.cursor("#timeline").startswith("● 2 model")
         assert ui.cursor("#details").startswith('content "Hello!')
         await ui.press("S")
-        assert "content" in ui.cursor("#shares")
+        assert "content" in ui.cursor("#sizes")
 
 
 async def test_a_subgraph_is_a_level_and_its_step_is_revealed(demo):
@@ -42,9 +42,9 @@ async def test_a_subgraph_is_a_level_and_its_step_is_revealed(demo):
 async def test_starting_from_channels_or_nodes(demo):
     async with opened(demo) as ui:
         await ui.press("S", "right_square_bracket", "enter")
-        assert ui.cursor("#shares").endswith("document-in-state")
-        await ui.click("#shares", "Nodes")
-        assert "load document" in ui.cursor("#shares")
+        assert ui.cursor("#sizes").endswith("document-in-state")
+        await ui.click("#sizes", "Nodes")
+        assert "load document" in ui.cursor("#sizes")
         await ui.press("enter", "enter", "enter")
         assert ui.cursor("#timeline").startswith("● 1 load")
 
@@ -63,10 +63,10 @@ async def test_results_fill_in_and_the_scan_can_be_cancelled(demo, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(SqliteStore, "usage", stalls)
             await ui.cancel_once_shown("S", "measuring")
-        assert "document-by-id" in ui.text("#shares")
-        assert "so far" in ui.text("#shares")
+        assert "document-by-id" in ui.text("#sizes")
+        assert "so far" in ui.text("#sizes")
         await ui.press("r")
-        assert "so far" not in ui.text("#shares")
+        assert "so far" not in ui.text("#sizes")
 
 
 async def test_the_audit_explains_and_goes_to_the_field(demo):

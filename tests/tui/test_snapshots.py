@@ -23,7 +23,7 @@ SCREENS = {
 def test_screen(snap_compare, monkeypatch, name, size):
     thread, keys = SCREENS[name]
     app = app_for(CORPUS / "data/langgraph-1.3.6.sqlite", thread)
-    an_hour_later = time_of_id(app._database.threads()[0].newest_id) + 3601
+    an_hour_later = time_of_id(app._source.database.threads()[0].newest_id) + 3601
     monkeypatch.setattr(threads, "time", type("Clock", (), {"time": lambda: an_hour_later}))
 
     async def drive(pilot):

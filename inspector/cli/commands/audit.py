@@ -1,7 +1,6 @@
 import click
 
-from inspector.analysis.audit.config import load_budgets
-from inspector.analysis.audit.run import Audit
+from inspector.api.checks import audit
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.findings import report_findings
 from inspector.cli.output.progress import Progress
@@ -27,10 +26,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Say what could be saved and how. Exit 1 if a budget is exceeded."""
-    typed = {"max_checkpoint": max_checkpoint, "max_channel": max_channel or None, "max_thread": max_thread}
-    budgets = load_budgets(typed, config)
-    with opened(db) as database, Progress() as progress:
-        audit = Audit(database, budgets)
-        progress.follow("auditing", audit.scan())
-    within = " Every budget is met." if budgets.smallest is not None else ""
-    report_findings(audit.findings, as_json, f"Nothing worth saving was found.{within}")
+    budgets = {"max_checkpoint": max_checkpoint, "max_channel": max_channel or None, "max_thread": max_thread}
+    with opened(db) as source, Progress() as progress:
+        check = audit(source, budgets, config)
+        progress.follow("auditing", check.scan())
+    report_findings(check, as_json, "Nothing worth saving was found." + " Every budget is met." * check.has_budgets)

@@ -1,10 +1,10 @@
 import click
 
+from inspector.api.export import export
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, warn
-from inspector.export.exporting import export_thread
-from inspector.support.paths import parse_path
+from inspector.render.page import page
 from inspector.support.units import count
 
 
@@ -20,13 +20,10 @@ from inspector.support.units import count
 @json_option
 def command(db: str, thread: str, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Write one thread as a database, as JSON or as a page, to hand to someone else."""
-    named = [parse_path(path) for path in paths]
-    with opened(db) as database, Progress() as progress:
-        result = export_thread(
-            database, database.find_thread(thread), out, named if redact or paths else None, force, progress.count
-        )
+    with opened(db) as source, Progress() as progress:
+        result = export(source.thread(thread), out, page, redact, paths, force, progress.count)
     if as_json:
-        print_json({"out": out, "secrets": result.secrets, "masked": result.masked})
+        print_json(result)
     warn(f"Wrote {out}" + (f", with {count(result.masked, 'value')} masked." if redact or paths else "."))
     if result.secrets and not (redact or paths):
         warn(

@@ -1,9 +1,12 @@
+from contextlib import closing
+
 import click
 
-from inspector.cli.graph_options import attached, graph_options
+from inspector.api.views import LATEST
+from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
-from inspector.history.lookup import LATEST, locate
+from inspector.cli.output.progress import log
 
 
 @click.command("graph", cls=Command)
@@ -15,22 +18,16 @@ from inspector.history.lookup import LATEST, locate
 @json_option
 def command(db: str, thread: str, step: str, graph: str | None, python: str | None, ns: str, as_json: bool) -> None:
     """Show the graph's nodes, edges and reducers, with the path a thread took."""
+    from inspector.api.graph import AttachedGraph
     from inspector.cli.output.text import Printer
-    from inspector.render.graph import shape_entries
-    from inspector.replay.shape import mismatches, route_taken
+    from inspector.render.graph import graph_entries
 
-    with opened(db) as database:
-        found, key = locate(database, thread, ns, step)
-        with attached(database, graph or "", python) as attachment:
-            assert attachment is not None
-            if as_json:
-                taken = [
-                    {"from": source, "to": target, "times": times}
-                    for (source, target), times in route_taken(found, key).items()
-                ]
-                print_json(
-                    {"graphs": attachment.shapes, "taken": taken, "warnings": mismatches(attachment.shapes, found, key)}
-                )
-            else:
-                printer = Printer()
-                printer.entries(shape_entries(attachment.shapes, found, key, printer.entry_width))
+    with opened(db) as source:
+        found = source.step(thread, step, ns)
+        with closing(AttachedGraph(source, graph, python, log)) as code:
+            record = code.record(found)
+        if as_json:
+            print_json(record)
+        else:
+            printer = Printer()
+            printer.entries(graph_entries(record, found, printer.entry_width))

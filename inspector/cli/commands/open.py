@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from inspector.api.source import databases_under
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import DATABASE_PATH, Command, json_option, opened, schema_option
 from inspector.cli.output.progress import warn
@@ -39,48 +40,48 @@ def command(
     show(db, thread, as_json, graph=graph, python=python)
 
 
-def show(db: str | None, thread: str | None = None, as_json: bool = False, **travel: Any) -> None:
-    """`travel` is what the TUI's ReplaySettings starts with."""
+def show(db: str | None, thread: str | None = None, as_json: bool = False, **replay_settings: Any) -> None:
+    context = click.get_current_context()
     if not as_json and sys.stdout.isatty() and sys.stdin.isatty():
-        _run_tui(db, thread, travel)
+        _run_tui(db, thread, replay_settings)
     elif db is None:
         _list_databases(as_json)
     elif thread is None:
-        from inspector.cli.commands.threads import list_threads
+        from inspector.cli.commands import threads
 
-        list_threads(db, None, as_json)
+        context.invoke(threads.command, db=db, as_json=as_json)
     else:
-        from inspector.cli.commands.history import list_history
+        from inspector.cli.commands import history
 
-        list_history(db, thread, "", False, as_json)
+        context.invoke(history.command, db=db, thread=thread, as_json=as_json)
 
 
-def _run_tui(db: str | None, thread: str | None, travel: dict[str, Any]) -> None:
+def _run_tui(db: str | None, thread: str | None, replay_settings: dict[str, Any]) -> None:
     # Bad input is reported here, before the screen is taken over.
-    with nullcontext() if db is None else opened(db) as database:
-        thread_id = database.find_thread_id(thread) if database and thread is not None else None
-        if travel.get("graph"):
-            from inspector.replay.target import find_target
+    with nullcontext() if db is None else opened(db) as source:
+        thread_id = source.thread_id(thread) if source and thread is not None else None
+        if replay_settings.get("graph"):
+            from inspector.api.graph import check_graph_name
 
-            find_target(travel["graph"], travel["python"], database.store.name if database else ".")
+            check_graph_name(replay_settings["graph"], replay_settings["python"], source)
         from inspector.tui.app import InspectorApp
         from inspector.tui.replay_settings import ReplaySettings
 
         gc.freeze()  # what the imports made is never garbage, so collections need not walk it
-        bench = ReplaySettings(**travel)
-        InspectorApp(database, thread_id, bench).run()
-    for path in bench.kept_files if bench.folder is None else ():
-        warn(f"Kept the replay {path}")
+        settings = ReplaySettings(**replay_settings)
+        InspectorApp(source, thread_id, settings).run_to_its_end()
+    warn(*(f"Kept the replay {path}" for path in settings.kept_files if settings.folder is None))
 
 
 def _list_databases(as_json: bool) -> None:
     from inspector.cli.output.json import print_json_list
     from inspector.render.safe import safe
-    from inspector.store.discovery import find_databases
 
-    found = list(find_databases("."))
+    found = list(databases_under("."))
     if as_json:
-        print_json_list({"path": os.fsencode(file.path).decode(errors="replace"), "bytes": file.size} for file in found)
+        print_json_list(
+            {"path": os.fsencode(file.path).decode(errors="replace"), "bytes": file.bytes} for file in found
+        )
     else:
         for file in found:
             click.echo(safe(file.path))

@@ -1,17 +1,12 @@
-from functools import partial
+from contextlib import closing
 
 import click
 
-from inspector.analysis.diff.comparison import Comparison
-from inspector.api.records import Diff, diff_record
-from inspector.cli.graph_options import graph_options, log
+from inspector.api.views import LATEST
+from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
-from inspector.cli.output.progress import Progress, warn
-from inspector.history.lookup import LATEST, locate
-from inspector.history.thread import Thread
-from inspector.support.keys import Key
-from inspector.support.paths import parse_path
+from inspector.cli.output.progress import Progress, log, warn
 
 
 @click.command("replay", cls=Command)
@@ -50,69 +45,24 @@ def command(
     as_json: bool,
 ) -> None:  # fmt: skip
     """Run on from a step, in a new file, with edits or an answer. Nodes really run."""
-    from inspector.cli.output.replay import print_new_steps, report_ending
-    from inspector.replay.request import Request, parse_config, parse_edit, parse_json
-    from inspector.replay.run import Replay
-    from inspector.replay.target import find_target
+    from inspector.api.replay import PreparedReplay, ReplayRequest
+    from inspector.cli.output.replay import print_edits, print_new_steps, report_dry_run, report_ending
 
-    with opened(db) as database:
-        found, key = locate(database, thread, ns, step)
-        state = found.channels(key)
-        request = Request(
-            (*(parse_edit(text, state) for text in sets), *(parse_edit(text, state, True) for text in updates)),
-            tuple(parse_json(text, "The answer", text_is_fine=True) for text in answers),
-            to,
-            steps,
-            until,
-            None if until_change is None else parse_path(until_change),
-            None if context is None else parse_json(context, "The context"),
-            parse_config(config),
-        )
-        replay = Replay(database, found, key, find_target(graph, python, db), request, out)
+    request = ReplayRequest(graph, python, sets, updates, answers, to, steps, until, until_change, context, config)
+    with opened(db) as source:
         with Progress() as progress:
-            replay.prepare(log, force, progress.count)
-    try:
-        edited: Diff | None = replay.preview(partial(_preview, as_json=as_json)) if request.edits else None
-        for warning in replay.warnings:
-            warn(warning)
-        report = {
-            "out": None,
-            "thread_id": found.id,
-            "edits": edited.changes if edited else [],
-            "due": replay.due,
-            "warnings": replay.warnings,
-        }
-        if dry_run:
-            if as_json:
-                print_json(report)
-            else:
-                answering = f"{replay.answering}. " if replay.answering else ""
-                warn(f"{answering}Would run {', '.join(replay.due) or 'nothing'}. Nothing was written.")
-            return
-        replay.keep()
-        warn(f"Running in {replay.out}")
-        outcome = replay.run()
-    finally:
-        replay.abandon()
-    with opened(replay.out) as database:
-        result = database.thread(found.id)
-        head = result.snapshot(result.head())
-        status = head.status
-        if as_json:
-            ids = {"from_checkpoint_id": key.checkpoint_id, "checkpoint_id": head.outline.key.checkpoint_id}
-            print_json({**report, "out": replay.out, "status": status, **ids, "error": outcome.error})
-        else:
-            print_new_steps(result, replay)
-    report_ending(replay, outcome, status)
-
-
-def _preview(thread: Thread, old: Key, new: Key, as_json: bool) -> Diff:
-    comparison = Comparison(thread, new, (thread, old))
-    if not as_json:
-        from inspector.cli.output.text import Printer
-        from inspector.render.changes import change_entries
-
-        printer = Printer()
-        printer.entries(change_entries(comparison, printer.entry_width))
-        printer.print()
-    return diff_record(comparison)
+            replay = PreparedReplay(source.step(thread, step, ns), request, log, out, None, force, progress.count)
+        with closing(replay):
+            plan = replay.plan()
+            if not as_json:
+                replay.preview(print_edits)
+            warn(*replay.warnings)
+            if dry_run:
+                print_json(plan) if as_json else report_dry_run(replay)
+                return
+            replay.keep()
+            warn(f"Running in {replay.out}")
+            with replay.finish() as finished:
+                result = finished.record(plan)
+                print_json(result) if as_json else print_new_steps(finished)
+    report_ending(replay, result, finished.outcome.warnings)

@@ -1,10 +1,9 @@
 import click
 
-from inspector.analysis.provenance.search import Query, search
-from inspector.api.trail_records import hit_record
+from inspector.api.search import search
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json_list
-from inspector.cli.output.progress import warn, with_progress_if_redirected
+from inspector.cli.output.progress import Progress, warn
 
 
 @click.command("search", cls=Command)
@@ -16,19 +15,13 @@ from inspector.cli.output.progress import warn, with_progress_if_redirected
 @json_option
 def command(db: str, text: str, thread: str | None, regex: bool, match_case: bool, as_json: bool) -> None:
     """Find where a text first appeared, newest thread first."""
-    query = Query(text, regex, match_case)
-    with opened(db) as database:
-        if thread is None:
-            rows = database.threads()
-            threads = with_progress_if_redirected(database.each_thread(rows), len(rows), "threads")
-        else:
-            threads = [database.find_thread(thread)]
-        hits = filter(None, search(threads, query))
+    with opened(db) as source, Progress(output_streams=True) as progress:
+        hits = filter(None, search(source, text, thread, regex, match_case, progress.count))
         if as_json:
-            print_json_list(map(hit_record, hits))
+            print_json_list(hit.record() for hit in hits)
             return
         from inspector.cli.output.text import Printer
-        from inspector.render.trails import hit_entry
+        from inspector.render.search import hit_entry
 
         printer, number = Printer(), 0
         for number, hit in enumerate(hits, 1):

@@ -1,6 +1,6 @@
 import click
 
-from inspector.analysis.provenance.stats import node_stats
+from inspector.api.stats import stats
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
 
@@ -11,13 +11,13 @@ from inspector.cli.output.json import print_json
 @json_option
 def command(db: str, thread: str, as_json: bool) -> None:
     """Show a thread's time and tokens by node, tool and subagent."""
-    with opened(db) as database:
-        stats = node_stats(database.find_thread(thread), by_subagent=not as_json)
+    with opened(db) as source:
+        nodes = stats(source.thread(thread), by_subagent=not as_json)
     if as_json:
-        print_json(stats)
+        print_json(nodes)
         return
     from inspector.cli.output.text import Printer
-    from inspector.render.trails import stats_entries
+    from inspector.render.stats import stats_entries
 
     printer = Printer()
-    printer.entries(stats_entries(stats, printer.entry_width))
+    printer.entries(stats_entries(nodes, printer.entry_width))

@@ -2,23 +2,22 @@
 
 import click
 
-from inspector.analysis.finding import Finding, Severity
-from inspector.api.records import finding_record
+from inspector.api.checks import Check, Finding, Severity
 from inspector.cli.output.json import print_json_list
 from inspector.cli.output.progress import warn
 
 FOUND_SOMETHING = 1
 
 
-def report_findings(
-    findings: list[Finding], as_json: bool, if_none: str, failing: tuple[Severity, ...] = ("error",)
-) -> None:
+def report_findings(check: Check, as_json: bool, if_none: str, failing: tuple[Severity, ...] = ("error",)) -> None:
+    findings = check.findings
     if as_json:
-        print_json_list(map(finding_record, findings))
+        print_json_list(check.records())
     elif findings:
         _print(findings)
     else:
         click.echo(if_none)
+    warn(*check.caveats)
     if any(finding.severity in failing for finding in findings):
         raise click.exceptions.Exit(FOUND_SOMETHING)
 

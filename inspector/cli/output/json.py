@@ -6,13 +6,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from inspector.codec.plain import to_plain
-from inspector.codec.value import Items, Value
-from inspector.support.cache import Cache
-
 # JSON lets DEL and the C1 controls through, and a terminal would act on them.
 _RAW_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
-_CACHE_BYTES = 32_000_000
 
 
 def print_json(result: object) -> None:
@@ -32,26 +27,6 @@ def print_json_list(results: Iterable[object]) -> None:
             _write(b"\n]\n")
         raise
     _write(b"[]\n" if opener == b"[\n" else b"\n]\n")
-
-
-class ValueEncoder:
-    """Encodes each distinct channel value or list item once, however many checkpoints repeat it."""
-
-    def __init__(self) -> None:
-        self._known: Cache[bytes, bytes] = Cache(_CACHE_BYTES, at_least=2)
-
-    def __call__(self, value: Value) -> msgspec.Raw:
-        shape = value.open() if not value.is_text else None
-        if isinstance(shape, Items) and value.size > 50 * len(shape.items):
-            return msgspec.Raw(b"[" + b",".join(map(self._whole, shape.items)) + b"]")
-        return msgspec.Raw(self._whole(value))
-
-    def _whole(self, value: Value) -> bytes:
-        encoded = self._known.get(value.digest)
-        if encoded is None:
-            encoded = msgspec.json.encode(to_plain(value))
-            self._known.put(value.digest, encoded, 200 + len(encoded))
-        return encoded
 
 
 def _encoded(result: object) -> bytes:

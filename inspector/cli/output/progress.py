@@ -3,26 +3,33 @@
 import math
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import Self, TypeVar
+from collections.abc import Iterable
+from typing import Self
 
 from inspector.render.safe import safe
 
-T = TypeVar("T")
 _QUIET_SECONDS = 0.5
 _ERASE_LINE = "\r\x1b[K"
 
 
-def warn(message: str) -> None:
-    sys.stdout.flush()
-    print(f"lgi: {safe(message)}", file=sys.stderr)
+def warn(*messages: str) -> None:
+    for message in messages:
+        sys.stdout.flush()
+        print(f"lgi: {safe(message)}", file=sys.stderr)
+
+
+def log(text: str) -> None:
+    """The graph's prints."""
+    print(safe(text), file=sys.stderr)
 
 
 class Progress:
     """A line on a terminal, shown once the work has proved slow, and erased at the end. Ctrl+C stops the work."""
 
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
+    def __init__(self, output_streams: bool = False) -> None:
+        """Output that streams to a terminal is its own progress."""
+        is_wanted = sys.stderr.isatty() and not (output_streams and sys.stdout.isatty())
+        self._due = time.monotonic() + _QUIET_SECONDS if is_wanted else math.inf
         self._is_shown = False
 
     def count(self, doing: str, done: int, total: int) -> None:
@@ -45,15 +52,3 @@ class Progress:
     def __exit__(self, *_error: object) -> None:
         if self._is_shown:
             print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
-
-
-def with_progress(items: Iterable[T], total: int, noun: str) -> Iterator[T]:
-    with Progress() as progress:
-        for done, item in enumerate(items):
-            progress.count(noun, done, total)
-            yield item
-
-
-def with_progress_if_redirected(items: Iterable[T], total: int, noun: str) -> Iterable[T]:
-    """For output that streams: on a terminal, the output is its own progress."""
-    return items if sys.stdout.isatty() else with_progress(items, total, noun)

@@ -1,19 +1,17 @@
-"""What `lgi replay` prints once the run is over."""
+"""What `lgi replay` prints, before the run and after it."""
 
 import shlex
 
-from inspector.cli.graph_options import log
-from inspector.cli.output.progress import warn
+from inspector.api.diff import DiffView
+from inspector.api.records import Replay
+from inspector.api.replay import FinishedReplay, PreparedReplay
+from inspector.cli.output.progress import log, warn
 from inspector.cli.output.text import Printer
 from inspector.cli.output.timeline import print_rows
-from inspector.history.snapshot import Status
-from inspector.history.thread import Thread
+from inspector.render.details import edit_entries
 from inspector.render.text import split_lines
-from inspector.render.timeline import Timeline
-from inspector.replay.run import Outcome, Replay
-from inspector.replay.trail import trail_to
 
-_ENDINGS: dict[Status, str] = {
+_ENDINGS = {
     "done": "The run finished.",
     "failed": "The run failed.",
     "interrupted": "The run is waiting for an answer.",
@@ -22,28 +20,30 @@ _ENDINGS: dict[Status, str] = {
 }
 
 
-def print_new_steps(result: Thread, replay: Replay) -> None:
-    """The outer graph's step that the run went on from, marked, and all that followed it."""
-    origin = trail_to(replay.thread, replay.key)[0]
-    rows = [
-        row
-        for row in Timeline(result, {}).rows()
-        if row.key not in replay.thread or (row.key == origin and (row.task is None or origin == result.head()))
-    ]
+def print_edits(edited: DiffView) -> None:
     printer = Printer()
-    for key in print_rows(printer, result, rows):
-        if key == origin:
+    printer.entries(edit_entries(edited, printer.entry_width))
+    printer.print()
+
+
+def report_dry_run(replay: PreparedReplay) -> None:
+    answering = f"{replay.answering}. " if replay.answering else ""
+    warn(f"{answering}Would run {', '.join(replay.due) or 'nothing'}. Nothing was written.")
+
+
+def print_new_steps(finished: FinishedReplay) -> None:
+    printer = Printer()
+    for step in print_rows(printer, finished.thread, finished.new_rows()):
+        if step.key == finished.origin.key:
             printer.print(("── the new run starts here ──", "warning"))
 
 
-def report_ending(replay: Replay, outcome: Outcome, status: Status) -> None:
-    if outcome.error:
-        first, *rest = split_lines(outcome.error.strip())
+def report_ending(replay: PreparedReplay, result: Replay, warnings: list[str]) -> None:
+    if result.error:
+        first, *rest = split_lines(result.error.strip())
         warn(first)
         for text in rest:
             log(f"     {text}")
-    for warning in outcome.warnings:
-        warn(warning)
-    place = shlex.join([replay.out, replay.thread.id])
-    comparing = f"; or see what differs: lgi compare {place}" if replay.start != replay.key else ""
-    warn(f"{_ENDINGS[status]} Open it with: lgi {place}{comparing}")
+    place = shlex.join([replay.out, replay.thread_id])
+    comparing = f"; or see what differs: lgi compare {place}" if replay.forks else ""
+    warn(*warnings, f"{_ENDINGS[result.status or 'unknown']} Open it with: lgi {place}{comparing}")

@@ -16,6 +16,7 @@ from inspector.render.text import line
 from inspector.support.paths import Path, format_path
 from inspector.tui import clipboard
 from inspector.tui.jobs import Jobs
+from inspector.tui.topics import ANYWHERE, FAULTS
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 
@@ -27,11 +28,18 @@ _SPINNER = "⠋⠙⠸⠴⠦⠇"
 class BaseScreen(Screen[None], inherit_bindings=False):
     # A key that moves the focus has priority, so that it takes effect before the next key is handed to a widget.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search; Tab chooses rows, the thread or all threads", id="search", priority=True),
+        Binding(
+            "slash",
+            "search",
+            "Search; Tab chooses rows, the thread or all threads",
+            id="search",
+            group=FAULTS,
+            priority=True,
+        ),
         Binding("ctrl+r", "toggle_regex", "", id="regex", priority=True),
-        Binding("n", "find_again(1)", "Next match", id="next-match"),
-        Binding("N", "find_again(-1)", "Previous match", id="previous-match"),
-        Binding("escape", "escape", "Cancel, clear, or go back", id="back"),
+        Binding("n", "find_again(1)", "Next match", id="next-match", group=FAULTS),
+        Binding("N", "find_again(-1)", "Previous match", id="previous-match", group=FAULTS),
+        Binding("escape", "escape", "Cancel, clear, or go back", id="back", group=ANYWHERE),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("q", "quit")]
 
@@ -76,8 +84,8 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         self.show_footer()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While the prompt is open, `/` and the digits are text."""
-        return self._searching is None or action not in ("search", "pane")
+        """While the prompt is open, a slash is text."""
+        return self._searching is None or action != "search"
 
     async def action_search(self) -> None:
         self._searching = self.pane
@@ -121,14 +129,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def _show_typed(self, text: str) -> None:
         if self._searching:
-            self.search_typed(self._searching, text if self._scopes[0] in _PANE_SCOPES else "")
-
-    def search_typed(self, pane: "LineList[Any]", text: str) -> None:
-        pane.sought = text
-        pane.refresh()
-
-    def search_entered(self, pane: "LineList[Any]", text: str) -> None:
-        pane.find(text, 1, skip=0)
+            self._searching.search_typed(text if self._scopes[0] in _PANE_SCOPES else "")
 
     @on(Input.Changed)
     def _typed(self, event: Input.Changed) -> None:
@@ -140,7 +141,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             self._close_prompt()
             self.set_focus(pane)
             if self._scopes[0] in _PANE_SCOPES:
-                self.search_entered(pane, event.value)
+                pane.search_entered(event.value)
             elif event.value:
                 self.search_values(self._scopes[0], event.value, self._is_regex)
 
@@ -157,7 +158,7 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if self._searching and pane:
             self._close_prompt()
             self.set_focus(pane)
-            self.search_typed(pane, "")
+            pane.search_typed("")
         elif self.jobs.cancel_slow():
             self.show_footer()
         else:
@@ -165,6 +166,18 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def go_back(self) -> None:
         """Esc, when there is nothing to cancel or clear."""
+        self.leave()
+
+    def leave(self) -> None:
+        """Nothing happens if it is the last screen, or if an earlier key has already covered or closed it."""
+        if self.app.screen is self and len(self.app.screen_stack) > 1:
+            self.app.pop_screen()
+
+    def action_leave(self) -> None:
+        self.leave()
+
+    def warn(self, text: str, seconds: float = 3) -> None:
+        self.notify(safe(text), severity="warning", markup=False, timeout=seconds)
 
     def copy(self, what: str, text: Callable[[], str]) -> None:
         def copied(result: clipboard.Copied) -> None:
@@ -182,4 +195,4 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         if path:
             self.copy("the path", lambda: format_path(path))
         else:
-            self.notify("This row is not a field of the state, so it has no path.", severity="warning", timeout=2)
+            self.warn("This row is not a field of the state, so it has no path.")

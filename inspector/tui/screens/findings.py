@@ -1,8 +1,8 @@
 """A ranked list of findings, with the evidence and the fix of the selected one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from rich.text import Text
 from textual import on
@@ -10,8 +10,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from inspector.analysis.finding import Finding
-from inspector.history.database import Database
+from inspector.api.checks import Check, Finding
+from inspector.api.source import Source
 from inspector.render.findings import finding_body, finding_title
 from inspector.render.text import fit, line, width_of
 from inspector.support.errors import InspectorError
@@ -19,19 +19,12 @@ from inspector.support.pacing import Pace
 from inspector.support.units import count
 from inspector.tui.messages import Examined, GoTo
 from inspector.tui.screens.base import BaseScreen
-from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.panel import Panel
+from inspector.tui.widgets.report_header import ReportHeader
 
 _LEAST_EXCERPT = 50
 _WILL_OPEN = "the top finding opens when the check ends; enter opens this one now"
-
-
-class Check(Protocol):
-    @property
-    def findings(self) -> list[Finding]: ...
-
-    def scan(self) -> Iterator[float]: ...
 
 
 class FindingList(LineList[Finding]):
@@ -63,15 +56,15 @@ class FindingsScreen(BaseScreen):
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
-    def __init__(self, title: str, database: Database, note: str, if_none: str, start: Callable[[], Check]) -> None:
+    def __init__(self, title: str, source: Source, note: str, if_none: str, start: Callable[[], Check]) -> None:
         """`start` runs in a job."""
-        super().__init__(after_job=database.store.release)
+        super().__init__(after_job=source.release)
+        self._source = source
         self._if_none = if_none
         self._start = start
         self._chosen: Finding | None = None
         self._opens_when_done = False
-        self.header = Bar("header")
-        self.header.show(line(("lgi  ", "strong"), title), (database.short_name, "dim"))
+        self.header = ReportHeader(title, source, self.jobs)
         self.findings = FindingList(self.jobs, "findings")
         self.findings.border_title = note
         self.evidence = Panel("evidence")
@@ -85,21 +78,23 @@ class FindingsScreen(BaseScreen):
     def on_mount(self) -> None:
         self.action_rescan()
 
+    def on_screen_resume(self) -> None:
+        self.header.check()
+
     def on_screen_suspend(self) -> None:
         self._opens_when_done = False
 
-    def go_back(self) -> None:
-        self.app.pop_screen()
-
     def action_rescan(self) -> None:
         def check() -> list[Finding]:
+            self.header.note_the_moment()
             running, pace = self._start(), Pace()
+            for caveat in running.caveats:
+                self.jobs.send(partial(self.warn, caveat, 10))
             for share in running.scan():
                 if pace.is_due():
                     self.jobs.report(f"checking, {share:.0%}")
                     self.jobs.send(partial(self._show, running.findings, "Checking…", " so far"))
-            if (each := getattr(running, "each", None)) is not None:
-                self.post_message(Examined(each))
+            self.app.post_message(Examined(self._source, running.flagged()))
             return running.findings
 
         def done(findings: list[Finding]) -> None:
@@ -114,6 +109,7 @@ class FindingsScreen(BaseScreen):
                 [] if isinstance(why, InspectorError) else list(self.findings.items), str(why), ", stopped early"
             )
 
+        self.header.start_over()
         self._show([], "Checking…", " so far")
         self.jobs.run(
             "check",
@@ -149,7 +145,7 @@ class FindingsScreen(BaseScreen):
         if finding and finding.thread_id is not None:
             self.post_message(GoTo(finding.thread_id, finding.key, finding.path))
         elif finding:
-            self.notify("This finding is not about any one step.", severity="warning", timeout=2)
+            self.warn("This finding is not about any one step.")
 
     @on(LineList.Moved)
     def _moved(self) -> None:

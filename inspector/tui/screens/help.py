@@ -14,21 +14,14 @@ from textual.screen import Screen
 from inspector.render.text import fit, line, wrap
 from inspector.render.threads import INFERRED_DONE, STATUS_MARKS
 from inspector.tui.screens.base import BaseScreen
+from inspector.tui.side_screens import SIDE_SCREENS
+from inspector.tui.topics import TOPICS
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.text_view import TextView
 
 _KEY_WIDTH = 13
 _COLUMN_WIDTH = 74
 _FRAME = 5
-# Bindings by id, in the order of a first visit. Any others are listed after the pane's own.
-_TOPICS = {
-    "Find what went wrong": "doctor search next-match previous-match blame previous-change next-change pin mark "
-    "compare stats last-results",
-    "Find the bytes": "sizes audit bookkeeping",
-    "Travel in time": "step-back step-forward follow replay edit answer again graph log",
-    "Panes": "next-pane previous-pane threads timeline channels details next-tab previous-tab maximise status",
-    "Anywhere": "copy copy-path back theme palette help quit quit-now",
-}
 _KEY_NAMES = {"enter": "enter", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
 _MOUSE = Binding("click", "", "Select a row, a tab or ▸; twice, open it")
 _MARKS = (
@@ -64,7 +57,7 @@ def own_bindings(node: DOMNode, stop_at: type = DOMNode) -> Iterator[Binding]:
 
 
 class HelpScreen(BaseScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "app.pop_screen", "Close", id="help-close")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "leave", "Close", id="help-close")]
     ALWAYS_HINTED: ClassVar = [("esc", "back")]
 
     def __init__(self, below: Screen[Any]) -> None:
@@ -88,9 +81,6 @@ class HelpScreen(BaseScreen):
         sections = list(self._sections(max(column - _KEY_WIDTH - 2, 10)))
         self.view.set_items(_side_by_side(sections, column) if is_wide else [row for rows in sections for row in rows])
 
-    def go_back(self) -> None:
-        self.app.pop_screen()
-
     def _sections(self, width: int) -> Iterator[list[Text]]:
         for title, bindings in self._topics().items():
             if bindings:
@@ -99,13 +89,18 @@ class HelpScreen(BaseScreen):
 
     def _topics(self) -> dict[str, list[Binding]]:
         pane = self._focused_below
-        by_id = {binding.id: binding for binding in own_bindings(self._below)}
-        taken = {key for binding in by_id.values() for key in binding.key.split(",")}
-        by_id |= {binding.id: binding for binding in own_bindings(self.app) if binding.key not in taken}
-        topics = {title: [by_id.pop(id_) for id_ in ids.split() if id_ in by_id] for title, ids in _TOPICS.items()}
+        own = list(own_bindings(self._below))
+        taken = {key for binding in own for key in binding.key.split(",")}
+        shared = [binding for binding in own_bindings(self.app) if binding.key not in taken]
+        # The other screens open a topic, and the keys that end the app close the list.
+        screens = [binding for binding in shared if binding.id in SIDE_SCREENS]
+        bindings = [*screens, *own, *(binding for binding in shared if binding not in screens)]
         return {
-            "Here": [*(own_bindings(pane, stop_at=LineList) if pane else ()), *by_id.values()],
-            **topics,
+            "Here": [
+                *(own_bindings(pane, stop_at=LineList) if pane else ()),
+                *(key for key in bindings if not key.group),
+            ],
+            **{topic.description: [key for key in bindings if key.group == topic] for topic in TOPICS},
             "Moving": [*(binding for binding in LineList.BINDINGS if isinstance(binding, Binding)), _MOUSE],
         }
 

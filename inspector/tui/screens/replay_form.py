@@ -9,28 +9,24 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Grid
-from textual.message import Message
 from textual.widgets import Input, Label
 from textual.widgets.input import Selection
 
-from inspector.analysis.diff.comparison import Comparison
-from inspector.codec.lookup import value_at
-from inspector.history.namespaces import without_ids
-from inspector.history.thread import Thread
-from inspector.render.changes import change_entries
+from inspector.api.diff import DiffView
+from inspector.api.replay import EXECUTION_NOTICE, PreparedReplay, WrongInterpreter
+from inspector.api.source import Source
+from inspector.api.views import StepView
+from inspector.render.details import edit_entries
 from inspector.render.entries import Entry, flatten, paragraph
 from inspector.render.safe import safe
 from inspector.render.text import line
-from inspector.replay.process import WrongInterpreter
-from inspector.replay.run import EXECUTION_NOTICE, Replay
-from inspector.replay.target import find_target
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
-from inspector.support.keys import Key
 from inspector.support.paths import parse_path
 from inspector.tui.editor import Draft
 from inspector.tui.form_opening import Opening, opening_of
 from inspector.tui.form_request import request_of
+from inspector.tui.messages import Launched
 from inspector.tui.replay_settings import Form, ReplaySettings
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
@@ -49,14 +45,6 @@ FIELDS = {
 }
 
 
-class Launched(Message):
-    """The replay's file has its name, and the run can start."""
-
-    def __init__(self, replay: Replay) -> None:
-        super().__init__()
-        self.replay = replay
-
-
 class ReplayForm(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,down", "app.focus_next", "Next field", id="next-field"),
@@ -68,12 +56,12 @@ class ReplayForm(BaseScreen):
     ]
     ALWAYS_HINTED: ClassVar = [("esc", "back")]
 
-    def __init__(self, bench: ReplaySettings, form: Form, focus: str, at_once: bool = False) -> None:
+    def __init__(self, settings: ReplaySettings, form: Form, focus: str, at_once: bool = False) -> None:
         """`at_once` runs without a preview, unless there is a warning that the user has not seen."""
-        super().__init__(after_job=form.database.store.release)
-        self._bench, self._form, self._first_field, self._at_once = bench, form, focus, at_once
+        super().__init__(after_job=form.source.release)
+        self._settings, self._form, self._first_field, self._at_once = settings, form, focus, at_once
         self._through_reducer = form.through_reducer
-        self._replay: Replay | None = None
+        self._replay: PreparedReplay | None = None
         self._subject: list[Entry] = []
         self.header = Bar("header")
         self.fields = {
@@ -113,23 +101,25 @@ class ReplayForm(BaseScreen):
         ]
 
     def go_back(self) -> None:
-        self.app.pop_screen()
+        if not self.jobs.is_running("keep"):  # the run has been asked for, and is about to take the screen
+            self.leave()
 
     @property
     def _width(self) -> int:
         return max(self.app.size.width - 6, 16)
 
-    def _thread(self) -> Thread:
-        return self._form.database.thread(self._form.key.thread_id).unattached()
+    def _step(self) -> StepView:
+        key = self._form.key
+        return self._form.source.thread_with_id(key.thread_id).unattached().at(key)
 
     def _opening(self, width: int) -> tuple[str, Opening]:
-        thread, key = self._thread(), self._form.key
-        inside = f" of {without_ids(key.ns)}" if key.ns else ""
-        return f"Replay · {thread.id} · from {thread.step_name(key)}{inside}", opening_of(self._form, thread, width)
+        step = self._step()
+        inside = f" of {step.graph}" if step.key.ns else ""
+        return f"Replay · {step.thread.id} · from {step.name}{inside}", opening_of(self._form, step, width)
 
     def _fill(self, opened: tuple[str, Opening]) -> None:
         title, (filled, self._subject) = opened
-        self.header.show(line(("lgi  ", "strong"), title), (self._form.database.short_name, "dim"))
+        self.header.show(line(("lgi  ", "strong"), title), (self._form.source.short_name, "dim"))
         for name, text in filled.items():
             if self.fields[name].value == self._form.texts.get(name, ""):  # unless the user has begun to type
                 self._put(name, text)
@@ -169,7 +159,7 @@ class ReplayForm(BaseScreen):
         self.jobs.cancel("prepare")
         replay, self._replay = self._replay, None
         if replay:
-            threading.Thread(target=replay.abandon).start()
+            threading.Thread(target=replay.close).start()
 
     @on(Input.Changed)
     def _changed(self) -> None:
@@ -194,20 +184,16 @@ class ReplayForm(BaseScreen):
 
     def _prepare(self) -> None:
         texts = {**self._form.texts, **{name: field.value.strip() for name, field in self.fields.items()}}
-        form = self._form = Form(self._form.database, self._form.key, texts, self._through_reducer)
-        bench, width = self._bench, self._width
+        form = self._form = Form(self._form.source, self._form.key, texts, self._through_reducer)
+        settings, width = self._settings, self._width
 
-        def prepare() -> tuple[Replay, list[Entry]]:
-            thread = self._thread()
-            request = request_of(form, thread)
-            target = find_target(texts["graph"], texts["python"], form.database.store.name)
-            replay = Replay(form.database, thread, form.key, target, request, None, bench.folder)
-            replay.prepare(bench.log.append)
+        def prepare() -> tuple[PreparedReplay, list[Entry]]:
+            replay = PreparedReplay(self._step(), request_of(form), settings.log.append, folder=settings.folder)
             try:
-                edits = replay.preview(partial(_edit_entries, width)) if request.edits else []
+                edits = replay.preview(partial(_edit_entries, width)) or []
                 stop_if_cancelled()
             except BaseException:
-                replay.abandon()
+                replay.close()
                 raise
             return replay, edits
 
@@ -216,10 +202,10 @@ class ReplayForm(BaseScreen):
             "prepare", prepare, self._prepared, label="loading the graph", failed=self._refused, on_cancel=self._idle
         )
 
-    def _prepared(self, result: tuple[Replay, list[Entry]]) -> None:
+    def _prepared(self, result: tuple[PreparedReplay, list[Entry]]) -> None:
         self._replay, entries = result
         replay, width = result[0], self._width
-        if self._at_once and self._bench.accepted_warnings.issuperset(replay.warnings):
+        if self._at_once and self._settings.accepted_warnings.issuperset(replay.warnings):
             self._launch()
             return
         self._at_once = False
@@ -235,12 +221,17 @@ class ReplayForm(BaseScreen):
     def _launch(self) -> None:
         replay, self._replay = self._replay, None
         assert replay is not None
-        bench = self._bench
-        bench.last, bench.python = self._form, self._form.texts["python"] or None
-        bench.accepted_warnings.update(replay.warnings)
-        if self._form.texts["graph"] != bench.graph_for(replay.thread.id):
-            bench.graph = self._form.texts["graph"]
-        self.jobs.run("keep", replay.keep, lambda _: self.post_message(Launched(replay)))
+        settings = self._settings
+        settings.last, settings.python = self._form, self._form.texts["python"] or None
+        settings.accepted_warnings.update(replay.warnings)
+        if self._form.texts["graph"] != settings.graph_for(replay.thread_id):
+            settings.graph = self._form.texts["graph"]
+
+        def keep() -> Source:
+            replay.keep()
+            return replay.open()
+
+        self.jobs.run("keep", keep, lambda source: self.app.post_message(Launched(replay, source)))
 
     def action_editor(self) -> None:
         typed_path, typed = self.fields["path"].value, self.fields["value"].value
@@ -248,7 +239,7 @@ class ReplayForm(BaseScreen):
         def write() -> Draft:
             if typed.strip():
                 return Draft.of_typed(typed)
-            return Draft.of_stored(value_at(self._thread().channels(self._form.key), parse_path(typed_path))[0])
+            return Draft.of_stored(self._step().part(parse_path(typed_path)))
 
         self.jobs.run("editor", write, self._open_editor, label="reading the value")
 
@@ -270,6 +261,6 @@ def _as_json_text(text: str) -> str:
     )
 
 
-def _edit_entries(width: int, thread: Thread, old: Key, new: Key) -> list[Entry]:
-    entries = change_entries(Comparison(thread, new, (thread, old)), width, most=200)
+def _edit_entries(width: int, edited: DiffView) -> list[Entry]:
+    entries = edit_entries(edited, width, most=200)
     return entries or paragraph("same", "The edit changes no channel of the state.", "dim", width)

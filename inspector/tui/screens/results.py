@@ -1,25 +1,22 @@
 """Results that stream in, each of which leads to a step: blame, search, a comparison, or time and tokens."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from inspector.history.database import Database
-from inspector.render.entries import Entry, Row, flatten, paragraph
-from inspector.render.text import line
+from inspector.api.source import Source
+from inspector.render.entries import Row, flatten, paragraph
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Pace
 from inspector.support.units import count
 from inspector.tui.messages import GoTo
+from inspector.tui.report import Report
 from inspector.tui.screens.base import BaseScreen
-from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.outline_list import OutlineList
+from inspector.tui.widgets.report_header import ReportHeader
 
-# Given a width, yields entries, and None whenever it has worked without finding one.
-Producer = Callable[[int], Iterable[Entry | None]]
 MOST_RESULTS = 5000
 _FRAME = 6
 _ROWS_SAMPLED = 50
@@ -39,20 +36,18 @@ class ResultList(OutlineList):
 
 
 class ResultsScreen(BaseScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "copy", "Copy the value", id="copy-result")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "refresh_results", "Look again, in the database as it is now", id="refresh-results"),
+        Binding("y", "copy", "Copy the value", id="copy-result"),
+    ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
-    def __init__(self, title: str, database: Database, produce: Producer, noun: str = "", if_none: str = "") -> None:
-        """With a `noun`, the results are counted."""
-        super().__init__(after_job=database.store.release)
-        self._produce = produce
-        self._noun = noun
-        self._if_none = if_none
+    def __init__(self, report: Report, source: Source) -> None:
+        super().__init__(after_job=source.release)
+        self._report = report
         self._found = 0
-        self.header = Bar("header")
-        self.header.show(line(("lgi  ", "strong"), title[:300]), (database.short_name, "dim"))
+        self.header = ReportHeader(report.title, source, self.jobs, report.thread_id)
         self.results = ResultList(self.jobs, "results")
-        self.results.empty_notice = "Looking…"
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -66,16 +61,26 @@ class ResultsScreen(BaseScreen):
         return [("j/k", "move"), ("y", "copy"), ("/", "search")] if is_table else super().hints()
 
     def on_mount(self) -> None:
+        self.action_refresh_results()
+
+    def on_screen_resume(self) -> None:
+        self.header.check()
+
+    def action_refresh_results(self) -> None:
+        self.header.start_over()
+        self.results.empty_notice, self._found = "Looking…", 0
+        self.results.set_items([])
         width = max(self.app.size.width - _FRAME, 16)
 
         def gather() -> str:
+            self.header.note_the_moment()
             rows: list[Row] = []
             found, pace, state = 0, Pace(), ""
-            for entry in self._produce(width):
+            for entry in self._report.produce(width):
                 if entry is not None:
                     rows += flatten([entry], {})
                     found += 1
-                if self._noun and found >= MOST_RESULTS:
+                if self._report.noun and found >= MOST_RESULTS:
                     state = ", the most shown; the command lists all"
                     break
                 if pace.is_due():
@@ -85,7 +90,7 @@ class ResultsScreen(BaseScreen):
             self.jobs.send(partial(self._add, rows, found, state))
             return state
 
-        def ended(state: str, notice: str = self._if_none) -> None:
+        def ended(state: str, notice: str = self._report.if_none) -> None:
             self.results.empty_notice = notice
             self._add([], self._found, state)
 
@@ -104,11 +109,8 @@ class ResultsScreen(BaseScreen):
     def _add(self, rows: list[Row], found: int, state: str) -> None:
         self._found = found
         self.results.set_items([*self.results.items, *rows], self.results.cursor, hold_place=True)
-        self.results.border_subtitle = count(found, self._noun) + state if self._noun else ""
+        self.results.border_subtitle = count(found, self._report.noun) + state if self._report.noun else ""
         self.show_footer()
-
-    def go_back(self) -> None:
-        self.app.pop_screen()
 
     def action_copy(self) -> None:
         if self.results.current:

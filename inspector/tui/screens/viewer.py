@@ -23,7 +23,7 @@ class ViewerScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "copy", "Copy the value", id="viewer-copy"),
         Binding("Y", "copy_path", "Copy its path", id="viewer-copy-path"),
-        Binding("q,enter", "app.pop_screen", "Close", id="viewer-close"),
+        Binding("q,enter", "leave", "Close", id="viewer-close"),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
@@ -61,9 +61,6 @@ class ViewerScreen(BaseScreen):
         value = self._entry.value
         size = f" · {format_size(value.size)}" if value and value.size else ""
         self.view.border_subtitle = count(len(lines), "line") + size
-
-    def go_back(self) -> None:
-        self.app.pop_screen()
 
     def action_copy(self) -> None:
         self.copy_entry(self._entry)

@@ -1,15 +1,18 @@
 """The size of each channel at the selected step."""
 
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from inspector.render.channels import ChannelSize, channel_line
+from inspector.api.channels import ChannelSize, channel_sizes
+from inspector.render.channels import channel_line
 from inspector.render.text import line, width_of
 from inspector.support.units import format_size
 from inspector.tui.jobs import Jobs
+from inspector.tui.selection import Reading, Selected
 from inspector.tui.widgets.line_list import LineList
 
 
@@ -28,7 +31,14 @@ class ChannelList(LineList[ChannelSize]):
         self._chosen: str | None = None
         self._longest_name = 0
 
-    def show(self, channels: list[ChannelSize], notice: str = "") -> None:
+    def plan(self, selected: Selected) -> Reading:
+        step, bookkeeping = selected.step, selected.bookkeeping
+        return lambda: partial(self._show, channel_sizes(step, bookkeeping), "None to show at this step.")
+
+    def show_nothing(self, notice: str) -> None:
+        self._show([], "")
+
+    def _show(self, channels: list[ChannelSize], notice: str) -> None:
         self.empty_notice = notice
         self._longest_name = max((width_of(line(channel.name).plain) for channel in channels), default=0)
         self.set_items(channels, next((n for n, channel in enumerate(channels) if channel.name == self._chosen), 0))

@@ -1,17 +1,20 @@
 """The tabbed outline of the selected step. Its cursor and folds stay on their fields as the step changes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.message import Message
 
+from inspector.render.details import unreadable
 from inspector.render.entries import Address, Row, flatten
 from inspector.render.safe import safe
+from inspector.support.errors import InspectorError
 from inspector.support.paths import Path
 from inspector.tui.jobs import Jobs
-from inspector.tui.tabs import TABS, Selection, Tab, caption_for, entries_for
+from inspector.tui.selection import Reading, Selected, Selection
+from inspector.tui.tabs import TABS
 from inspector.tui.widgets.outline_list import OutlineList, nearest
 from inspector.tui.widgets.tab_title import tab_title
 
@@ -37,34 +40,42 @@ class DetailPane(OutlineList):
         ("+", "zoom"),
     ]
 
-    class Outdated(Message):
-        """The tab or the width has changed, so the page must be made again."""
-
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, selection: Selection, jobs: Jobs) -> None:
         super().__init__(jobs, "details")
-        self.tab: Tab = "Diff"
-        self._folds_by_tab: dict[Tab, dict[Address, bool]] = {tab: {} for tab in TABS}
+        self._selection = selection
+        self.tab = next(iter(TABS))
+        self._folds_by_tab: dict[str, dict[Address, bool]] = {tab: {} for tab in TABS}
         self.folds = self._folds_by_tab[self.tab]
         # Where the user left the cursor. It is kept through steps at which that field does not exist.
-        self._wanted: dict[Tab, Address] = {}
+        self._wanted: dict[str, Address] = {}
         self._wanted_path: Path | None = None
         self._width_made_for = 0
         self.border_title = tab_title("4 ", TABS, self.tab)
 
-    def plan(self, selection: Selection) -> Callable[[], Page]:
-        """The work of making this tab's page, to be run in a job."""
-        tab, folds = self.tab, dict(self.folds)
+    def plan(self, selected: Selected) -> Reading:
+        tab, folds = TABS[self.tab], dict(self.folds)
         width = self._width_made_for = self.entry_width
-        return lambda: Page(list(flatten(entries_for(tab, selection, width), folds)), caption_for(tab, selection))
 
-    def show(self, page: Page, notice: str = "") -> None:
+        def read() -> Callable[[], None]:
+            try:
+                entries = list(tab.entries(selected, width))
+            except InspectorError as error:
+                entries = unreadable(error, width)
+            return partial(self._show, Page(list(flatten(entries, folds)), tab.caption(selected)), "")
+
+        return read
+
+    def show_nothing(self, notice: str) -> None:
+        self._show(Page([], ""), notice)
+
+    def _show(self, page: Page, notice: str) -> None:
         self.empty_notice = notice
         path, self._wanted_path = self._wanted_path, None
         if path and (row := _row_about(page.rows, path)):
             self._wanted[self.tab] = row.address
         wanted = self._wanted.get(self.tab)
-        if wanted is None:  # a conversation is read from its end
-            self.set_items(page.rows, len(page.rows) - 1 if self.tab == "Messages" else 0)
+        if wanted is None:
+            self.set_items(page.rows, len(page.rows) - 1 if TABS[self.tab].opens_at_its_end else 0)
         else:
             was_there = self.current is not None and self.current.address == wanted
             self.set_items(page.rows, nearest(page.rows, wanted), hold_place=was_there)
@@ -74,7 +85,7 @@ class DetailPane(OutlineList):
     def forget_places(self) -> None:
         self._wanted.clear()
 
-    def reveal(self, tab: Tab, address: Address) -> None:
+    def reveal(self, tab: str, address: Address) -> None:
         self._wanted[tab] = address
         self._folds_by_tab[tab].update({address[:length]: True for length in range(1, len(address) + 1)})
         self.action_tab(tab)
@@ -83,13 +94,14 @@ class DetailPane(OutlineList):
         """Put the cursor on this field when the next page comes."""
         self._wanted_path = path
 
-    def action_tab(self, tab: Tab) -> None:
+    def action_tab(self, tab: str) -> None:
         self.tab, self.folds = tab, self._folds_by_tab[tab]
         self.border_title = tab_title("4 ", TABS, tab)
-        self.post_message(self.Outdated())
+        self._selection.publish()
 
     def cycle_tab(self, direction: int) -> None:
-        self.action_tab(TABS[(TABS.index(self.tab) + direction) % len(TABS)])
+        names = list(TABS)
+        self.action_tab(names[(names.index(self.tab) + direction) % len(names)])
 
     def cursor_moved(self) -> None:
         if self.current:
@@ -97,7 +109,7 @@ class DetailPane(OutlineList):
 
     def on_resize(self) -> None:
         if self.size.width and self.entry_width != self._width_made_for:
-            self.post_message(self.Outdated())
+            self._selection.publish()
 
     def action_open(self) -> None:
         self.action_read()

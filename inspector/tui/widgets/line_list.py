@@ -132,6 +132,13 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         """Bring the items from the cursor to `last` into view, as far as they fit."""
         self._scroll_lines(max(self.top, min(last + 1 - self.page_size, self.cursor)) * self.ITEM_HEIGHT)
 
+    def search_typed(self, text: str) -> None:
+        self.sought = text
+        self.refresh()
+
+    def search_entered(self, text: str) -> None:
+        self.find(text, 1, skip=0)
+
     def find(self, sought: str, direction: int, skip: int = 1) -> None:
         """Go to the next item that holds `sought`, wrapping round."""
         self.sought = sought

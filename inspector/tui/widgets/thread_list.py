@@ -8,13 +8,11 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from inspector.history.database import Database
-from inspector.history.snapshot import STATUSES, Status
-from inspector.history.summary import Summary, summarise
+from inspector.api.source import Source
+from inspector.api.threads import STATUSES, Status, Summary, ThreadRow, ThreadUpdate, summaries_of
 from inspector.render.safe import safe
 from inspector.render.text import between, fit, line
 from inspector.render.threads import age, status_mark, thread_preview
-from inspector.store.protocol import StoreChanges, ThreadRow
 from inspector.support.keys import Key
 from inspector.support.times import time_of_id
 from inspector.support.units import count
@@ -39,7 +37,7 @@ class ThreadList(LineList[ThreadRow]):
     ]
     ITEM_HEIGHT = 2
 
-    def __init__(self, database: Database, jobs: Jobs) -> None:
+    def __init__(self, source: Source, jobs: Jobs) -> None:
         super().__init__(jobs, "threads")
         self.border_title = "1 Threads"
         self.empty_notice = "Reading…"
@@ -49,7 +47,7 @@ class ThreadList(LineList[ThreadRow]):
         self.flagged: dict[str, set[Key]] = {}
         self.text_filter = ""
         self.status_filter: Status | None = None
-        self._database = database
+        self._source = source
         self._stale: set[str] = set()
         self._scan_stopped = False
 
@@ -57,8 +55,8 @@ class ThreadList(LineList[ThreadRow]):
     def is_filtered(self) -> bool:
         return bool(self.text_filter or self.status_filter)
 
-    def show(self, news: StoreChanges, select: str | None = None) -> None:
-        rows, touched, self.is_complete = news
+    def show(self, update: ThreadUpdate, select: str | None = None) -> None:
+        rows, touched, self.is_complete, _ = update
         self.rows = rows
         by_id = {row.thread_id: row for row in rows} if self.summaries else {}
         self.summaries = {id_: summary for id_, summary in self.summaries.items() if id_ in by_id}
@@ -80,6 +78,12 @@ class ThreadList(LineList[ThreadRow]):
             self.jobs.cancel("filter")
         elif not self.jobs.is_running("filter"):
             self._scan()
+
+    def search_typed(self, text: str) -> None:
+        self.filter(text, self.status_filter)
+
+    def search_entered(self, text: str) -> None:
+        self.search_typed(text)
 
     def select(self, thread_id: str) -> None:
         if all(row.thread_id != thread_id for row in self.items):
@@ -111,8 +115,7 @@ class ThreadList(LineList[ThreadRow]):
 
     def view_changed(self) -> None:
         if not self.jobs.is_running("summaries") and (wanted := self._unread(self.in_view(pages_around=1))):
-            store = self._database.store
-            self.jobs.run("summaries", lambda: list(summarise(store, wanted)), self._take, failed=lambda _: None)
+            self.jobs.run("summaries", partial(summaries_of, self._source, wanted), self._take)
 
     def _unread(self, rows: Sequence[ThreadRow]) -> list[ThreadRow]:
         """Rows to read now. One that is written to during the read is marked stale again."""
@@ -121,12 +124,12 @@ class ThreadList(LineList[ThreadRow]):
         return unread
 
     def _scan(self) -> None:
-        rows, store = self._unread(self.rows), self._database.store
+        rows = self._unread(self.rows)
 
         def scan() -> None:
             for start in range(0, len(rows), _BATCH):
                 self.jobs.report(f"filtering, {start:,} of {len(rows):,} threads")
-                self.jobs.send(partial(self._take, list(summarise(store, rows[start : start + _BATCH]))))
+                self.jobs.send(partial(self._take, summaries_of(self._source, rows[start : start + _BATCH])))
 
         def stopped() -> None:
             self._scan_stopped = True

@@ -3,43 +3,32 @@
 import time
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from inspector.history.snapshot import Snapshot
-from inspector.history.subagents import running_head
-from inspector.history.thread import Thread
+from inspector.api.timeline import TimelineRow
+from inspector.api.timeline_layout import Layout
+from inspector.api.views import ThreadView
 from inspector.render.safe import safe
-from inspector.render.steps import Columns, StepFacts, step_facts
+from inspector.render.steps import Columns, StepFacts, step_facts, step_words
 from inspector.render.tasks import task_outcome
-from inspector.render.text import fit, line
-from inspector.render.timeline import Timeline, TimelineRow
+from inspector.render.text import fit
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.units import count
 from inspector.tui.jobs import Jobs
+from inspector.tui.selection import Selection
 from inspector.tui.widgets.line_list import LineList
 
-# Opening parallel steps unasked means reading every checkpoint first, which is instant only for a small thread.
-_SMALL_THREAD_STEPS = 100
-_SMALL_THREAD_BYTES = 2_000_000
 _MOST_FACTS_KEPT = 5000
 _BATCH_SECONDS = 0.1
 
 
-class _Layout(NamedTuple):
-    thread: Thread
-    rows: list[TimelineRow]
-    places: dict[Hashable, int]
-    outcomes: dict[Hashable, Text]
-    rails: int
-    head: Snapshot
-    open_parallel: bool
-    # For each checkpoint with several children, the one that leads to the newest.
-    onward: dict[Key, Key]
+# A layout, and how each of its tasks ended.
+_Drawable = tuple[Layout, dict[Hashable, Text]]
 
 
 class TimelineList(LineList[TimelineRow]):
@@ -65,12 +54,14 @@ class TimelineList(LineList[TimelineRow]):
     ]
     HEADING_HEIGHT = 1
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, selection: Selection, jobs: Jobs) -> None:
         super().__init__(jobs, "timeline")
         self.border_title = "2 Timeline"
-        self.marked: Key | None = None
         self.flagged: dict[str, set[Key]] = {}
-        self._shown: _Layout | None = None
+        self._selection = selection
+        selection.observe(self.refresh)  # for the mark
+        self._shown: Layout | None = None
+        self._outcomes: dict[Hashable, Text] = {}
         self._folds: dict[Hashable, bool] = {}
         self._facts: dict[Key, StepFacts] = {}
         self._fresh: set[Key] = set()
@@ -80,90 +71,73 @@ class TimelineList(LineList[TimelineRow]):
         self._followed_at: int | None = None
 
     @property
-    def thread(self) -> Thread | None:
+    def thread(self) -> ThreadView | None:
         return self._shown.thread if self._shown else None
 
     @property
     def is_following(self) -> bool:
-        """Whether the cursor is on the last step of the graph, or of a subgraph under it, and so moves with it."""
-        thread, row = self.thread, self.current
-        if thread is None or row is None or row.key != thread.head(row.key.ns):
-            return False
-        assert self._shown is not None
-        while row.key.ns != thread.top:
-            row = self.items[self._shown.places[row.owner]]
-            if row.start != row.key:  # under a step that has ended
-                return False
-        return row.key == thread.head()
+        """Whether the cursor is on the last step, and so moves with it."""
+        return self._shown is not None and self.current is not None and self._shown.is_last(self.current)
 
-    def open(self, load: Callable[[], Thread], at: Key | None = None) -> None:
+    def cursor_moved(self) -> None:
+        thread, row = self.thread, self.current
+        self._selection.choose(thread.at(row.key) if thread and row else None, row, self.is_following)
+
+    def open(self, load: Callable[[], ThreadView], at: Key | None = None) -> None:
         """Show another thread, with the cursor on `at` or else on its last step."""
 
-        def work() -> tuple[_Layout, dict[Hashable, bool]]:
-            thread = load()
-            steps = sum(len(tree.ids) for tree in thread.trees.values())
-            is_small = steps <= _SMALL_THREAD_STEPS and thread.size <= _SMALL_THREAD_BYTES
-            folds = Timeline(thread, {}).folds_that_reveal(at) if at else {}
-            return _lay_out(thread, folds, is_small), folds
-
-        def show(result: tuple[_Layout, dict[Hashable, bool]]) -> None:
-            layout, self._folds = result
+        def show(drawable: _Drawable) -> None:
+            layout = drawable[0]
             self._followed_at = None
             self._facts, self._came_from, self._longest_name = {}, {}, 0
-            self._adopt(layout, layout.places.get(at, layout.places[layout.thread.head()]), hold_place=False)
+            self._adopt(drawable, layout.places.get(at, layout.places[layout.head]), hold_place=False)
 
-        stopped = partial(self.clear, "Cancelled. Choose a thread to open it.")
-        self.jobs.run("timeline", work, show, label="opening the thread", failed=self._fail, on_cancel=stopped)
+        self.jobs.run(
+            "timeline",
+            lambda: _drawable(Layout.first(load(), at)),
+            show,
+            label="opening the thread",
+            failed=self._fail,
+            on_cancel=partial(self.clear, "Cancelled. Choose a thread to open it."),
+        )
 
-    def update(self, load: Callable[[], Thread]) -> None:
+    def update(self, load: Callable[[], ThreadView]) -> None:
         """Show the same thread again, after a fold or a write."""
-        shown = self._shown
+        shown, current, folds = self._shown, self.current, dict(self._folds)
         assert shown is not None
-        folds, open_parallel = dict(self._folds), shown.open_parallel
+        keeping = current.key if current and not self.is_following else None
+        entering = (current.key.ns if current else "") if self._followed_at == self.moves else None
 
-        at = self.current.key if self.current and not self.is_following else None
-
-        is_entering = self._followed_at == self.moves
-        followed_ns = self.current.key.ns if self.current else ""
-
-        def work() -> tuple[_Layout, Key | None]:
-            thread = load()
-            running = running_head(thread, followed_ns) if is_entering else None
-            if running:
-                folds.update(Timeline(thread, {}).folds_that_reveal(running))
-            if at and thread is not shown.thread:  # a subgraph that ends moves under its step, and must stay open
-                folds.update(Timeline(thread, {}).folds_that_reveal(at))
-            is_small = open_parallel and len(thread.trees[thread.top].ids) <= 2 * _SMALL_THREAD_STEPS
-            return _lay_out(thread, folds, is_small), running
-
-        def show(result: tuple[_Layout, Key | None]) -> None:
-            layout, running = result
-            row, thread, self._folds = self.current, layout.thread, folds
+        def show(drawable: _Drawable) -> None:
+            layout, row = drawable[0], self.current
             place = None if row is None else layout.places.get(row.id, layout.places.get(row.key))
-            follow = thread.head()
-            if running and self._followed_at == self.moves:
-                follow, place = running, place if row and row.id == running else None
-            elif row and self.is_following and thread is not shown.thread:
-                if follow == shown.thread.head() and row.key.ns in thread.trees:
-                    follow = thread.head(row.key.ns)
+            follow = layout.head
+            if layout.running and self._followed_at == self.moves:
+                follow, place = layout.running, place if row and row.id == layout.running else None
+            elif row and self.is_following and layout.thread is not shown.thread:
+                if follow == shown.head:
+                    follow = layout.head_of(row.key.ns)
                 place = place if follow == row.key else None
-            head = layout.places.get(follow, layout.places[thread.head()])
-            self._adopt(layout, head if place is None else place, hold_place=place is not None)
+            head = layout.places.get(follow, layout.places[layout.head])
+            self._adopt(drawable, head if place is None else place, hold_place=place is not None)
             if layout.thread is shown.thread and place is not None:
                 self.reveal_below(place + len(layout.rows) - len(shown.rows))
+
+        def work() -> _Drawable:
+            return _drawable(shown.renewed(load(), folds, keeping, entering))
 
         self.jobs.run("timeline", work, show, label="reading the thread", failed=self._fail)
 
     def follow(self) -> None:
         """Go to the last step, of a running subgraph if there is one, and keep with it."""
-        thread = self.thread
-        if thread is None:
+        layout = self._shown
+        if layout is None:
             return
-        if len(thread.trees) > 1 and not self.jobs.is_running("timeline"):
+        if layout.has_subgraphs and not self.jobs.is_running("timeline"):
             self._followed_at = self.moves
-            self.update(lambda: thread)
+            self.update(lambda: layout.thread)
         else:  # a read under way may be of a newer thread, and must not be replaced
-            self.go_to(thread.head())
+            self.go_to(layout.head)
             self._followed_at = self.moves
 
     def clear(self, notice: str) -> None:
@@ -178,17 +152,10 @@ class TimelineList(LineList[TimelineRow]):
         row, layout = self.current, self._shown
         if row is None or layout is None:
             return
-        if direction < 0:
-            target: Hashable = row.key if row.task and row.start == row.key else layout.thread.parent(row.key)
-            if isinstance(target, Key) and target != row.key:
-                self._came_from[target] = row.key
-        else:
-            children = layout.thread.children(row.key)
-            target = self._came_from.get(row.key) or layout.onward.get(row.key) or next(iter(children), None)
-        place = layout.places.get(target)
-        if place is None and row.key.ns != layout.thread.top:  # off either end of a subgraph
-            place = layout.places.get(self.items[layout.places[row.key]].owner)
-        if place is not None:
+        target = layout.before(row) if direction < 0 else self._came_from.get(row.key) or layout.after(row)
+        if direction < 0 and target and target != row.key:
+            self._came_from[target] = row.key
+        if (place := layout.place_from(row, target)) is not None:
             self.move_to(place)
 
     def go_to(self, key: Key) -> None:
@@ -221,23 +188,21 @@ class TimelineList(LineList[TimelineRow]):
         return self._columns(width).heading()
 
     def draw(self, item: TimelineRow, part: int, width: int) -> Text:
-        assert self._shown is not None
         if item.task:
-            return fit(self._columns(width).task_line(item, self._shown.outcomes[item.id]), width)
+            return fit(self._columns(width).task_line(item, self._outcomes[item.id]), width)
         is_flagged = item.key in self.flagged.get(item.key.thread_id, ())
-        mark = ("◆", "warning") if item.key == self.marked else ("▲", "warning") if is_flagged else None
+        is_marked = self._selection.marked is not None and item.key == self._selection.marked.key
+        mark = ("◆", "warning") if is_marked else ("▲", "warning") if is_flagged else None
         return self._columns(width).step_line(item, self._facts.get(item.key), mark)
 
     def searchable(self) -> Callable[[TimelineRow], str]:
-        layout = self._shown
+        thread, outcomes = self.thread, self._outcomes
 
         def words(row: TimelineRow) -> str:
-            assert layout is not None
+            assert thread is not None
             if row.task:
-                return f"{row.task.title} {row.task.name} {layout.outcomes[row.id].plain}"
-            step = layout.thread.step(row.key)
-            facts, rest = step_facts(step), " ".join([row.key.checkpoint_id, *step.ran])
-            return line(f"step {facts.step} ", facts.ran, " ", facts.changed, " ", rest).plain
+                return f"{row.task.title} {row.task.name} {outcomes[row.id].plain}"
+            return step_words(thread.at(row.key))
 
         return words
 
@@ -252,7 +217,7 @@ class TimelineList(LineList[TimelineRow]):
         def read() -> dict[Key, StepFacts]:
             facts, deadline = {}, time.monotonic() + _BATCH_SECONDS
             for key in wanted:
-                facts[key] = step_facts(thread.step(key))
+                facts[key] = step_facts(thread.at(key))
                 if time.monotonic() > deadline:
                     break
             return facts
@@ -269,18 +234,20 @@ class TimelineList(LineList[TimelineRow]):
             self.view_changed()
 
         if wanted:
-            self.jobs.run("facts", read, take, failed=lambda _: None)
+            self.jobs.run("facts", read, take)
 
     def _columns(self, width: int) -> Columns:
         assert self._shown is not None
-        digits = len(str(self._shown.head.outline.step or 0))
+        digits = len(str(self._shown.last_step or 0))
         return Columns(width, self._shown.rails, step=max(digits + 1, 3), longest_name=self._longest_name)
 
     def _can_open(self, row: TimelineRow) -> bool:
         facts = None if row.task else self._facts.get(row.key)
         return row.has_subgraph or bool(facts and facts.has_tasks)
 
-    def _adopt(self, layout: _Layout, cursor: int, hold_place: bool) -> None:
+    def _adopt(self, drawable: _Drawable, cursor: int, hold_place: bool) -> None:
+        layout, self._outcomes = drawable
+        self._folds = dict(layout.folds)
         if layout.thread is not self.thread:
             self.jobs.cancel("facts")
             self._fresh = set()
@@ -288,31 +255,14 @@ class TimelineList(LineList[TimelineRow]):
         self.set_items(layout.rows, cursor, hold_place)
         if self.is_following and not hold_place:
             self.reveal_below(len(layout.rows) - 1)  # what stopped the run is listed under its last step
-        status = layout.head.status + (" (inferred)" if layout.head.status_inferred else "")
-        steps = count(sum(len(tree.ids) for tree in layout.thread.trees.values()), "step")
+        status = layout.status + (" (inferred)" if layout.status_inferred else "")
         self.border_title = Content(f"2 Timeline · {safe(layout.thread.id[:200])}")
-        self.border_subtitle = Content(f"{status} · {steps}")
+        self.border_subtitle = Content(f"{status} · {count(layout.steps, 'step')}")
         self.cursor_moved()
 
     def _fail(self, error: InspectorError) -> None:
         self.clear(str(error))
 
 
-def _lay_out(thread: Thread, folds: dict[Hashable, bool], open_parallel: bool) -> _Layout:
-    rows = Timeline(thread, folds, open_parallel).rows()
-    onward = {
-        thread.key(ns, parent): thread.key(ns, child)
-        for ns, tree in thread.trees.items()
-        if len(tree.children) < len(tree.parents)
-        for parent, child in tree.main_children().items()
-    }
-    return _Layout(
-        thread,
-        rows,
-        {row.id: place for place, row in enumerate(rows)},
-        {row.id: task_outcome(row.task) for row in rows if row.task},
-        max(len(row.rails) for row in rows),
-        thread.snapshot(thread.head()),
-        open_parallel,
-        onward,
-    )
+def _drawable(layout: Layout) -> _Drawable:
+    return layout, {row.id: task_outcome(row.task) for row in layout.rows if row.task}

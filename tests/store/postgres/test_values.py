@@ -178,7 +178,7 @@ def test_a_shallow_thread_is_read_and_copied_as_it_stood_when_opened(pg, lgi, db
         run_values(saver, ["second" * 5000])
     assert [summary.status for summary in summarise(database.store, listed)] == ["done"]
     assert to_plain(thread.state(thread.head()).values["value"]) == ["first" * 5000]
-    export_thread(database, thread, str(db), None, False, lambda *_: None)
+    export_thread(database, thread, str(db), None, None, False, lambda *_: None)
     assert lgi("show", db, "t", "--json").json["values"]["value"] == ["first" * 5000]
 
 
@@ -190,7 +190,7 @@ def test_a_thread_pruned_during_its_export_is_refused(pg, db):
         thread = database.thread("t")
         saver.prune(["t"])
     with pytest.raises(InspectorError, match="deleted while it was copied"):
-        export_thread(database, thread, str(db), None, False, lambda *_: None)
+        export_thread(database, thread, str(db), None, None, False, lambda *_: None)
     assert not db.exists()
 
 

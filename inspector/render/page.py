@@ -7,23 +7,25 @@ from pathlib import Path
 
 from rich.text import Text
 
-from inspector.analysis.diff.comparison import Comparison
 from inspector.analysis.finding import Finding
-from inspector.analysis.provenance.stats import node_stats
 from inspector.analysis.size.parts import Series, scan_series
+from inspector.api.diff import DiffView
+from inspector.api.export import Report
+from inspector.api.stats import stats
+from inspector.api.timeline import branches
+from inspector.api.views import StepView, ThreadView
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
-from inspector.render.details import MOST_CHANGES_A_CHANNEL, diff_entries, state_entries, stops, unreadable
+from inspector.render.details import diff_entries, state_entries, stops, unreadable
 from inspector.render.entries import CUT_NOTICE, Entry
 from inspector.render.findings import finding_title
 from inspector.render.safe import safe
+from inspector.render.stats import stats_entries
 from inspector.render.steps import step_facts
 from inspector.render.text import line, split_lines
 from inspector.render.threads import STATUS_MARKS
-from inspector.render.timeline import branches
-from inspector.render.trails import stats_entries
 from inspector.render.transcript import transcript_entries
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -39,12 +41,12 @@ _CHART = (860, 200, 70)  # width, height, and the margin for labels
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def write_page(path: str, thread: Thread, findings: list[Finding], is_redacted: bool, progress: Progress) -> None:
-    with open(path, "w", encoding="utf-8") as file:
-        file.writelines(_page(thread, findings, is_redacted, progress))
+def page(report: Report) -> Iterator[bytes]:
+    return map(str.encode, _page(*report))
 
 
-def _page(thread: Thread, findings: list[Finding], is_redacted: bool, progress: Progress) -> Iterator[str]:
+def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress: Progress) -> Iterator[str]:
+    thread = view.history
     head = thread.snapshot(thread.head())
     anchors = {key: f"s{number}" for number, key in enumerate(thread.oldest_first())}
     status = line(STATUS_MARKS[head.status], f" {head.status}", " (inferred)" if head.status_inferred else "")
@@ -74,16 +76,15 @@ def _page(thread: Thread, findings: list[Finding], is_redacted: bool, progress: 
         for checkpoint_id, rails in branches(tree, tree.ids):
             key, done = thread.key(ns, checkpoint_id), done + 1
             progress("writing", done, len(anchors))
-            yield from _step(thread, key, rails, anchors, is_open=key in flagged or key == thread.head())
+            yield from _step(view.at(key), rails, anchors, is_open=key in flagged or key == thread.head())
     if not head.outline.problem:
-        state = thread.state(thread.head())
         for title, entries in (
             (
                 "Messages at the last step",
-                [entry for entry in transcript_entries(state, _WIDTH) if entry.key != ("empty", 0)],
+                [entry for entry in transcript_entries(view.head(), _WIDTH) if entry.key != ("empty", 0)],
             ),
-            ("State at the last step", state_entries(thread, thread.head(), _WIDTH)),
-            ("Time and tokens", stats_entries(node_stats(thread), _WIDTH)),
+            ("State at the last step", state_entries(view.head(), _WIDTH)),
+            ("Time and tokens", stats_entries(stats(view, by_subagent=True), _WIDTH)),
         ):
             yield from [f"<h2>{title}</h2>\n", *_entries(entries)] if entries else ()
     yield "</html>\n"
@@ -93,8 +94,8 @@ def _subgraph_heading(thread: Thread, ns: str) -> str:
     return f"{'Subagent' if thread.subagent(ns) else 'Subgraph'} {_html(graph_name(thread, ns))}"
 
 
-def _step(thread: Thread, key: Key, rails: str, anchors: dict[Key, str], is_open: bool) -> Iterator[str]:
-    facts = step_facts(thread.step(key))
+def _step(step: StepView, rails: str, anchors: dict[Key, str], is_open: bool) -> Iterator[str]:
+    (thread, key), facts = step.located, step_facts(step)
     cells = (line((rails, "dim"), ("● ", "bar"), facts.step), line(facts.ran), line(facts.changed))
     yield f'<details id="{anchors[key]}"{" open" * is_open}><summary class="step">'
     yield "".join(f"<span>{_html(cell)}</span>" for cell in cells) + "".join(
@@ -102,10 +103,10 @@ def _step(thread: Thread, key: Key, rails: str, anchors: dict[Key, str], is_open
     )
     yield '</summary><div class="inside">\n'
     try:
-        changes = diff_entries(Comparison(thread, key), _WIDTH, MOST_CHANGES_A_CHANNEL)
+        changes = diff_entries(DiffView(step), _WIDTH)
     except InspectorError as error:
         changes = unreadable(error, _WIDTH)
-    yield from _entries([*changes, *stops(thread, key, _WIDTH)])
+    yield from _entries([*changes, *stops(step, _WIDTH)])
     for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
         target = anchors[thread.key(run.ns, run.checkpoint_ids[0])]
         what = f"subagent {name}" if (name := thread.subagent(run.ns)) else f"subgraph {run.node}"

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
+from inspector.api.views import ThreadView
 from inspector.history.namespaces import Run
 from inspector.history.task import Task
 from inspector.history.thread import Thread
@@ -42,6 +43,11 @@ def branches(tree: Tree, ids: list[str]) -> Iterator[tuple[str, str]]:
             if main[checkpoint_id] in wanted:
                 stack.append((main[checkpoint_id], depth, False))
             stack += [(c, depth + 1, True) for c in reversed(children) if c != main[checkpoint_id] and c in wanted]
+
+
+def timeline_rows(thread: ThreadView, ns: str | None = None) -> list[TimelineRow]:
+    """With nothing unfolded."""
+    return Timeline(thread.history, {}).rows(ns)
 
 
 class Timeline:

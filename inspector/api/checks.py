@@ -1,0 +1,112 @@
+"""The doctor and the audit: passes over a database whose findings can be shown while they run."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from inspector.analysis.finding import Finding, Severity
+from inspector.analysis.scan import Scan
+from inspector.api import records
+from inspector.api.source import Source
+from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
+from inspector.support.paths import format_path
+
+if TYPE_CHECKING:
+    from inspector.analysis.audit.run import Audit
+    from inspector.analysis.doctor.run import Doctor
+
+__all__ = ["Check", "Finding", "Flagged", "Severity", "audit", "budget_check", "doctor", "finding_record"]
+
+# A thread's status already shows these.
+_SHOWN_AS_STATUS = ("failed", "interrupted", "unfinished")
+
+
+class Flagged(NamedTuple):
+    """The steps that deserve a mark, by thread. They are all that there are, of one thread or of the file."""
+
+    thread_id: str | None
+    steps: dict[str, set[Key]]
+
+
+class Check(Scan):
+    """Nothing is read until `scan` is consumed."""
+
+    def __init__(self, scan: "Doctor | Audit", has_budgets: bool = False, caveats: list[str] | None = None) -> None:
+        self._scan = scan
+        self.has_budgets = has_budgets
+        # What it cannot look at in this kind of database.
+        self.caveats = caveats or []
+
+    def scan(self) -> Iterator[float]:
+        return self._scan.scan()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those found so far, in their order."""
+        return self._scan.findings
+
+    def records(self) -> list[records.Finding]:
+        return list(map(finding_record, self.findings))
+
+    def flagged(self) -> Flagged | None:
+        """None if its findings are not about steps that went wrong."""
+        return None
+
+
+class _Examination(Check):
+    def __init__(self, doctor: "Doctor", thread_id: str | None) -> None:
+        super().__init__(doctor)
+        self._doctor = doctor
+        self._thread_id = thread_id
+
+    def flagged(self) -> Flagged:
+        steps: dict[str, set[Key]] = {}
+        for finding in self._doctor.each:
+            if finding.key and finding.severity != "info" and finding.rule not in _SHOWN_AS_STATUS:
+                steps.setdefault(finding.key.thread_id, set()).add(finding.key)
+        return Flagged(self._thread_id, steps)
+
+
+def doctor(source: Source, thread: str | None = None) -> Check:
+    """What went wrong, gravest first."""
+    from inspector.analysis.doctor.run import Doctor
+
+    thread_id = None if thread is None else source.thread_id(thread)
+    return _Examination(Doctor(source.database, thread_id), thread_id)
+
+
+def audit(
+    source: Source, budgets: Mapping[str, Any] | None = None, config: str | None = None, advice: bool = True
+) -> Check:
+    """What could be saved. `budgets` override those of `config`, or the nearest pyproject.toml; None checks none."""
+    from inspector.analysis.audit.budgets import Budgets
+    from inspector.analysis.audit.config import load_budgets
+    from inspector.analysis.audit.run import Audit
+
+    loaded = Budgets() if budgets is None else load_budgets(budgets, config)
+    scan = Audit(source.database, loaded, advice=advice)
+    return Check(scan, loaded.smallest is not None, source.lacks("exact_sizes", "disk_usage"))
+
+
+def budget_check(source: Source, budgets: Mapping[str, Any]) -> Check:
+    check = audit(source, budgets, advice=False)
+    if not check.has_budgets:
+        raise InspectorError("There is no budget to check. Pass one, or add [tool.lgi] to pyproject.toml.")
+    return check
+
+
+def finding_record(found: Finding) -> records.Finding:
+    checkpoint_id, ns = (found.key.checkpoint_id, found.key.ns) if found.key else (None, None)
+    return records.Finding(
+        found.rule,
+        found.severity,
+        found.thread_id,
+        checkpoint_id,
+        found.message,
+        found.fix,
+        ns,
+        found.step,
+        format_path(found.path) or None,
+        found.saving,
+        found.other_threads,
+    )

@@ -1,0 +1,43 @@
+"""Writing a smaller copy of a database."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from inspector.api.records import Compaction
+from inspector.api.source import Source
+from inspector.export import compaction
+from inspector.export.retention import Policy
+from inspector.support.ages import cutoff_of
+from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress, unwatched
+from inspector.support.times import iso_time
+
+
+def compact(
+    source: Source,
+    out: str | None,
+    keep_last: int | None = None,
+    older_than: str | timedelta | None = None,
+    threads: Sequence[str] = (),
+    dry_run: bool = False,
+    force: bool = False,
+    progress: Progress = unwatched,
+) -> Compaction:
+    """With `threads`, the others are copied whole. Each is an id, its start or a glob."""
+    if keep_last is None and older_than is None:
+        raise InspectorError("Say what to keep: --keep-last N, --older-than AGE, or both.")
+    if keep_last is not None and keep_last < 0:
+        raise InspectorError(f"The last {keep_last} checkpoints cannot be kept. Give 0 or more.")
+    if keep_last == 0 and older_than is None and not threads:
+        raise InspectorError(
+            "--keep-last 0 alone would drop every thread. Keep at least 1, or add --older-than or --thread."
+        )
+    if out is None and not dry_run:
+        raise InspectorError("The source is never changed, so name a new file with --out, or add --dry-run.")
+    moment, doubts = (None, []) if older_than is None else cutoff_of(older_than)
+    work = compaction.Compaction(
+        source.database, Policy(1 if keep_last is None else keep_last, moment), threads, progress
+    )
+    report = work.dry_run(out) if dry_run or out is None else work.write(out, force)
+    warnings = [*doubts, *report.warnings, *source.lacks("disk_usage")]
+    return Compaction(**{**vars(report), "warnings": warnings, "cutoff": iso_time(moment)})

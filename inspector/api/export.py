@@ -1,0 +1,55 @@
+"""Writing one thread as a database, as JSON or as a page."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from inspector.analysis.finding import Finding
+from inspector.api.records import Export
+from inspector.api.views import ThreadView
+from inspector.export.exporting import export_thread
+from inspector.history.database import Database
+from inspector.history.thread import Thread
+from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress, unwatched
+from inspector.support.paths import parse_path
+
+_DATABASES = (".sqlite", ".sqlite3", ".db")
+
+
+class Report(NamedTuple):
+    """What a page or a JSON document is made of. If `is_redacted`, the thread is a masked copy."""
+
+    thread: ThreadView
+    findings: list[Finding]
+    is_redacted: bool
+    progress: Progress
+
+
+Format = Callable[[Report], Iterator[bytes]]
+
+
+def export(
+    thread: ThreadView,
+    out: str,
+    page: Format,
+    redact: bool = False,
+    redact_paths: Sequence[str] = (),
+    force: bool = False,
+    progress: Progress = unwatched,
+) -> Export:
+    """The end of `out` chooses the format. A page is drawn by `render`, which is above this, so it is passed in."""
+    from inspector.api.thread_document import thread_document
+
+    formats: dict[str, Format] = {".json": thread_document, ".html": page, ".htm": page}
+    paths = [parse_path(path) for path in redact_paths]
+    extension = os.path.splitext(out)[1].lower()
+    if extension not in (*formats, *_DATABASES):
+        raise InspectorError(f"lgi cannot tell a format from the name {out}. End it with .sqlite, .json or .html.")
+    is_redacted = redact or bool(paths)
+
+    def report(database: Database, history: Thread, findings: list[Finding]) -> Iterable[bytes]:
+        return formats[extension](Report(ThreadView(database, history), findings, is_redacted, progress))
+
+    masked, drawn = paths if is_redacted else None, report if extension in formats else None
+    return Export(out, *export_thread(thread.database, thread.history, out, drawn, masked, force, progress))

@@ -1,0 +1,187 @@
+"""Running on from a step, in a new file."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from inspector.api.diff import DiffView
+from inspector.api.graph import Log
+from inspector.api.records import Replay
+from inspector.api.source import Source
+from inspector.api.timeline import TimelineRow, timeline_rows
+from inspector.api.views import StepView, ThreadView
+from inspector.replay import run
+from inspector.replay.process import WrongInterpreter
+from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_json
+from inspector.replay.run import EXECUTION_NOTICE, Outcome
+from inspector.replay.target import find_target
+from inspector.replay.trail import trail_to
+from inspector.store.opening import open_copy
+from inspector.support.errors import InspectorError
+from inspector.support.pacing import Progress, unwatched
+from inspector.support.paths import parse_path
+
+__all__ = [
+    "EXECUTION_NOTICE", "FinishedReplay", "Outcome", "PreparedReplay", "ReplayRequest", "WrongInterpreter",
+    "as_typed", "typed_value",
+]  # fmt: skip
+
+T = TypeVar("T")
+# `PATH=JSON`, or those two apart.
+Assignment = str | tuple[str, str]
+
+
+class ReplayRequest(NamedTuple):
+    """As it was typed: each value is JSON or, where that is plain, a bare text."""
+
+    graph: str | None = None
+    python: str | None = None
+    # The value afterwards, whatever the reducer.
+    sets: Sequence[Assignment] = ()
+    # What to send through a channel's reducer.
+    updates: Sequence[Assignment] = ()
+    answers: Sequence[str] = ()
+    # The node that the answers are for, if several are waiting.
+    to: str | None = None
+    steps: int | None = None
+    until: str | None = None
+    until_change: str | None = None
+    context: str | None = None
+    config: str | None = None
+
+
+def typed_value(typed: str) -> object:
+    """As an edit would read it."""
+    return parse_json(typed, "The value", text_is_fine=True)
+
+
+def as_typed(value: object, name: str) -> str:
+    """A Python value as a request takes it. It goes to another process, so it must be plain data."""
+    try:
+        return json.dumps(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InspectorError(
+            f"The value for {name} is not plain data: {error}. Use texts, numbers, lists and dicts."
+        ) from None
+
+
+def _parsed(typed: ReplayRequest, step: StepView) -> Request:
+    state = step.thread.history.channels(step.key)
+
+    def edit(given: Assignment, through_reducer: bool) -> Edit:
+        if isinstance(given, str):
+            return parse_edit(given, state, through_reducer)
+        return edit_of(*given, state, through_reducer)
+
+    if typed.steps is not None and typed.steps < 1:
+        raise InspectorError("A run takes at least 1 step. With no number, it runs to the end.")
+    return Request(
+        (*(edit(given, False) for given in typed.sets), *(edit(given, True) for given in typed.updates)),
+        tuple(parse_json(text, "The answer", text_is_fine=True) for text in typed.answers),
+        typed.to,
+        typed.steps,
+        typed.until,
+        None if typed.until_change is None else parse_path(typed.until_change),
+        None if typed.context is None else parse_json(typed.context, "The context"),
+        parse_config(typed.config),
+    )
+
+
+class PreparedReplay:
+    """The graph is loaded and the edits are made, in a scratch file. No node has run.
+
+    `keep` gives that file its name, and `run` runs the nodes. `close` ends the process, and leaves only a kept file.
+    With no `out`, the file is kept in `folder`, or else in the user's state folder.
+    """
+
+    def __init__(
+        self,
+        step: StepView,
+        typed: ReplayRequest,
+        log: Log,
+        out: str | None = None,
+        folder: str | None = None,
+        force: bool = False,
+        progress: Progress = unwatched,
+    ) -> None:
+        self._step = step = step.thread.unattached().at(step.key)
+        database, request = step.thread.database, _parsed(typed, step)
+        target = find_target(typed.graph, typed.python, database.store.name)
+        self._replay = replay = run.Replay(database, *step.located, target, request, out, folder)
+        replay.prepare(log, force, progress)
+        # The outer graph's step that the run goes on from.
+        self._origin = trail_to(*step.located)[0]
+        database.store.release()
+        self._has_edits = bool(request.edits)
+        self.out, self.thread_id = replay.out, step.thread.id
+        # The checkpoint that the run goes on from: a fork, or the step itself if the run had stopped there.
+        self.start = replay.start
+        self.forks = replay.start != step.key
+        self.due, self.warnings, self.answering = replay.due, replay.warnings, replay.answering
+
+    def preview(self, show: Callable[[DiffView], T]) -> T | None:
+        """What `show` makes of the edits' effect, if there are any. The diff can be read only during that call."""
+        if not self._has_edits:
+            return None
+        with self._replay.scratch_copy() as database:
+            copy = ThreadView(database, database.thread(self.thread_id))
+            return show(DiffView(copy.at(self.start), copy.at(self._step.key)))
+
+    def plan(self) -> Replay:
+        """The record of a dry run. Ask before `keep`."""
+        edits = self.preview(lambda edited: edited.record().changes) or []
+        return Replay(None, self.thread_id, edits, self.due, self.warnings)
+
+    def keep(self) -> None:
+        self._replay.keep()
+
+    def open(self) -> Source:
+        """The kept file, which can be followed while the nodes run."""
+        return Source(open_copy(self.out, self._step.thread.database.store))
+
+    def run(self) -> Outcome:
+        return self._replay.run()
+
+    @contextmanager
+    def finish(self) -> Iterator["FinishedReplay"]:
+        """Run, and then open the kept file."""
+        outcome = self.run()
+        with closing(self.open()) as source:
+            origin, thread = self._step.thread.at(self._origin), source.thread_with_id(self.thread_id)
+            yield FinishedReplay(self.out, self._step, origin, thread, outcome)
+
+    def close(self) -> None:
+        self._replay.abandon()
+
+
+class FinishedReplay(NamedTuple):
+    out: str
+    # In the source: the step that was asked for, and the outer graph's step that it is inside.
+    step: StepView
+    origin: StepView
+    # In the new file.
+    thread: ThreadView
+    outcome: Outcome
+
+    def new_rows(self) -> list[TimelineRow]:
+        """The origin, and all that followed it."""
+        old, origin, new = self.step.thread.history, self.origin.key, self.thread.history
+        return [
+            row
+            for row in timeline_rows(self.thread)
+            if row.key not in old or (row.key == origin and (row.task is None or origin == new.head()))
+        ]
+
+    def record(self, plan: Replay) -> Replay:
+        head = self.thread.head().key
+        return replace(
+            plan,
+            out=self.out,
+            status=self.thread.history.snapshot(head).status,
+            from_checkpoint_id=self.step.key.checkpoint_id,
+            checkpoint_id=head.checkpoint_id,
+            error=self.outcome.error,
+        )

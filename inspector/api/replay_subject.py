@@ -1,0 +1,40 @@
+"""What there is to replay with, from the file alone: the graphs on offer, a value to edit, the questions asked."""
+
+import json
+from typing import NamedTuple
+
+from inspector.api.source import Source
+from inspector.api.views import StepView
+from inspector.codec.plain import to_plain
+from inspector.codec.value import Value
+from inspector.replay.project import nearby_project
+from inspector.replay.questions import Question, addressed, asked_at
+from inspector.replay.trail import trail_to
+from inspector.support.paths import Path
+
+
+def offered_graphs(source: Source) -> list[str]:
+    """The names in a nearby langgraph.json."""
+    project = nearby_project(source.name)
+    return list(project.graphs) if project else []
+
+
+class Editable(NamedTuple):
+    path: Path
+    value: Value
+
+    def as_json(self) -> str:
+        return json.dumps(to_plain(self.value), ensure_ascii=False)
+
+
+def editable(step: StepView, path: Path) -> Editable:
+    value = step.part(path).value
+    if {"name", "args", "id"} <= value.fields.keys():  # of a tool call, it is the arguments that one changes
+        return Editable((*path, "args"), value.fields["args"])
+    return Editable(path, value)
+
+
+def questions_at(step: StepView, to: str | None) -> list[Question]:
+    """The first is the one that an answer would go to."""
+    trail = trail_to(*step.located)
+    return addressed(asked_at(step.thread.history, trail), to, trail)

@@ -1,0 +1,99 @@
+"""An open database: where every use case starts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from inspector.api.views import StepView, ThreadView
+from inspector.history.database import Database
+from inspector.history.lookup import LATEST
+from inspector.history.thread import Thread
+from inspector.store.capabilities import Capability
+from inspector.store.opening import open_store
+from inspector.store.protocol import Store
+from inspector.support.pacing import Progress, counting, unwatched
+
+
+class DatabaseFile(NamedTuple):
+    path: str
+    bytes: int
+    modified: float
+
+
+def open_source(given: object, schema: str | None = None) -> "Source":
+    """`given` is whatever a command takes as DB, or a saver."""
+    return Source(open_store(given, schema))
+
+
+def databases_under(folder: str) -> Iterator[DatabaseFile]:
+    """Nearest first, as they are found."""
+    from inspector.store.discovery import find_databases
+
+    return (DatabaseFile(found.path, found.size, found.modified) for found in find_databases(folder))
+
+
+class Source:
+    """It keeps what it has read. `database` is for the use cases, and no front touches it."""
+
+    def __init__(self, store: Store) -> None:
+        self.database = Database(store)
+        self._store = store
+
+    @property
+    def name(self) -> str:
+        """It never holds a password."""
+        return self._store.name
+
+    @property
+    def short_name(self) -> str:
+        return self._store.short_name
+
+    @property
+    def partial_view(self) -> str | None:
+        """Why some rows may not show, if that is so."""
+        return self._store.advice.partial_view
+
+    def lacks(self, *wanted: Capability) -> list[str]:
+        """A sentence for each of these that this kind of database cannot give."""
+        return [sentence for name in wanted if (sentence := self._store.capabilities.lacks(name))]
+
+    def thread_id(self, typed: str) -> str:
+        """Of an id, or its unique start."""
+        return self.database.find_thread_id(str(typed))
+
+    def thread(self, typed: str) -> ThreadView:
+        return self.thread_with_id(self.thread_id(typed))
+
+    def thread_with_id(self, thread_id: str) -> ThreadView:
+        return ThreadView(self.database, self.database.thread(thread_id))
+
+    def step(self, thread: str, step: int | str = LATEST, ns: str = "") -> StepView:
+        return self.thread(thread).step(step, ns)
+
+    def each_thread(self, only: str | None = None, progress: Progress = unwatched) -> Iterable[Thread]:
+        """One thread, or else all, newest first."""
+        if only is not None:
+            return [self.thread(only).history]
+        rows = self.database.threads()
+        return counting(self.database.each_thread(rows), len(rows), "threads", progress)
+
+    def moment(self, thread_id: str | None = None) -> Callable[[], bool]:
+        """A way to ask later whether the database has changed since now, or that thread has been written to."""
+        mark = self._store.mark()
+
+        def has_changed() -> bool:
+            written = self._store.changes_since(mark, thread_id)
+            return written is not None and (thread_id is None or thread_id in written)
+
+        return has_changed
+
+    def afresh(self) -> "Source":
+        """The same database as it is now, with nothing remembered."""
+        self._store.mark()  # notices a new schema
+        return Source(self._store)
+
+    def release(self) -> None:
+        """Let go of whatever a writer would notice, until the next read."""
+        self._store.release()
+
+    def close(self) -> None:
+        self._store.close()

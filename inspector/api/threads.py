@@ -1,0 +1,114 @@
+"""Listing threads: once, for a command, or again and again as the database grows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from inspector.api.records import ThreadInfo
+from inspector.api.source import Source
+from inspector.history.database import newest_first
+from inspector.history.snapshot import STATUSES, Status
+from inspector.history.summary import Summary, previews_of, summarise
+from inspector.store.protocol import Follower, ThreadRow
+from inspector.support.errors import InspectorError, listing
+from inspector.support.pacing import Progress, counting, unwatched
+from inspector.support.units import count
+
+__all__ = [
+    "STATUSES", "Status", "Summary", "ThreadFeed", "ThreadListing", "ThreadRow", "ThreadUpdate", "list_threads",
+    "summaries_of",
+]  # fmt: skip
+
+# A preview costs a second read of each thread, which is wasted on a list too long to look through.
+_MOST_PREVIEWED = 500
+_MOST_REASONS = 5
+# Steps that have scrolled past are seldom looked at again, and would slowly fill the caches.
+_CHANGES_REMEMBERED = 100
+
+
+class ThreadListing(NamedTuple):
+    summaries: list[Summary]
+    has_previews: bool
+    # Whether the database has no threads, of any status.
+    is_empty: bool
+    warnings: list[str]
+
+    def records(self) -> list[ThreadInfo]:
+        return [
+            ThreadInfo(each.row.thread_id, each.status, each.row.checkpoints, each.updated_at, each.status_inferred)
+            for each in self.summaries
+        ]
+
+
+def list_threads(
+    source: Source,
+    status: str | None = None,
+    limit: int | None = None,
+    previews: bool | None = False,
+    progress: Progress = unwatched,
+) -> ThreadListing:
+    """Newest first. If `previews` is None, a short list has them."""
+    if status is not None and status not in STATUSES:
+        raise InspectorError(f"'{status}' is not a status. Use one of {listing(STATUSES)}.")
+    if limit is not None and limit < 1:
+        raise InspectorError(f"A limit of {limit} would list nothing. Give 1 or more.")
+    store, rows = source.database.store, source.database.threads(None if status else limit)
+    problems: list[str] = []
+    shown: list[Summary] = []
+    for summary in counting(summarise(store, rows, previews=False), len(rows), "threads", progress):
+        if summary.problem:
+            problems.append(summary.problem)
+        if status in (None, summary.status):
+            shown.append(summary)
+            if len(shown) == limit:
+                break
+    has_previews = len(shown) <= _MOST_PREVIEWED if previews is None else previews
+    if has_previews:
+        texts = counting(previews_of(store, [summary.row for summary in shown]), len(shown), "inputs", progress)
+        shown = [replace(summary, preview=text) for summary, text in zip(shown, texts, strict=True)]
+    reasons = Counter(re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", problem) for problem in problems)
+    warnings = [
+        f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}."
+        for reason, threads in reasons.most_common(_MOST_REASONS)
+    ]
+    return ThreadListing(shown, has_previews, not rows, warnings)
+
+
+def summaries_of(source: Source, rows: Sequence[ThreadRow]) -> list[Summary]:
+    """The status and the preview of a few rows from a feed."""
+    return list(summarise(source.database.store, rows))
+
+
+class ThreadUpdate(NamedTuple):
+    # Newest first.
+    rows: list[ThreadRow]
+    # The threads with new rows. None on the first look, and when nothing read before can be trusted.
+    touched: set[str] | None
+    # False while the rows are only some of the threads, and so may lack the newest.
+    is_complete: bool
+    file_bytes: int
+
+
+class ThreadFeed:
+    """Noticing what another process has written."""
+
+    def __init__(self, source: Source) -> None:
+        self._database = source.database
+        self._follower: Follower | None = None
+        self._updates = 0
+
+    def look(self, watched: str | None) -> ThreadUpdate | None:
+        """None if nothing has changed. After a look that failed, the next one starts afresh."""
+        store = self._database.store
+        follower, self._follower = self._follower or store.follow(), None
+        update = None
+        if changes := follower.look(watched):
+            self._updates += 1
+            if changes.touched is None or self._updates % _CHANGES_REMEMBERED == 0:
+                self._database.forget()
+            update = ThreadUpdate(newest_first(changes.rows), changes.touched, changes.is_complete, store.size())
+        self._follower = follower
+        return update

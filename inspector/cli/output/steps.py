@@ -1,0 +1,40 @@
+"""Printing one step: its state, a part of that, or what it changed."""
+
+import click
+
+from inspector.api.diff import DiffView
+from inspector.api.views import Part, StepView
+from inspector.cli.output.progress import warn
+from inspector.cli.output.text import Printer
+from inspector.render.details import diff_entries, diff_heading, state_entries, step_heading, stops
+from inspector.render.documents import document
+from inspector.render.safe import safe
+
+_MOST_PARTS_OPEN = 40
+
+
+def print_snapshot(step: StepView) -> None:
+    printer = Printer()
+    for text in step_heading(step):
+        printer.print(text, cut=False)
+    printer.print()
+    entries = [] if step.problem else state_entries(step, printer.entry_width)
+    for entry in entries:
+        value = entry.value
+        entry.starts_open = bool(value and value.has_parts and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN)
+    printer.entries([*entries, *stops(step, printer.entry_width)])
+    if printer.has_cut:
+        warn("Values are cut short. --path prints one in full, and --json has everything.")
+
+
+def print_part(part: Part) -> None:
+    for stored_line in document(part.value, most_bytes=None).replace("\r\n", "\n").split("\n"):
+        click.echo("\t".join(map(safe, stored_line.split("\t"))).encode())
+
+
+def print_diff(diff: DiffView) -> None:
+    printer = Printer()
+    printer.print(diff_heading(diff))
+    printer.entries(diff_entries(diff, printer.entry_width))
+    if printer.has_cut:
+        warn("Values are cut short. `lgi show --path` prints one in full, and --json has everything.")

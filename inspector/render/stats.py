@@ -1,0 +1,38 @@
+"""Time and tokens as a table."""
+
+from inspector.api.records import NodeStats, ToolStats
+from inspector.history.task import tool_title
+from inspector.render.entries import Entry, paragraph
+from inspector.render.names import fit_name
+from inspector.render.text import line, width_of
+from inspector.support.units import format_duration
+
+
+def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
+    if not stats:
+        return paragraph("empty", "The database records no node that ran in this thread.", "dim", width)
+    rows: list[tuple[tuple[str, ...], str, NodeStats | ToolStats]] = []
+    for node in stats:
+        rows.append((("node", node.node), node.node, node))
+        names = (f"  {tool_title(tool.tool, tool.subagent)}" for tool in node.tools)
+        rows += ((("tool", node.node, name), name, tool) for name, tool in zip(names, node.tools, strict=True))
+    cells = max(min(max(width_of(line(name).plain) for _, name, _ in rows), width - 42), 5)
+    entries = [Entry("heading", (f"{'node':<{cells}} {'runs':>6} {'time':>8}   {'tokens in':>11} {'out':>9}", "dim"))]
+    for key, name, entry in rows:
+        time = format_duration(entry.seconds) if entry.seconds else "-"
+        marks = ("*" if entry.shared_seconds else "") + ("+" if entry.untimed_runs and entry.seconds else "")
+        tokens = ""
+        if isinstance(entry, NodeStats) and (entry.input_tokens or entry.output_tokens):
+            tokens = f"{entry.input_tokens:>11,} {entry.output_tokens:>9,}"
+        figures = f" {entry.runs:>6,} {time:>8}{marks:<2} {tokens}"
+        entries.append(Entry(key, line(fit_name(line((name, "node")), cells), figures)))
+    notes = ["LangGraph times each step, not each task. A subgraph's time includes its nodes'."]
+    if any(tool.subagent for node in stats for tool in node.tools):
+        notes.append(
+            "A subagent is timed by its own steps, so those that ran together can add up to more than their node."
+        )
+    if any(entry.shared_seconds for _, _, entry in rows):
+        notes.append("* Includes steps shared with other nodes or tools, each of which is charged the whole step.")
+    if any(entry.untimed_runs for _, _, entry in rows):
+        notes.append("+ and - leave out runs that waited, failed, were not saved alone, or are functional tasks.")
+    return [*entries, Entry("gap", ""), *paragraph("notes", "\n".join(notes), "dim", width)]

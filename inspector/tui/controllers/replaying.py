@@ -1,0 +1,89 @@
+"""Asking for a replay and, on the screen of its copy, running it."""
+
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import Binding
+
+from inspector.render.safe import safe
+from inspector.support.errors import InspectorError
+from inspector.support.paths import format_path
+from inspector.tui.controllers.controller import Controller
+from inspector.tui.replay_settings import Form
+from inspector.tui.topics import TIME
+
+if TYPE_CHECKING:
+    from inspector.api.replay import Outcome
+
+
+class Replaying(Controller):
+    BINDINGS: ClassVar[list[Binding]] = [
+        Binding("r", "replay", "Replay from this step, or retry it", id="replay", group=TIME),
+        Binding("e", "edit", "Edit this field, and run on", id="edit", group=TIME),
+        Binding("a", "answer", "Answer the question asked at this step", id="answer", group=TIME),
+        Binding("R", "again", "Run the last replay again, with the code as it is now", id="again", group=TIME),
+    ]
+    _has_revealed_start = False
+
+    def opened(self) -> None:
+        if replay := self.screen.replay:
+            self.screen.header.say("standing", "replay copy, running")
+            self.jobs.run(
+                "run",
+                replay.run,
+                self._ended,
+                label="running the graph",
+                failed=self._stopped,
+                on_cancel=partial(self._stopped, "Cancelled."),
+            )
+
+    def tick(self) -> None:
+        """A start inside a subgraph is folded away at first."""
+        replay = self.screen.replay
+        if replay and replay.start.ns and self.selection.step and not self._has_revealed_start:
+            self._has_revealed_start = True
+            self.panes.go_to(replay.thread_id, replay.start, ())
+
+    def action_replay(self) -> None:
+        self._ask("stop")
+
+    def action_edit(self) -> None:
+        if chosen := self.chosen_field():
+            self._ask("value", path=format_path(chosen[1]))
+
+    def action_answer(self) -> None:
+        task = self.selection.row and self.selection.row.task
+        self._ask("answer", **({"to": task.label} if task else {}))
+
+    def action_again(self) -> None:
+        if last := self.screen.settings.last:
+            self._open_form(last, "stop", at_once=True)
+        else:
+            self.action_replay()
+
+    def _ask(self, focus: str, **texts: str) -> None:
+        settings = self.screen.settings
+        if row := self.selection.row:
+            last = settings.last.texts if settings.last else {}
+            kept = {name: last[name] for name in ("context", "config") if name in last}
+            code = {"graph": settings.graph_for(row.key.thread_id), "python": settings.python or ""}
+            # A task's row stands for the step that it started from.
+            self._open_form(Form(self.source, row.start or row.key, {**code, **kept, **texts}), focus)
+
+    def _open_form(self, form: Form, focus: str, at_once: bool = False) -> None:
+        from inspector.tui.screens.replay_form import ReplayForm
+
+        self.screen.app.push_screen(ReplayForm(self.screen.settings, form, focus, at_once))
+
+    def _ended(self, outcome: "Outcome") -> None:
+        self.screen.header.say("standing", "replay copy")
+        said = " ".join(" ".join([outcome.error or "The run has ended.", *outcome.warnings]).split())[:300]
+        self.screen.notify(
+            safe(f"{said} c compares it with the original, and R runs it again."),
+            severity="error" if outcome.error else "information",
+            markup=False,
+        )
+
+    def _stopped(self, why: str | InspectorError) -> None:
+        self.screen.header.say("standing", "replay copy")
+        self.screen.warn(f"{why} The steps that were saved are kept.", seconds=5)

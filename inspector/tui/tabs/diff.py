@@ -1,0 +1,32 @@
+"""The Diff tab: the step against its parent or the marked step or, on a task's row, what the task did."""
+
+from inspector.api.diff import DiffView
+from inspector.render.details import diff_entries, span_name, stops, unreadable
+from inspector.render.entries import Entry
+from inspector.render.tasks import task_entry
+from inspector.support.errors import InspectorError
+from inspector.tui.selection import Selected
+from inspector.tui.tabs.tab import Tab
+
+
+def _entries(selected: Selected, width: int) -> list[Entry]:
+    step, row, marked, _ = selected
+    if marked and marked.key != step.key:
+        return diff_entries(DiffView(step, marked), width)
+    if row.task and row.start and (row.task.rows or row.task.is_scheduled):
+        return [task_entry(step.thread.at(row.start), row.task, width, "task")]
+    try:
+        changes = diff_entries(DiffView(step), width)
+    except InspectorError as error:
+        changes = unreadable(error, width)
+    return [*stops(step, width), *changes]
+
+
+def _caption(selected: Selected) -> str:
+    step, row, marked, _ = selected
+    if marked and marked.key != step.key:
+        return f"◆ {span_name(step, marked)}"
+    return f"the task {row.task.title[:40]}" if row.task else span_name(step, step.parent)
+
+
+DIFF = Tab("Diff", _entries, _caption)

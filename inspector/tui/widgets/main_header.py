@@ -1,0 +1,44 @@
+"""The main screen's top line: the database, what is being done with it, and what the cursor is doing."""
+
+from inspector.api.source import Source
+from inspector.render.text import line
+from inspector.support.units import format_size
+from inspector.tui.selection import Selection
+from inspector.tui.widgets.bar import Bar
+
+
+class MainHeader(Bar):
+    def __init__(self, source: Source, selection: Selection) -> None:
+        super().__init__("header")
+        self._source, self._selection = source, selection
+        self._facts = {"size": "", "standing": "read-only"}
+        self._trouble = ""
+        self._can_follow = not source.lacks("following")
+        selection.observe(self._redraw)
+
+    def on_mount(self) -> None:
+        self._redraw()
+
+    def say(self, about: str, fact: str) -> None:
+        """It takes the place of what was last said about that."""
+        self._facts[about] = fact
+        self._redraw()
+
+    def show_size(self, file_bytes: int) -> None:
+        self.say("size", format_size(file_bytes) if file_bytes else "")
+
+    def show_trouble(self, trouble: str) -> None:
+        """In place of all else, until it is cleared with an empty text."""
+        self._trouble = trouble
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if self._trouble:
+            self.show(line(("lgi  ", "strong"), (self._trouble, "bad")))
+            return
+        facts = "".join(f" · {fact}" for fact in self._facts.values() if fact)
+        mode = ("following" if self._selection.is_following else "") if self._can_follow else "cannot follow a run"
+        self.show(
+            line(("lgi  ", "strong"), self._source.short_name, (facts, "dim")),
+            ("◆ comparing with the mark", "warning") if self._selection.marked else (mode, "dim"),
+        )
