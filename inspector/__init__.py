@@ -7,6 +7,7 @@ from inspector.support.errors import InspectorError
 
 if TYPE_CHECKING:
     from inspector.api.inspector import Inspector
+    from inspector.api.record import record
     from inspector.api.records import (
         Change,
         Compaction,
@@ -29,9 +30,8 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(
-            import_module("inspector.api.inspector" if name == "Inspector" else "inspector.api.records"), name
-        )
+        module = {"Inspector": "inspector", "record": "record"}.get(name, "records")
+        return getattr(import_module(f"inspector.api.{module}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
@@ -55,4 +55,5 @@ __all__ = [
     "Snapshot",
     "Task",
     "ThreadInfo",
+    "record",
 ]

@@ -13,6 +13,7 @@ from inspector.support.errors import InspectorError, without_passwords
 from inspector.support.termination import Terminated, die_of, on_termination, terminate
 
 COMMANDS = (
+    "run",
     "demo",
     "threads",
     "history",
@@ -63,10 +64,11 @@ class _Commands(click.Group):
 def lgi() -> None:
     """See inside a LangGraph run. Looking never changes the database.
 
-    `lgi DB` opens a checkpoint database in the TUI. With no DB, it offers the ones under this folder.
+    `lgi run app.py` records a program, and `lgi @last` opens that recording in the TUI. `lgi DB` opens any checkpoint
+    database. With no DB, it offers the project's recordings and the databases under this folder.
 
     \b
-    DB      a SQLite file or its sqlite: URL, or a postgresql:// URL
+    DB      a SQLite file or its sqlite: URL, a postgresql:// URL, or @last
     THREAD  an id, or its unique start
     STEP    a step number (-1 too), a checkpoint id or its unique start or end, or `latest`
     """

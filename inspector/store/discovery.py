@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.store.opening import open_store
+from inspector.store.recordings_folder import recordings_folder, recordings_in
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 
@@ -20,7 +21,24 @@ class Found(NamedTuple):
 
 
 def find_databases(folder: str) -> Iterator[Found]:
-    """Nearest first. A file counts by its tables, whatever its name."""
+    """The project's recordings, newest first, and then the rest, nearest first."""
+    recorded = [found for path in recordings_in(recordings_folder(folder)) if (found := _checked(path))]
+    yield from recorded
+    paths = {found.path for found in recorded}
+    yield from (found for found in _under(folder) if found.path not in paths)
+
+
+def _checked(path: str) -> Found | None:
+    """A file counts by its tables, whatever its name."""
+    try:
+        store = open_store(path)
+        store.close()
+        return Found(os.path.relpath(path), store.size(), os.path.getmtime(path))
+    except (OSError, InspectorError):
+        return None
+
+
+def _under(folder: str) -> Iterator[Found]:
     level = [folder]
     for _ in range(MAX_DEPTH + 1):
         below: list[str] = []
@@ -31,10 +49,8 @@ def find_databases(folder: str) -> Iterator[Found]:
                     if entry.name not in _SKIPPED_FOLDERS and not os.path.exists(f"{entry.path}/pyvenv.cfg"):
                         below.append(entry.path)
                 elif entry.is_file() and (size := entry.stat().st_size) and size % _SMALLEST_PAGE == 0:
-                    store = open_store(entry.path)
-                    store.close()
-                    yield Found(os.path.relpath(entry.path), store.size(), entry.stat().st_mtime)
-            except (OSError, InspectorError):
+                    yield from filter(None, [_checked(entry.path)])
+            except OSError:
                 continue
         level = below
 

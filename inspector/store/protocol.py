@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inspector.codec.channels import ERROR, SENDS
 from inspector.codec.checkpoint import CheckpointHeader
@@ -32,6 +32,9 @@ from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
+
+if TYPE_CHECKING:
+    from inspector.store.sqlite.recording import Recording
 
 __all__ = [
     "ROOT",
@@ -103,6 +106,11 @@ class Store(ABC):
     @property
     def cipher(self) -> Cipher:
         return ENVIRONMENT_CIPHER
+
+    @property
+    def recording(self) -> "Recording | None":
+        """The calls, attempts and invocations, if the recorder made this database."""
+        return None
 
     def is_in_use(self) -> bool:
         """Whether an application may have it open."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
+from inspector.store.recordings_folder import is_last, last_recording
 from inspector.store.sqlite.address import names_a_file
 from inspector.store.sqlite.borrowed import is_sqlite_saver
 from inspector.store.sqlite.store import open_file, open_saver
@@ -64,6 +65,7 @@ _open_postgres = _lazy("postgres.store", "PostgresStore", extra="postgres", requ
 STORE_KINDS = [
     StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
     StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
+    StoreKind("", is_last, lambda _: open_file(last_recording())),
     StoreKind("a path", names_a_file, open_file),
     StoreKind("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
     StoreKind("a SqliteSaver", is_sqlite_saver, open_saver),

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 class Terminated(BaseException):
@@ -37,5 +37,6 @@ def on_termination(react: Callable[[int], object]) -> Iterator[None]:
 
 def die_of(number: int) -> None:
     """So that whoever sent the signal sees that it was obeyed."""
-    signal.signal(number, signal.SIG_DFL)
+    with suppress(OSError):  # SIGKILL has no handler to reset
+        signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

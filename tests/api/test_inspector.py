@@ -53,7 +53,7 @@ def test_the_api_and_the_commands_agree(demo, lgi):
 
 
 def test_every_command_has_a_method():
-    assert [name for name in COMMANDS if not hasattr(Inspector, name)] == ["demo"]
+    assert [name for name in COMMANDS if not hasattr(Inspector, name)] == ["run", "demo"]
 
 
 def test_every_method_works_on_an_in_memory_saver(tmp_path):

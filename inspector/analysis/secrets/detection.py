@@ -1,83 +1,26 @@
-"""Recognising credentials, by the name of their field or by their own shape."""
+"""Finding the credentials that a thread holds."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis.provenance.appearances import Leaf, first_appearances
 from inspector.codec.value import Opaque, Scalar
 from inspector.history.thread import Thread
-from inspector.support.paths import Path
+from inspector.inprocess.credentials import (
+    MASK,
+    PLACEHOLDER,
+    SCHEME,
+    SHAPES,
+    could_be_one,
+    credential_name,
+    masked,
+    secrets_in_text,
+)
 
-MASK = "[REDACTED]"
-_EDGE = r"(?<![A-Za-z0-9])"
-_MIXED = r"(?=[\w.~+/=-]*\d)"
-# Each shape: its name, bytes that it cannot be without, and its pattern. A group `secret` is the part to hide.
-_SHAPES = (
-    (
-        "an API key",
-        (b"sk-",),
-        rf"{_EDGE}sk-(?=[\w-]*[0-9A-Z])(?![a-z0-9]{{0,12}}(?:-[a-z0-9]{{0,12}}){{4,}}(?![\w-]))[\w-]{{20,}}",
-    ),
-    ("a Stripe key", (b"k_live_", b"k_test_"), rf"{_EDGE}[sr]k_(?:live|test)_[A-Za-z0-9]{{16,}}"),
-    ("an AWS access key", (b"AKIA", b"ASIA"), r"(?<![A-Za-z0-9+/])A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
-    (
-        "a GitHub token",
-        (b"ghp_", b"gho_", b"ghs_", b"ghu_", b"_pat_"),
-        rf"{_EDGE}(?:gh[posu]_[A-Za-z0-9]{{30,}}|github_pat_\w{{40,}})",
-    ),
-    ("a GitLab token", (b"glpat-",), rf"{_EDGE}glpat-[\w-]{{20,}}"),
-    ("a Slack token", (b"xox",), rf"{_EDGE}xox[abeprs]-[A-Za-z0-9-]{{16,}}"),
-    ("a Google API key", (b"AIza",), r"(?<![\w+/-])AIza[\w-]{35}(?![\w+/-])"),
-    (
-        "an API key",
-        (b"hf_", b"gsk_", b"lsv2_", b"tvly-"),
-        rf"{_EDGE}(?:hf_[A-Za-z0-9]{{30,}}|gsk_[A-Za-z0-9]{{30,}}|lsv2_\w{{30,}}|tvly-[\w-]{{24,}})",
-    ),
-    ("a JSON web token", (b"eyJ",), rf"{_EDGE}eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]{{8,}}"),
-    (
-        "a private key",
-        (b"PRIVATE KEY",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>(?:[A-Za-z0-9+/=\s:,\\]|-(?!-)){32,})",
-    ),
-    ("a bearer token", (b"Bearer ", b"bearer "), rf"\b[Bb]earer (?P<secret>{_MIXED}[\w.~+/-]{{16,}}=*)"),
-    ("a password in a URL", (b"://",), r"(?<=[a-z0-9])://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{3,200})@"),
-)
-_WORDS = (
-    r"api[_ -]?key|(?:access|secret|private|signing|encryption|license|subscription)[_-]?key"
-    r"|secret|password|passwd|passphrase|credentials?|authorization|token"
-)
-_ANY_WORD = re.compile(_WORDS, re.IGNORECASE)
-_SECRET_NAME = re.compile(rf"(?:{_WORDS})$", re.IGNORECASE)
-# These end like a credential's name, and are a cursor, a piece of text or a flag.
-_INNOCENT_NAME = re.compile(
-    r"(?:page|next|continuation|cursor|sync|resume|idempotency|cancel\w*|eos|bos|pad|unk|stop|last|first|per|max|min)"
-    r"[_-]?token$|^(?:is|has|use|needs?)[_A-Z]",
-    re.IGNORECASE,
-)
-_ASSIGNED = re.compile(
-    rf"""(?P<name>{_WORDS})\\?["']?\s?[=:]\s?\\?["']?(?P<secret>{_MIXED}[\w.~+/=-][^\s"'&,;\\<>(){{}}]{{7,}})""",
-    re.IGNORECASE,
-)
-_QUOTED = re.compile(
-    rf"""(?P<name>{_WORDS})\\?["']?\s?[=:]\s?(?P<quote>\\?["'])(?![\s),;])"""
-    r"(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\\\n])){4,200})(?P=quote)",
-    re.IGNORECASE,
-)
-_BASIC = re.compile(r"""(?P<name>authorization)\\?["']?\s?[=:]\s?basic (?P<secret>[\w+/]{8,}=*)""", re.IGNORECASE)
-_COLLECTION_NAME = re.compile(r"(?:api[_ -]?key|secret|password)s$", re.IGNORECASE)
-# Code that fetches a credential, as in `settings.API_KEY_V2`.
-_ATTRIBUTE = re.compile(r"[a-z_]+(?:\.[a-z_]+)*\.(?:[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z0-9]+)+)")
-_PLACEHOLDER = re.compile(
-    r"[*x•.]+|.*(?:\*\*\*|\.\.\.|redacted|your[_ -]).*|<.*>|\[.*\]|\$?\{.*\}|(?-i:\$[A-Z][A-Z0-9_]*|\$[a-z_]+)"
-    r"|none|null|true|false|required|unknown|pass(?:word)?|string|same-origin"
-    r"|(?:\w+ ){0,3}(?:must|should|is required|is too|is invalid)\b.*",
-    re.IGNORECASE | re.DOTALL,
-)
-_COMPILED = [
-    (kind, [needle.decode() for needle in needles], re.compile(pattern, re.ASCII)) for kind, needles, pattern in _SHAPES
-]
-_NEEDLES = [word for _, needles, _ in _SHAPES for word in needles]
+__all__ = ["MASK", "Secret", "masked", "may_hold_a_secret", "secrets_in", "secrets_in_text"]
+
+_NEEDLES = [word for _, needles, _ in SHAPES for word in needles]
 _RAREST_FIRST = b"JKzxSVBPREYTIAbyorae "
 
 
@@ -97,9 +40,8 @@ _LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _L
 _LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 _LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
-_SCHEME = "(?:(?:basic|bearer|token) )?"
-_ONE_WORD = re.compile(rf"{_SCHEME}[!-~]+", re.IGNORECASE)
-_KEY_LIKE = re.compile(rf"{_SCHEME}[\w.~+/=-]+", re.IGNORECASE)
+_ONE_WORD = re.compile(rf"{SCHEME}[!-~]+", re.IGNORECASE)
+_KEY_LIKE = re.compile(rf"{SCHEME}[\w.~+/=-]+", re.IGNORECASE)
 _CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
 
 
@@ -121,34 +63,6 @@ def may_hold_a_secret(stored: bytes) -> bool:
         if pattern.search(stored):
             return True
     return bool(_LOWER_PATTERN.search(lowered) or (ord("@") in stored and _URL_PATTERN.search(stored)))
-
-
-def secrets_in_text(text: str) -> Iterator[tuple[str, str]]:
-    """Each as its kind and its text."""
-    for kind, needles, pattern in _COMPILED:
-        for match in pattern.finditer(text) if any(needle in text for needle in needles) else ():
-            if not _PLACEHOLDER.fullmatch(secret := (match.groupdict().get("secret") or match[0]).strip()):
-                yield kind, secret
-    for match in _assignments(text) if "=" in text or ":" in text else ():
-        name = re.split(r"[^\w-]", text[max(match.start() - 20, 0) : match.end("name")])[-1]
-        if not _INNOCENT_NAME.search(name) and not _PLACEHOLDER.fullmatch(match["secret"]):
-            yield f"a value given as '{match['name']}'", match["secret"]
-
-
-def _assignments(text: str) -> Iterator[re.Match[str]]:
-    if not _ANY_WORD.search(text):
-        return
-    quoted = {
-        match.start(): match
-        for match in _QUOTED.finditer(text)
-        if _could_be_one(match["name"].lower(), match["secret"])
-    }
-    yield from quoted.values()
-    yield from _BASIC.finditer(text)
-    for match in _ASSIGNED.finditer(text):
-        is_code = text.startswith("(", match.end()) or _ATTRIBUTE.fullmatch(match["secret"])
-        if match.start() not in quoted and not is_code:
-            yield match
 
 
 def secrets_in(thread: Thread) -> Iterator[Secret]:
@@ -177,18 +91,9 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
         return
-    name = _credential_name(leaf.path) or _credential_label(leaf, text)
-    if name and _could_be_one(name.lower(), text) and not _PLACEHOLDER.fullmatch(text[:200]):
+    name = credential_name(leaf.path) or _credential_label(leaf, text)
+    if name and could_be_one(name.lower(), text) and not PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text
-
-
-def _credential_name(path: Path) -> str:
-    """The field's own name, or that of the list or map of credentials which holds it. Empty if neither is one."""
-    outer, own = map(str, ("", "", *path)[-2:])
-    if _COLLECTION_NAME.search(outer):
-        return outer
-    name = outer if path and isinstance(path[-1], int) else own
-    return name if _SECRET_NAME.search(name) and not _INNOCENT_NAME.search(name) else ""
 
 
 def _credential_label(leaf: Leaf, text: str) -> str:
@@ -196,23 +101,7 @@ def _credential_label(leaf: Leaf, text: str) -> str:
 
     Any two texts may stand in a list, such as a column and its type, so there the second must also look random.
     """
-    name = next((label for label in leaf.labels if _LABEL.fullmatch(label) and _credential_name((label,))), "")
+    name = next((label for label in leaf.labels if _LABEL.fullmatch(label) and credential_name((label,))), "")
     if name and isinstance(leaf.path[-1], int):
         return name if _KEY_LIKE.fullmatch(text) and len(_CHANGE_OF_KIND.findall(text[:200])) >= 3 else ""
     return name if name and _ONE_WORD.fullmatch(text) else ""
-
-
-def _could_be_one(name: str, text: str) -> bool:
-    if "pass" in name:
-        return 4 <= len(text) <= 200
-    # A bare `token` is often a word of a text, and `authorization` or `secret` a verdict or a sentence.
-    is_vague = name in ("token", "secret", "secrets", "authorization", "credential", "credentials")
-    body = re.sub(f"^{_SCHEME}", "", text, flags=re.IGNORECASE)
-    return len(body) >= 8 and not re.search(r"\s", body) and not (is_vague and re.fullmatch(r"[A-Z]?[a-z_]+", body))
-
-
-def masked(text: str, known: Iterable[str] = ()) -> str:
-    """With the `known` secrets hidden, and any others that it can be seen to hold."""
-    for secret in sorted({*known, *(found for _, found in secrets_in_text(text))}, key=len, reverse=True):
-        text = text.replace(secret, MASK)
-    return text

@@ -8,8 +8,8 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
+from ..description import reducer_of
 from . import Refusal
-from .description import reducer_of
 
 AGENT_NAME = "lc_agent_name"
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..description import fixed_edges
 from ..protocol import Plan, Prepared, Trail
 from . import Refusal, quoted, suggestion
-from .description import fixed_edges
 from .editing import ABSENT, value_at
 from .forking import Forker
 from .graphs import Graphs, NotFound, label_of

@@ -9,6 +9,7 @@ from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from ..description import shape_of
 from ..protocol import (
     AnyRequest,
     Blob,
@@ -25,7 +26,6 @@ from ..protocol import (
     Resume,
     Task,
 )
-from .description import shape_of
 from .graphs import Graphs, declared, node_names
 from .loading import load_graph
 from .preparing import prepare

@@ -4,6 +4,7 @@ import sqlite3
 
 from msgspec import Struct
 
+from inspector.inprocess.recording.format import VERSION
 from inspector.support.errors import InspectorError, listing
 
 
@@ -26,6 +27,8 @@ class Table(Struct, frozen=True):
 class Schema(Struct, frozen=True):
     checkpoints: Table
     writes: Table | None
+    # Of each table that the recorder adds. It is empty unless this is a recording.
+    recording_columns: dict[str, set[str]] = {}
 
     @property
     def tables(self) -> list[tuple[str, Table | None]]:
@@ -62,12 +65,30 @@ def read_schema(connection: sqlite3.Connection, name: str) -> Schema:
             f"Open the file that your SqliteSaver writes."
         )
     writes = _table(connection, "writes", {"task_id", "idx", "channel", "value"}) if "writes" in tables else None
-    return Schema(checkpoints, writes)
+    return Schema(
+        checkpoints, writes, _recording_columns(connection, tables, name) if "lgi_recording" in tables else {}
+    )
+
+
+def _recording_columns(connection: sqlite3.Connection, tables: list[str], name: str) -> dict[str, set[str]]:
+    columns = {table: _columns(connection, table) for table in tables if table.startswith("lgi_")}
+    if "version" in columns["lgi_recording"]:
+        (version,) = connection.execute("SELECT max(CAST(version AS INTEGER)) FROM lgi_recording").fetchone()
+        if (version or 0) > VERSION:
+            raise InspectorError(
+                f"{name} is a recording in format version {version}, and this lgi reads up to version {VERSION}. "
+                "Upgrade lgi to open it."
+            )
+    return columns
+
+
+def _columns(connection: sqlite3.Connection, table: str) -> set[str]:
+    # table_info leaves out generated columns, whose expressions would be the file's own code.
+    return {row[1] for row in connection.execute(f"PRAGMA table_info({quoted(table)})").fetchall()}
 
 
 def _table(connection: sqlite3.Connection, table: str, required: set[str]) -> Table | None:
-    # table_info leaves out generated columns, whose expressions would be the file's own code.
-    columns = {row[1] for row in connection.execute(f"PRAGMA table_info({table})").fetchall()}
+    columns = _columns(connection, table)
 
     def first(*names: str, otherwise: str = "NULL") -> str:
         return next((name for name in names if name in columns), otherwise)

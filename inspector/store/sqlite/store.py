@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inspector.codec.blobs import read_blob, unreadable
 from inspector.codec.checkpoint import CheckpointHeader, read_body, read_header, read_metadata
@@ -38,6 +38,9 @@ from inspector.store.sqlite.schema import Schema
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
+
+if TYPE_CHECKING:
+    from inspector.store.sqlite.recording import Recording
 
 # Enough to spread the cost of a read. More would only hold memory.
 _BATCH_CHECKPOINT_BYTES = BATCH_BYTES // 4
@@ -73,6 +76,14 @@ class SqliteStore(Store):
     @property
     def schema(self) -> Schema:
         return self._reader.schema
+
+    @property
+    def recording(self) -> "Recording | None":
+        if not self.schema.recording_columns:
+            return None
+        from inspector.store.sqlite.recording import Recording
+
+        return Recording(self._reader)
 
     def size(self) -> int:
         return self._reader.source.size()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from ..protocol import Channel, Edge, Shape
+from .protocol import Channel, Edge, Shape
 
 
 def fixed_edges(graph: Any) -> set[tuple[str, str]]:
@@ -50,11 +50,23 @@ def reducer_of(channel: Any) -> Any:
     return getattr(channel, "operator", None) or getattr(channel, "reducer", None)
 
 
-def shape_of(graph: Any) -> Shape:
+def _declared_edges(graph: Any) -> list[Edge]:
+    if not hasattr(graph, "builder"):
+        return []
+    builder = graph.builder
+    named = [(node, branch.ends) for node, branches in builder.branches.items() for branch in branches.values()]
+    possible = {(node, str(end)) for node, ends in named for end in (ends or {}).values()}
+    possible |= {(node, str(end)) for node, spec in builder.nodes.items() for end in getattr(spec, "ends", None) or ()}
+    fixed = fixed_edges(graph)
+    return sorted([*(Edge(*pair, False) for pair in fixed), *(Edge(*pair, True) for pair in possible - fixed)])
+
+
+def shape_of(graph: Any, may_run_reducers: bool = True) -> Shape:
+    """If it may not, a branch that names no targets has no edges."""
     channels = {}
     for name, channel in graph.channels.items():
         if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
             reducer = reducer_of(channel)
             reducer_name = getattr(reducer, "__name__", type(reducer).__name__).lstrip("_") if reducer else None
             channels[name] = Channel(type(channel).__name__, _type_name(channel.ValueType), reducer_name)
-    return Shape(list(graph.nodes), _edges(graph), channels)
+    return Shape(list(graph.nodes), _edges(graph) if may_run_reducers else _declared_edges(graph), channels)

@@ -1,0 +1,107 @@
+"""Reading the tables that the recorder adds."""
+
+import os
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from inspector.codec.blobs import read_blob, unreadable
+from inspector.codec.value import Value
+from inspector.inprocess.recording.format import INCOMPLETE_SUFFIX, LIST
+from inspector.store.recorded import Attempt, Invocation, RecordedCall, RecordingInfo, Tally
+from inspector.store.sqlite.reader import DamagedPages, Reader
+
+S = TypeVar("S", bound=msgspec.Struct)
+_DEEPEST_LIST = 32
+MOST_MESSAGES = 1_000_000
+
+
+class Rows(NamedTuple, Generic[S]):
+    """Oldest first."""
+
+    rows: list[S]
+    # How many could not be read. It is 1 if the whole table could not.
+    skipped: int
+
+
+class Recording:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def info(self) -> RecordingInfo:
+        found = self._rows(RecordingInfo, "lgi_recording", None).rows
+        info = found[0] if found else RecordingInfo(1, 0, None, None, None, "its first table is damaged")
+        if info.problem is None and os.path.exists(self._reader.source.name + INCOMPLETE_SUFFIX):
+            return msgspec.structs.replace(info, problem="the file could not be written")
+        return info
+
+    def invocations(self, thread_id: str | None) -> Rows[Invocation]:
+        return self._rows(Invocation, "lgi_invocations", thread_id)
+
+    def attempts(self, thread_id: str | None) -> Rows[Attempt]:
+        return self._rows(Attempt, "lgi_attempts", thread_id)
+
+    def calls(self, thread_id: str | None) -> Rows[RecordedCall]:
+        return self._rows(RecordedCall, "lgi_calls", thread_id)
+
+    def value(self, value_id: int) -> Value:
+        row = self._stored(value_id)
+        return read_blob(*row, self._reader.decrypt) if row else unreadable("the recording lacks this value")
+
+    def message_ids(self, messages_value: int) -> list[int]:
+        """The values that a prompt is made of. Equal messages have one id. A list that is damaged stands as one id."""
+        ids: list[int] = []
+        waiting = [(messages_value, 0)]
+        for _ in range(2 * MOST_MESSAGES):
+            if not waiting:
+                return ids
+            value_id, depth = waiting.pop()
+            inside = self._list(value_id) if depth < _DEEPEST_LIST else None
+            if inside is None:
+                ids.append(value_id)
+            else:
+                waiting += [(each, depth + 1) for each in reversed(inside)]
+        return [messages_value]
+
+    def tally(self) -> Tally:
+        runs = "FROM lgi_invocations WHERE checkpoint_ns = ''"
+        counted = ("FROM lgi_threads", runs, f"{runs} AND outcome IN ('failed', 'recursion_limit')")
+        calls = (f"FROM lgi_calls WHERE kind = '{kind}'" for kind in ("model", "tool"))
+        return Tally(
+            *self._reader.rows(f"SELECT {', '.join(f'(SELECT count(*) {of})' for of in (*counted, *calls))}")[0]
+        )
+
+    def _list(self, value_id: int) -> list[int] | None:
+        row = self._stored(value_id, only_type=LIST)
+        try:
+            return msgspec.json.decode(row[1], type=list[int]) if row else None
+        except (msgspec.DecodeError, TypeError):
+            return None
+
+    def _stored(self, value_id: int, only_type: str | None = None) -> tuple[str, bytes] | None:
+        if not -(2**63) <= value_id < 2**63 or not self._has("lgi_values", ("value_id", "type", "value")):
+            return None
+        query = "SELECT CAST(type AS TEXT), CAST(value AS BLOB) FROM lgi_values"
+        query += " WHERE value_id = ? AND type = ifnull(?, type)"
+        row: tuple[str, bytes] | None = self._reader.sound_row(query, (value_id, only_type))
+        return row
+
+    def _rows(self, kind: type[S], table: str, thread_id: str | None) -> Rows[S]:
+        names = kind.__struct_fields__
+        if not self._has(table, names):
+            return Rows([], 1)
+        where, given = ("", ()) if thread_id is None else ("WHERE thread_id = ?", (thread_id,))
+        try:
+            stored = self._reader.rows(f"SELECT {', '.join(names)} FROM {table} {where} ORDER BY 1", given)
+        except DamagedPages:
+            return Rows([], 1)
+        rows = []
+        for row in stored:
+            try:
+                rows.append(msgspec.convert(dict(zip(names, row, strict=True)), kind))
+            except msgspec.ValidationError:
+                continue
+        return Rows(rows, len(stored) - len(rows))
+
+    def _has(self, table: str, columns: tuple[str, ...]) -> bool:
+        return set(columns) <= self._reader.schema.recording_columns.get(table, set())
