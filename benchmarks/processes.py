@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import select
+import statistics
 import struct
 import subprocess
 import termios
@@ -24,9 +25,17 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost_of(command):
+def typical(costs):
+    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def shown(cost):
+    return f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB"
+
+
+def cost_of(command, environment=ENVIRONMENT):
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1) or (process.returncode and "doctor" not in command):

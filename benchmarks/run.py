@@ -15,7 +15,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.processes import Cost, cost_of, on_a_terminal
+from benchmarks import recording
+from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
 LGI = [str(Path(sys.executable).with_name("lgi"))]
@@ -158,6 +159,9 @@ class Bench:
                 time <= 10 and memory <= 1.25,
             )
 
+    def recording(self):
+        recording.measure(self, LGI)
+
     def postgres(self):
         from benchmarks.postgres_workload import STEPS, fill, thread_id
         from tests.store.postgres.server import throwaway_server
@@ -194,7 +198,7 @@ class Bench:
                 )
 
 
-GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale", "postgres")
+GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale", "recording", "postgres")
 
 
 def both(*arguments):
@@ -210,20 +214,12 @@ def in_turns(commands, rounds=ROUNDS):
     return [typical(costs) for costs in zip(*([*map(cost_of, commands)] for _ in range(rounds)), strict=True)]
 
 
-def typical(costs):
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
-
-
 def slowest(commands):
     return worst(in_turns(commands))
 
 
 def worst(costs):
     return Cost(*map(max, zip(*costs, strict=True)))
-
-
-def shown(cost):
-    return f"{cost.seconds:.2f} s, {cost.megabytes:,.0f} MB"
 
 
 def launch_time(command, text):

@@ -3,8 +3,10 @@
 import os
 import shlex
 import sys
+import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.inprocess.recording.waiting import once_langgraph_is_imported
@@ -16,6 +18,11 @@ from inspector.support.errors import InspectorError
 
 if TYPE_CHECKING:
     from inspector.inprocess.recording.recorder import Recorder
+
+# A service may enter `record` for each request. Blocks that overlap share the file's one recorder.
+_open: dict[str, ExitStack] = {}
+_users: Counter[str] = Counter()
+_lock = threading.RLock()
 
 
 class RecordedRun(NamedTuple):
@@ -55,10 +62,29 @@ def record(path: str | os.PathLike[str] | None = None) -> Iterator[str]:
     With no `path`, the recording goes in the project's `.lgi`, and is `@last`. One that exists is added to.
     """
     destination = Destination(None if path is None else os.fspath(path), "record")
+    key = os.path.realpath(destination.path)
+    with _lock:
+        if key not in _open:
+            stack = ExitStack()
+            stack.enter_context(_kept(destination))
+            _open[key] = stack
+        _users[key] += 1
+    try:
+        yield destination.path
+    finally:
+        with _lock:
+            _users[key] -= 1
+            if not _users[key]:
+                del _users[key]
+                _open.pop(key).close()
+
+
+@contextmanager
+def _kept(destination: Destination) -> Iterator[None]:
     destination.create(sys.orig_argv, may_exist=True)
     try:
         with _recording_into(destination, is_made=True):
-            yield destination.path
+            yield
     finally:
         destination.end(None)
         if not destination.is_named:

@@ -17,15 +17,16 @@ _HAS_LANGGRAPH = "import sys, importlib.util as u; sys.exit(u.find_spec('langgra
 def words_to_run(typed: Sequence[str]) -> list[str]:
     if not typed:
         raise InspectorError("Name what to run, as in: lgi run app.py, or: lgi run -- python -m package")
+    is_quoted = " " in typed[0].strip() and not os.path.lexists(typed[0]) and shutil.which(typed[0].split()[0])
+    if is_quoted:
+        raise InspectorError(f"'{typed[0].split()[0]} …' is one word. Leave out the quotes, or use: sh -c '...'")
     if typed[0].endswith(".py") and not shutil.which(typed[0] if os.sep not in typed[0] else ""):
         if not os.path.isfile(typed[0]):
             raise InspectorError(f"{typed[0]} does not exist. Check the path.")
         return [_python_for(Path(typed[0])), *typed]
     if not shutil.which(typed[0]):
         why = "is not a program that can be run" if os.path.lexists(typed[0]) else "was not found on PATH"
-        is_quoted = " " in typed[0].strip() and not os.path.lexists(typed[0])
-        fix = "Leave out the quotes, or use: sh -c '...'" if is_quoted else "Name a program or a .py file."
-        raise InspectorError(f"'{typed[0].split()[0] if is_quoted else typed[0]}{' …' * is_quoted}' {why}. {fix}")
+        raise InspectorError(f"'{typed[0].split(' ')[0]}' {why}. Name a program or a .py file.")
     return list(typed)
 
 

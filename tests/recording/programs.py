@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from langgraph.graph import START, StateGraph
 
+from inspector import Inspector
 from inspector.codec.plain import to_plain
 from inspector.store.opening import open_store
 
@@ -66,3 +67,18 @@ def rows(path, table):
             }
             for row in stored
         ]
+
+
+def stored_bytes(path):
+    """With its log."""
+    return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
+def state_of(path, thread="run-1", step="latest"):
+    with Inspector(path) as opened:
+        return opened.show(thread, step).values
+
+
+def threads_in(path):
+    with Inspector(path) as opened:
+        return {thread.thread_id: thread.status for thread in opened.threads()}

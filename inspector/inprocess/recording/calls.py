@@ -56,9 +56,6 @@ class Calls:
             reply = message_chunk_to_message(reply)
         elif error:  # what LangChain puts here then is the HTTP response, with its headers
             reply = None
-        if reply is not None and "headers" in getattr(reply, "response_metadata", ()):
-            kept = {key: value for key, value in reply.response_metadata.items() if key != "headers"}
-            reply = reply.model_copy(update={"response_metadata": kept})
         self.ended(run_id, reply, error)
 
     def ended(self, run_id: object, response: Any, error: BaseException | None, outcome: str = "") -> None:

@@ -157,4 +157,8 @@ def _is_client(value: Any) -> bool:
 
 
 def _constructor(model: Any, fields: Any) -> tuple[str, str, Any, str]:
+    # A client may be told to put the HTTP response's headers in its reply, and they hold its cookies.
+    metadata = fields.get("response_metadata") if isinstance(model, BaseMessage) else None
+    if isinstance(metadata, dict) and isinstance(metadata.get("headers"), dict):
+        fields = {**fields, "response_metadata": {**metadata, "headers": dict.fromkeys(metadata["headers"], MASK)}}
     return type(model).__module__, type(model).__name__, fields, "model_validate_json"

@@ -9,13 +9,12 @@ import weakref
 from typing import Any
 
 _DEFAULT_GRAPH_NAME = "LangGraph"
+# By each saver's id. They outlive a recorder, since a notebook adds to one recording many times.
+_labels: dict[int, tuple[Any, str]] = {}
 
 
 class Threads:
     """Every method is called inside a transaction."""
-
-    def __init__(self) -> None:
-        self._savers: dict[int, tuple[Any, str]] = {}
 
     def without_a_saver(self, connection: sqlite3.Connection, thread_id: str | None, graph_name: str) -> str:
         name = thread_id or ("run" if graph_name == _DEFAULT_GRAPH_NAME else graph_name)
@@ -35,18 +34,19 @@ class Threads:
         ).fetchone()  # fmt: skip
         if holder:
             return holder[0], True
-        label = self._label(saver)
+        label = _label(saver)
         query = "SELECT thread_id FROM lgi_threads WHERE saver = ? AND name = ? ORDER BY number DESC LIMIT 1"
         same = connection.execute(query, (label, thread_id)).fetchone()
         if same and (start or ns or not _was_deleted(connection, same[0])):
             return same[0], False
         return _new(connection, thread_id, thread_id, label), False
 
-    def _label(self, saver: Any) -> str:
-        key, savers = id(saver), self._savers
-        if key not in savers:
-            savers[key] = (weakref.ref(saver, lambda _: savers.pop(key, None)), os.urandom(4).hex())
-        return f"{type(saver).__name__} {os.getpid()}-{savers[key][1]}"
+
+def _label(saver: Any) -> str:
+    key = id(saver)
+    if key not in _labels:
+        _labels[key] = (weakref.ref(saver, lambda _: _labels.pop(key, None)), os.urandom(4).hex())
+    return f"{type(saver).__name__} {os.getpid()}-{_labels[key][1]}"
 
 
 def _was_deleted(connection: sqlite3.Connection, thread_id: str) -> bool:

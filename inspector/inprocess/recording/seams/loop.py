@@ -83,7 +83,8 @@ class LoopWatch:
         return int(self._loop.step)
 
     def runs(self, task: Any) -> bool:
-        return getattr(self._loop, "tasks", {}).get(task.id) is task
+        """By its writes, which another recorder's copy of the task shares."""
+        return getattr(getattr(self._loop, "tasks", {}).get(task.id), "writes", None) is task.writes
 
     # These stand in for the loop's methods.
 
