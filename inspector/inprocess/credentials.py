@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
+from .cookies import looks_random, sessions_in_text
+
+COOKIE = "a session cookie"
 MASK = "[REDACTED]"
 _EDGE = r"(?<![A-Za-z0-9])"
 _MIXED = r"(?=[\w.~+/=-]*\d)"
@@ -61,6 +65,32 @@ _QUOTED = re.compile(
     re.IGNORECASE,
 )
 _BASIC = re.compile(r"""(?P<name>authorization)\\?["']?\s?[=:]\s?basic (?P<secret>[\w+/]{8,}=*)""", re.IGNORECASE)
+_SCHEMED = re.compile(
+    r"""(?P<name>authorization)\\?["']?\s?[=:]\s?(?:bearer|token|api-?key|key|bot) (?P<secret>[\w.~+/:-]{8,}=*)""",
+    re.IGNORECASE,
+)
+# A flag or a variable and the word after it, in a command line or in a printed list of arguments.
+_ARGUMENT = re.compile(
+    r"""(?<![\w-])(?P<name>--?[A-Za-z][\w-]{0,60}|[A-Z][A-Z0-9_]{1,60}(?==))(?=(?P<gap>=| +|\\?["'],\s*)"""
+    r"""(?:(?P<quote>\\?["'])(?P<quoted>[^\n"']{1,4096}?)(?P=quote)|(?P<bare>[^\s"'`;&|\\,)]{1,4096})))"""
+)
+_MAY_HAVE_ARGUMENTS = re.compile(r"-(?:key|pwd|pass|auth|jwt|u)|KEY=|PWD=")
+_HEADER_FLAGS = ("-H", "--header")
+_USER_FLAGS = ("-u", "--user")
+# Not a URL, nor the file that `python -u` runs.
+_LOGIN = re.compile(r"[\w.@+-]{2,}:(?!//)")
+# A switch, which takes no value, or a key that opens nothing.
+_INNOCENT_ARGUMENT = re.compile(
+    r"-*(?:no|ask|with|without|use|show|skip|prompt|print|require|reset)[_-]"
+    r"|.*(?:public|publishable|sort|partition|primary|cache|idempotency|object|s3|routing|project)[_-]key$",
+    re.IGNORECASE,
+)
+_VAGUE_ARGUMENT = re.compile(r"(?:^-*secret|key|auth|credentials?)$", re.IGNORECASE)
+# A file, a variable, code, another flag, or what a usage line shows.
+_NOT_A_VALUE = re.compile(
+    r"(?:[/~@<{\[%-]|\.\.?/|\$[({]|id=|os\.).*|[\w.]+[(\[].*|.*\.(?:json|pem|key|crt|txt|ya?ml|env|csv|p12)|[A-Z_]+"
+)
+_WORD = re.compile(r"[A-Za-z][a-z-]*[.:?!]?")
 _COLLECTION_NAME = re.compile(r"(?:api[_ -]?key|secret|password)s$", re.IGNORECASE)
 # Code that fetches a credential, as in `settings.API_KEY_V2`.
 _ATTRIBUTE = re.compile(r"[a-z_]+(?:\.[a-z_]+)*\.(?:[A-Z]+(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z0-9]+)+)")
@@ -86,6 +116,61 @@ def secrets_in_text(text: str) -> Iterator[tuple[str, str]]:
         name = re.split(r"[^\w-]", text[max(match.start() - 20, 0) : match.end("name")])[-1]
         if not _INNOCENT_NAME.search(name) and not PLACEHOLDER.fullmatch(match["secret"]):
             yield f"a value given as '{match['name']}'", match["secret"]
+    yield from ((COOKIE, value) for value in sessions_in_text(text) if not PLACEHOLDER.fullmatch(value))
+    for match in _ARGUMENT.finditer(text) if _MAY_HAVE_ARGUMENTS.search(text) or _ANY_WORD.search(text) else ():
+        name, word = match["name"], match["quoted"] or match["bare"]
+        if match["gap"] == "=":
+            yield from secrets_in_argument("", f"{name}={word}")
+        elif match["quoted"] or not _WORD.fullmatch(word):  # a sentence may name a flag
+            yield from secrets_in_argument(name, word)
+
+
+def credential_argument(before: str, word: str) -> tuple[str, str] | None:
+    """The name and the value, if a command's word is where a credential goes. `before` is the word before it."""
+    name, _, value = word.partition("=")
+    if before in _HEADER_FLAGS:
+        name, _, value = word.partition(":")
+        return (name, value.strip()) if value.strip() and is_secret_name(name) else None
+    if before in _USER_FLAGS:
+        password = word.partition(":")[2] if _LOGIN.match(word) else ""
+        # Docker's is a user and a group.
+        return (before, password) if password and not (password.isdigit() or _WORD.fullmatch(password)) else None
+    if word and _is_secret_flag(before) and not word.startswith("--"):
+        return before, word
+    is_named = value and re.fullmatch(r"[\w-]+", name) and (_is_secret_flag(name) or is_secret_variable(name))
+    return (name, value) if is_named else None
+
+
+def secrets_in_argument(before: str, word: str) -> Iterator[tuple[str, str]]:
+    """The recorder masks whatever stands in such a place. To be reported, it must also look the part."""
+    name, value = credential_argument(before, word) or ("", "")
+    if not name or "cookie" in name.lower() or _INNOCENT_ARGUMENT.match(name):
+        return
+    value = re.sub(f"^{SCHEME}", "", value, flags=re.IGNORECASE)
+    if PLACEHOLDER.fullmatch(value[:200]) or _NOT_A_VALUE.fullmatch(value) or _ATTRIBUTE.fullmatch(value):
+        return
+    if _VAGUE_ARGUMENT.search(name) and not re.search(r"(?:api|access|secret)[_-]?key$", name, re.IGNORECASE):
+        is_one = len(value) >= 8 and " " not in value and looks_random(value)
+    else:
+        is_password = name in _USER_FLAGS or name.lower().endswith("pwd")
+        is_one = could_be_one("password" if is_password else name.lstrip("-").lower(), value)
+    if is_one:
+        yield f"a value given as '{name}'", value
+
+
+@lru_cache(maxsize=1024)
+def is_secret_name(name: str) -> bool:
+    """Wider than `credential_name`, for where the name alone decides."""
+    return bool(credential_name((name, 0)) or re.search(r"cookies?$|(?<![a-z])(?:auth|pwd|jwt)$", name.lower()))
+
+
+def is_secret_variable(name: str) -> bool:
+    return name not in ("PWD", "OLDPWD") and (is_secret_name(name) or name == "KEY" or name.endswith("_KEY"))
+
+
+def _is_secret_flag(word: str) -> bool:
+    is_flag = word.startswith("-") and "=" not in word
+    return is_flag and (word in ("--key", "--pass") or is_secret_name(word.lstrip("-")))
 
 
 def _assignments(text: str) -> Iterator[re.Match[str]]:
@@ -96,6 +181,7 @@ def _assignments(text: str) -> Iterator[re.Match[str]]:
     }
     yield from quoted.values()
     yield from _BASIC.finditer(text)
+    yield from (match for match in _SCHEMED.finditer(text) if looks_random(match["secret"], 2))
     for match in _ASSIGNED.finditer(text):
         is_code = text.startswith("(", match.end()) or _ATTRIBUTE.fullmatch(match["secret"])
         if match.start() not in quoted and not is_code:

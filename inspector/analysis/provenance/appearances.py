@@ -38,7 +38,7 @@ class Leaf(NamedTuple):
     is_in_message: bool = False
     # For a write, the tool that the node was called for.
     tool: str | None = None
-    # The texts beside it that may name it, as in ("x-api-key", value) or {"name": "API_KEY", "value": value}.
+    # The texts beside it that may name it, as in ("x-api-key", value), {"name": "API_KEY", "value": value} or a flag.
     labels: tuple[str, ...] = ()
 
 
@@ -52,7 +52,7 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
         after = thread.state(key).values
         for change in diff_fields(before, after):
             if change.after is not None and change.op != "moved":
-                labels = _labels_at(after, change.path)
+                labels = _labels_at(after, change.path, change.after)
                 yield from _leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
     for key in keys:
         stop_if_cancelled()
@@ -98,12 +98,10 @@ def may_matter(thread: Thread, screen: Screen) -> bool:
 def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     value = at.value
     # A field's name, or its holder's, may be what matters, and neither is among the field's own bytes.
-    if (
-        isinstance(value, Encoded)
-        and not screen(bytes(value.raw))
-        and not any(isinstance(name, str) and screen(name.encode()) for name in (*at.path[-2:], *at.labels))
-    ):
-        return
+    if isinstance(value, Encoded) and not screen(bytes(value.raw)):
+        names = "\0".join(name for name in (*at.path[-3:], *at.labels) if isinstance(name, str))
+        if not screen(names.encode(errors="replace")):
+            return
     shape = None if value.is_text else value.open()
     parts = (
         list(enumerate(shape.items))
@@ -123,9 +121,9 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
         yield from _leaves(inner, screen)
 
 
-def _labels_at(values: Mapping[str, Value], path: Path) -> tuple[str, ...]:
+def _labels_at(values: Mapping[str, Value], path: Path, value: Value) -> tuple[str, ...]:
     """A change comes without its holder, in which only it may be new."""
-    if len(path) < 2 or path[-1] not in _LABELLED:
+    if len(path) < 2 or not (path[-1] in _LABELLED or (isinstance(path[-1], int) and value.is_text)):
         return ()
     try:
         return _labels_of(value_at(values, path[:-1])[0].shape, path[-1])
@@ -136,6 +134,9 @@ def _labels_at(values: Mapping[str, Value], path: Path) -> tuple[str, ...]:
 def _labels_of(holder: object, part: str | int) -> tuple[str, ...]:
     if part == 1 and isinstance(holder, Items) and len(holder.items) == 2:
         beside = holder.items[:1]
+    elif isinstance(part, int) and isinstance(holder, Items) and 0 < part < len(holder.items):
+        flag = _short_text(holder.items[part - 1])
+        return (flag,) if flag and flag.startswith("-") else ()
     elif part in _LABELLED and isinstance(holder, Fields):
         beside = [holder.fields[name] for name in _LABELS if name in holder.fields]
     else:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from inspector.analysis.provenance.appearances import Leaf, first_appearances
 from inspector.codec.value import Opaque, Scalar
 from inspector.history.thread import Thread
+from inspector.inprocess.cookies import SESSION_NAMES, is_session, looks_random, sessions_in_header
 from inspector.inprocess.credentials import (
+    COOKIE,
     MASK,
     PLACEHOLDER,
     SCHEME,
@@ -15,34 +17,48 @@ from inspector.inprocess.credentials import (
     could_be_one,
     credential_name,
     masked,
+    secrets_in_argument,
     secrets_in_text,
 )
 
 __all__ = ["MASK", "Secret", "masked", "may_hold_a_secret", "secrets_in", "secrets_in_text"]
 
-_NEEDLES = [word for _, needles, _ in SHAPES for word in needles]
-_RAREST_FIRST = b"JKzxSVBPREYTIAbyorae "
+_NEEDLES = [*(word for _, needles, _ in SHAPES for word in needles), b"PWD=", b"connect.sid"]
+_RAREST_FIRST = b"=JKzxSVBPREYTIA.byorae "
 
 
-def _ending_in(anchor: bytes) -> re.Pattern[bytes]:
+def _ending_in(anchor: bytes) -> bytes:
     """A pattern that starts with one uncommon byte is scanned for much faster than each of its words would be."""
-    words = [word for word in _NEEDLES if word.endswith(anchor)]
-    # One look at the two bytes before it rules out most places, before the words are tried in turn.
-    before = b"".join(b"[%b]" % re.escape(bytes({word[place] for word in words})) for place in (-3, -2))
-    return re.compile(b"%b(?<=%b.)(?:%b)" % (anchor, before, b"|".join(b"(?<=%b)" % word for word in words)))
+    return b"|".join(b"(?<=%b)" % word for word in _NEEDLES if word.endswith(anchor))
 
 
-_ANCHORED = [_ending_in(b"_"), _ending_in(b"-")]
+def _bytes_at(place: int, anchor: bytes) -> bytes:
+    """One look at the bytes before the anchor rules out most places, before the words are tried in turn."""
+    return re.escape(bytes({word[place] for word in _NEEDLES if word.endswith(anchor)}))
+
+
+# Those with no credential's word in them. The last dash follows a dash, a space, a quote or a short text's header.
+_FLAGS, _BEFORE_A_FLAG = rb"(?:pwd|pass|auth|jwt|u(?:ser)?)(?![a-z])", rb"\- \"'\xa2\x00"
+_ANCHORED = [
+    re.compile(b"_(?<=[%b][%b].)(?:%b)" % (_bytes_at(-3, b"_"), _bytes_at(-2, b"_"), _ending_in(b"_"))),
+    re.compile(b"-(?<=[%b%b].)(?:%b|%b)" % (_bytes_at(-2, b"-"), _BEFORE_A_FLAG, _ending_in(b"-"), _FLAGS)),
+]
 # Each word behind its rarest byte, since looking for one byte is nearly free.
-_UNANCHORED = [(min(word, key=_RAREST_FIRST.find), word) for word in _NEEDLES if not word.endswith((b"_", b"-", b"/"))]
-_LOWER_WORDS = (b"secret", b"passw", b"passphrase", b"credential", b"authorization")
+_UNANCHORED = [
+    (next(byte for byte in _RAREST_FIRST if byte in word), word)
+    for word in _NEEDLES
+    if not word.endswith((b"_", b"-", b"/"))
+]
+_LOWER_WORDS = (b"secret", b"credential", b"authorization")
 _LOWER_NEEDLES = [(min(word, key=b"zwhdpcsaeilnortu".find), word) for word in _LOWER_WORDS]
-_LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_]))")
+# One pass serves the words that have `ss` in them.
+_DOUBLE_S = re.compile(rb"ss(?:w|phrase|(?<=sess)(?:id|ionid|(?<=laravel_sess)ion))")
+_LOWER_PATTERN = re.compile(rb"k(?:ey|(?<=tok)en(?![s_])|(?<=cook)ie)")
 _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 _LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
 _ONE_WORD = re.compile(rf"{SCHEME}[!-~]+", re.IGNORECASE)
 _KEY_LIKE = re.compile(rf"{SCHEME}[\w.~+/=-]+", re.IGNORECASE)
-_CHANGE_OF_KIND = re.compile(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])")
+_COOKIES = re.compile(r"cookie(?:s|[_ -]?jar|[_ -]?header)?$", re.IGNORECASE)
 
 
 class Secret(NamedTuple):
@@ -62,7 +78,9 @@ def may_hold_a_secret(stored: bytes) -> bool:
     for pattern in _ANCHORED:
         if pattern.search(stored):
             return True
-    return bool(_LOWER_PATTERN.search(lowered) or (ord("@") in stored and _URL_PATTERN.search(stored)))
+    if _LOWER_PATTERN.search(lowered) or _DOUBLE_S.search(lowered):
+        return True
+    return bool(ord("@") in stored and _URL_PATTERN.search(stored))
 
 
 def secrets_in(thread: Thread) -> Iterator[Secret]:
@@ -84,16 +102,30 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
         text = shape.value
     else:
         return
-    found = list(secrets_in_text(text))
+    flag = next((label for label in leaf.labels if label.startswith("-")), "")
+    found = [*secrets_in_text(text), *((COOKIE, value) for value in _sessions_at(leaf, text))]
+    found += secrets_in_argument(flag, text) if flag else ()
     yield from found
     if found or text in ("", MASK) or (isinstance(shape, Opaque) and not (text.isascii() and text.isprintable())):
         return
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
         return
-    name = credential_name(leaf.path) or _credential_label(leaf, text)
+    name = credential_name(leaf.path) or ("" if flag else _credential_label(leaf, text))
     if name and could_be_one(name.lower(), text) and not PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text
+
+
+def _sessions_at(leaf: Leaf, text: str) -> Iterator[str]:
+    """In a header, or in a jar: a map of names to values, or a list of records or pairs."""
+    names = [part for part in leaf.path[-3:] if isinstance(part, str)]
+    own = [*leaf.labels] or names[-1:]
+    is_cookie = any(_COOKIES.search(name) for name in (*names, *leaf.labels))
+    found = list(sessions_in_header(text)) if is_cookie else []
+    is_header = "=" in text.rstrip("=") and any(_COOKIES.search(name) for name in own)
+    if not is_header and any((is_cookie or name in SESSION_NAMES) and is_session(name, text) for name in own):
+        found = [text]
+    return (value for value in found if not PLACEHOLDER.fullmatch(value))
 
 
 def _credential_label(leaf: Leaf, text: str) -> str:
@@ -103,5 +135,5 @@ def _credential_label(leaf: Leaf, text: str) -> str:
     """
     name = next((label for label in leaf.labels if _LABEL.fullmatch(label) and credential_name((label,))), "")
     if name and isinstance(leaf.path[-1], int):
-        return name if _KEY_LIKE.fullmatch(text) and len(_CHANGE_OF_KIND.findall(text[:200])) >= 3 else ""
+        return name if _KEY_LIKE.fullmatch(text) and looks_random(text) else ""
     return name if name and _ONE_WORD.fullmatch(text) else ""

@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from ..credentials import MASK, credential_name, masked
+from ..credentials import MASK, credential_argument, is_secret_name, is_secret_variable, masked
 from .format import NOT_RECORDED
 
 Path = tuple[str | int, ...]
@@ -40,7 +40,7 @@ class Masker:
     def text(self, text: str) -> str:
         if self._variables != len(os.environ):  # as after load_dotenv
             self._variables = len(os.environ)
-            named = (value for name, value in list(os.environ.items()) if _is_secret_variable(name))
+            named = (value for name, value in list(os.environ.items()) if is_secret_variable(name))
             self._known = [value for value in named if len(value) >= _SHORTEST_KNOWN and not os.path.isabs(value)]
             self._short.cache_clear()
         return self._short(text) if len(text) <= _LONGEST_REMEMBERED else self._masked(text)
@@ -104,12 +104,12 @@ class Plain:
         shown = []
         for place, item in enumerate(items):
             before = items[place - 1] if place else None
-            follows_a_flag = isinstance(before, str) and _is_secret_flag(before) and not _is_flag(item)
-            name, equals, given = item.partition("=") if type(item) is str else ("", "", "")
-            if given and not hides_all and re.fullmatch(r"[\w-]+", name) and _is_secret_variable(name):
-                shown.append(self._withhold((*path, place), "secret", f"{name}{equals}{MASK}"))
+            given = type(item) is str and credential_argument(before if type(before) is str else "", item)
+            if given and not hides_all:
+                shown.append(self._withhold((*path, place), "secret", MASK.join(item.rsplit(given[1], 1))))
             else:
-                shown.append(self.of(item, (*path, place), hides_all or follows_a_flag))
+                is_given = type(before) is str and type(item) is not str and credential_argument(before, "x")
+                shown.append(self.of(item, (*path, place), hides_all or bool(is_given)))
         return shown
 
     def _withhold(self, path: Path, why: str, shown: str) -> str:
@@ -131,21 +131,4 @@ def _fields_of(value: Any) -> list[tuple[Any, Any]] | None:
 
 
 def _is_secret(path: Path) -> bool:
-    return _is_secret_name(str(path[-1]))
-
-
-@lru_cache(maxsize=1024)
-def _is_secret_name(name: str) -> bool:
-    return bool(credential_name((name, 0)) or re.search(r"cookies?$|(?<![a-z])(?:auth|pwd|jwt)$", name.lower()))
-
-
-def _is_secret_variable(name: str) -> bool:
-    return name not in ("PWD", "OLDPWD") and (_is_secret_name(name) or name.endswith("_KEY"))
-
-
-def _is_flag(word: object) -> bool:
-    return isinstance(word, str) and word.startswith("--")
-
-
-def _is_secret_flag(word: str) -> bool:
-    return word.startswith("-") and "=" not in word and (word == "--key" or _is_secret_name(word.lstrip("-")))
+    return is_secret_name(str(path[-1]))

@@ -9,6 +9,7 @@ from more_scenarios import run
 from pydantic import BaseModel, SecretStr
 
 from inspector.analysis.secrets.detection import may_hold_a_secret, secrets_in_text
+from inspector.inprocess.cookies import SESSION_NAMES
 from tests.analysis.doctor.helpers import findings, only, ran, rules
 from tests.helpers import Box, on, saver_at, write_values
 
@@ -52,6 +53,54 @@ def test_a_secret_is_found_and_never_printed(db, lgi, value, secret):
     for flags in ([], ["--json"]):
         output = lgi("doctor", db, *flags)
         assert (output.status, secret in output.out + output.err) == (1, False)
+
+
+S = "Zq7x9Kp2mW4vB8nR3tY6"
+
+
+@pytest.mark.parametrize(
+    ("leaky", "healthy"),
+    [
+        (f"Cookie: theme=dark; sid={S}", "Cookie: theme=dark; _ga=GA1.2.1234567890.1700000000"),
+        (f"Set-Cookie: shop={S}; Path=/; HttpOnly", "Set-Cookie: session=deleted; Path=/a1B2c3D4e5F6g7H8i9J0k1"),
+        ({"headers": {"Cookie": f"a=b; session={S}"}}, {"headers": {"Cookie": "lang=en-GB; session=${SESSION}"}}),
+        ({"set-cookie": [f"auth={S}; Secure"]}, {"cookie": "chocolate chip", "cookies": ["oatmeal-raisin"]}),
+        ([(b"cookie", f"sid={S}".encode())], [(b"cookie", f"cookie_consent={S}".encode())]),
+        ({"cookies": {"session": S}}, {"cookies": {"currency": "EUR", "timezone": "Europe/Amsterdam"}}),
+        ({"cookie_jar": [{"name": "sid", "value": S}]}, {"cookie_jar": [{"name": "_gid", "value": S}]}),
+        (f'{{"cookies": {{"a": "b", "session": "{S}"}}}}', f'{{"cookies": {{"a": "b"}}, "session_id": "{S}"}}'),
+        (f"{{'Cookie': 'sid={S}', 'a': 'b'}}", f"{{'Cookie': 'a=b', 'X-Request-Id': '{S}'}}"),
+        (f'cookies: [{{"name": "sid", "value": "{S}"}}]', f'[{{"name": "order", "value": "{S}"}}]'),
+        (f"<RequestsCookieJar[<Cookie sid={S} for a.com/>]>", "<RequestsCookieJar[<Cookie tz=UTC for a.com/>]>"),
+        (f"# HTTP Cookie File\na.com\tTRUE\t/\tTRUE\t0\tsid\t{S}", "# HTTP Cookie File\na\tTRUE\t/\tTRUE\t0\tx\ty"),
+        *(({name: S}, {"session_id": S, "sessionId": S}) for name in SESSION_NAMES),
+        (f"GET /cart?PHPSESSID={S}", f"GET /cart?session_id={S}"),
+        (["srv", "--api-key", S, "-v"], ["srv", "--api-key", "$API_KEY", "--max-tokens", "10000000", "--id", S]),
+        (["--token", S], ["--token", "--verbose1", "--page-token", S, "--token-file", S]),
+        (["srv", "--key", S], ["aws", "--key", "reports/2024.csv", "--key", "created_at"]),
+        (["db", "--pwd", S], ["psql", "--no-password", "orders", "--password", "/run/secrets/db"]),
+        (["srv", f"--token={S}"], ["srv", "--token=TOKEN", "--secret", "id=npm,src=npmrc", "--auth=oauth2"]),
+        (["curl", "-H", f"Authorization: Token {S}"], ["curl", "-H", "Authorization: Bearer $TOKEN", "-H", "A: b"]),
+        (["curl", "-u", f"ann:{S}"], ["docker", "run", "-u", "1000:1000", "--user", "www:www-data", "-u", "http://a1"]),
+        (f"srv -v --api-key {S} --port 80", "Pass --api-key followed by it, or use the --password flag."),
+        (f'curl -H "Authorization: ApiKey {S}" x', 'curl -H "Authorization: Bearer <token>" x'),
+        (f"Command '['srv', '--api-key', '{S}']' failed", "Command '['srv', '--api-key', 'API_KEY']' failed"),
+        (f"STRIPE_KEY={S} ./charge", f"SORT_KEY=created_at CACHE_KEY={S} PWD=/srv/a1B2c3 ./list"),
+        (f"KEY={S} cmd", "KEY=value API_KEY=$(cat key) TOKEN=os.environ['T'] cmd"),
+        (f"MYSQL_PWD={S} mysql", "MYSQL_PWD=$PASS mysql"),
+    ],
+)
+def test_cookies_and_arguments_are_found_and_masked_and_their_look_alikes_are_not(db, tmp_path, lgi, leaky, healthy):
+    write_values(db, healthy, thread="healthy")
+    assert rules(db) == []
+    assert only(write_values(db, leaky), "secret").thread_id == "t"
+    assert lgi("export", db, "t", "--out", tmp_path / "out.sqlite", "--redact").status == 0
+    assert S.encode() not in (tmp_path / "out.sqlite").read_bytes() + lgi("doctor", db).out.encode()
+
+
+def test_a_password_of_plain_words_is_known_by_its_flag_or_variable():
+    for text in ("PGPASSWORD=correcthorse psql", "db --password=correcthorse", "db --password 'correcthorse'"):
+        assert {secret for _, secret in secrets_in_text(text)} == {"correcthorse"}
 
 
 def test_a_secret_in_an_error_or_a_question_is_masked_in_that_finding_too(db, lgi):
