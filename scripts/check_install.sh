@@ -11,7 +11,9 @@ cd "$scratch"
 for source in dist/*.whl "git+file://$root"; do
     venv/bin/pip uninstall -q -y langgraph-inspector 2>/dev/null
     venv/bin/pip install -q -c "$root/constraints.txt" "$source"
-    rm -f demo.sqlite
+    rm -f demo.sqlite run.sqlite
+    venv/bin/lgi run --out run.sqlite venv/bin/python -c 'from sample_graphs.pipeline import build; build().invoke({"raw": "1"})'
+    venv/bin/lgi threads run.sqlite | grep run-1
     venv/bin/lgi demo --out demo.sqlite
     venv/bin/lgi threads demo.sqlite --status failed | grep research-failed
     venv/bin/python - <<'PYTHON'
