@@ -18,9 +18,16 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.helpers")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def state_folder(tmp_path_factory):
+    """For the whole session, since a fixture that makes a recording writes there too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+        yield
+
+
 @pytest.fixture(autouse=True)
-def plain_environment(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+def plain_environment(monkeypatch):
     for name in ("LANGGRAPH_AES_KEY", "NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "TEXTUAL_THEME"):
         monkeypatch.delenv(name, raising=False)
 

@@ -7,6 +7,7 @@ from inspector.api.records import Compaction
 from inspector.api.source import Source
 from inspector.export import compaction
 from inspector.export.retention import Policy
+from inspector.store.opening import pass_on_trust
 from inspector.support.ages import cutoff_of
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
@@ -39,5 +40,7 @@ def compact(
         source.database, Policy(1 if keep_last is None else keep_last, moment), threads, progress
     )
     report = work.dry_run(out) if dry_run or out is None else work.write(out, force)
+    if out is not None and not dry_run:
+        pass_on_trust(source.database.store, out)
     warnings = [*doubts, *report.warnings, *source.lacks("disk_usage")]
     return Compaction(**{**vars(report), "warnings": warnings, "cutoff": iso_time(moment)})

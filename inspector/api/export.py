@@ -10,6 +10,7 @@ from inspector.api.views import ThreadView
 from inspector.export.exporting import export_thread
 from inspector.history.database import Database
 from inspector.history.thread import Thread
+from inspector.store.opening import pass_on_trust
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import parse_path
@@ -52,4 +53,7 @@ def export(
         return formats[extension](Report(ThreadView(database, history), findings, is_redacted, progress))
 
     masked, drawn = paths if is_redacted else None, report if extension in formats else None
-    return Export(out, *export_thread(thread.database, thread.history, out, drawn, masked, force, progress))
+    counts = export_thread(thread.database, thread.history, out, drawn, masked, force, progress)
+    if drawn is None:
+        pass_on_trust(thread.database.store, out)
+    return Export(out, *counts)

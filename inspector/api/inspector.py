@@ -214,13 +214,14 @@ class Inspector:
     ) -> records.Graph:
         """The nodes, edges and reducers of `graph`, such as "agent.py:graph", with the path that a thread took.
 
-        The code is loaded in a process of its own, and no node runs.
+        The code is loaded in a process of its own, and no node runs. With no `graph`, a recording's own is drawn.
         """
-        from inspector.api.graph import AttachedGraph
+        from inspector.api.graph import AttachedGraph, recorded_graph
 
-        source = self._now()
-        found = source.step(thread, step, ns)
-        with closing(AttachedGraph(source, graph, _text(python), _log)) as attached:
+        found = self._now().step(thread, step, ns)
+        if graph is None and python is None and (recorded := recorded_graph(found)):
+            return recorded
+        with closing(AttachedGraph(found, graph, _text(python), _log)) as attached:
             return attached.record(found)
 
     @_then_releases

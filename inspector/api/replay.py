@@ -1,7 +1,7 @@
 """Running on from a step, in a new file."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple, TypeVar
 
@@ -15,10 +15,12 @@ from inspector.api.timeline import TimelineRow, timeline_rows
 from inspector.api.views import StepView, ThreadView
 from inspector.replay import run
 from inspector.replay.process import WrongInterpreter
+from inspector.replay.recorded import RecordedRun, recorded_run
 from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_json
 from inspector.replay.run import EXECUTION_NOTICE, Outcome
 from inspector.replay.target import find_target
 from inspector.replay.trail import trail_to
+from inspector.replay.withheld import with_settings
 from inspector.store.opening import open_copy
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
@@ -51,6 +53,8 @@ class ReplayRequest(NamedTuple):
     until_change: str | None = None
     context: str | None = None
     config: str | None = None
+    # For each value that a recording withheld, by its name. An empty text leaves it out.
+    withheld: Mapping[str, str] | None = None
 
 
 def typed_value(typed: str) -> object:
@@ -90,6 +94,13 @@ def _parsed(typed: ReplayRequest, step: StepView) -> Request:
     )
 
 
+def _as_recorded(request: Request, recorded: RecordedRun, typed: ReplayRequest) -> tuple[Request, list[str]]:
+    request, settings = request._replace(is_async=recorded.is_async), recorded.settings()
+    if settings is None:
+        return request, ["The recorded config and context cannot be read, so the run has only those that you give."]
+    return with_settings(request, settings, typed.withheld or {})
+
+
 class PreparedReplay:
     """The graph is loaded and the edits are made, in a scratch file. No node has run.
 
@@ -109,7 +120,9 @@ class PreparedReplay:
     ) -> None:
         self._step = step = step.thread.unattached().at(step.key)
         database, request = step.thread.database, _parsed(typed, step)
-        target = find_target(typed.graph, typed.python, database.store.name)
+        recorded = recorded_run(database.store, *step.located)
+        target = find_target(typed.graph, typed.python, database.store.name, recorded)
+        request, cautions = _as_recorded(request, recorded, typed) if recorded else (request, [])
         self._replay = replay = run.Replay(database, *step.located, target, request, out, folder)
         replay.prepare(log, force, progress)
         # The outer graph's step that the run goes on from.
@@ -120,7 +133,7 @@ class PreparedReplay:
         # The checkpoint that the run goes on from: a fork, or the step itself if the run had stopped there.
         self.start = replay.start
         self.forks = replay.start != step.key
-        self.due, self.warnings, self.answering = replay.due, replay.warnings, replay.answering
+        self.due, self.warnings, self.answering = replay.due, [*cautions, *replay.warnings], replay.answering
 
     def preview(self, show: Callable[[DiffView], T]) -> T | None:
         """What `show` makes of the edits' effect, if there are any. The diff can be read only during that call."""

@@ -10,6 +10,7 @@ from inspector.history.thread import Thread
 from inspector.store.capabilities import Capability
 from inspector.store.opening import open_store
 from inspector.store.protocol import Store
+from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
 
 
@@ -59,6 +60,11 @@ class Source:
     def thread_id(self, typed: str) -> str:
         """Of an id, or its unique start."""
         return self.database.find_thread_id(str(typed))
+
+    def newest_thread_id(self) -> str:
+        if rows := self.database.threads(1):
+            return rows[0].thread_id
+        raise InspectorError(f"{self.name} has no threads yet. Run the graph first.")
 
     def thread(self, typed: str) -> ThreadView:
         return self.thread_with_id(self.thread_id(typed))

@@ -113,6 +113,10 @@ class Plan:
     until_change: Path | None
     context: Json
     config: dict[str, Json]
+    # Of the config. LangGraph would copy their values into every checkpoint.
+    secret_keys: tuple[str, ...] = ()
+    # Otherwise it is async only if it has to be.
+    is_async: bool = False
 
 
 class Prepared(NamedTuple):
@@ -179,6 +183,8 @@ class Load(Request[None]):
 
     spec: str
     import_paths: list[str]
+    # For a script that reads its command line.
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ from pathlib import Path
 from inspector.inprocess.recording.file import RecordingFile, create
 from inspector.inprocess.recording.format import INCOMPLETE_SUFFIX
 from inspector.inprocess.recording.masking import Masker
+from inspector.store import trust
 from inspector.store.opening import open_store
 from inspector.store.recordings_folder import entries_in, recordings_folder
+from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError
 
 KEPT = 20
@@ -39,14 +41,16 @@ class Destination:
         try:
             if not self.is_named:
                 self._make_folder()
-            if may_exist and self._is_a_recording():
+            if may_exist and (started_at := self._started_at()) is not None:
+                is_ours = trust.is_made_here(self.path, started_at)  # adding to another's does not make it ours
                 RecordingFile(self.path).mark_resumed()
             else:
                 self._refuse_what_is_there()
-                create(self.path, Masker().command(command))
+                started_at, is_ours = create(self.path, Masker().command(command)), True
         except (OSError, sqlite3.Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InspectorError(f"Cannot record into {self.typed}: {cause}. Name a file in another folder.") from None
+        trust.note_start(self.path, started_at) if is_ours else trust.forget(self.path)
         # So that @last is never an older one. A project with no such folder is not given one for this.
         if self.is_named and self._folder.is_dir():
             with suppress(OSError):
@@ -55,6 +59,8 @@ class Destination:
     def end(self, exit_status: int | None) -> None:
         with closing(RecordingFile(self.path)) as file:
             file.mark_ended(exit_status)
+        fold_log(self.path)  # or whoever closes it last would change it
+        trust.note_end(self.path)
 
     def discard(self) -> None:
         """Never a file that the user named."""
@@ -79,14 +85,15 @@ class Destination:
         with suppress(FileExistsError), open(self._folder / ".gitignore", "x") as ignored:
             ignored.write("*\n")
 
-    def _is_a_recording(self) -> bool:
+    def _started_at(self) -> float | None:
+        """None if there is no recording there."""
         if not os.path.isfile(self.path):
-            return False
+            return None
         try:
             with closing(open_store(self.path)) as store:
-                return store.recording is not None
+                return store.recording.info().started_at if store.recording else None
         except InspectorError:
-            return False
+            return None
 
     def _refuse_what_is_there(self) -> None:
         if os.path.lexists(self.path):
@@ -99,6 +106,7 @@ class Destination:
 
 
 def _remove(path: str) -> None:
+    trust.forget(path)
     for suffix in ("", *_SIDE_FILES, INCOMPLETE_SUFFIX):
         with suppress(OSError):
             os.remove(path + suffix)

@@ -48,6 +48,8 @@ def plan_of(thread: Thread, trail: list[Key], request: Request) -> Plan:
         until_change=request.until_change,
         context=request.context,
         config=dict(request.config or {}),
+        secret_keys=request.secret_keys,
+        is_async=request.is_async,
     )
 
 

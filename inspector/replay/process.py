@@ -65,7 +65,7 @@ class Child:
         ]
         for reader in self._readers:
             reader.start()
-        self.ask(Load(target.spec, target.paths))
+        self.ask(Load(target.spec, target.paths, target.arguments))
 
     @property
     def is_alive(self) -> bool:

@@ -32,6 +32,9 @@ class Request(NamedTuple):
     until_change: Path | None = None
     context: Any = None
     config: Mapping[str, Any] | None = None
+    # The config's keys whose values must not be saved.
+    secret_keys: tuple[str, ...] = ()
+    is_async: bool = False
 
 
 def parse_json(typed: str, what: str, text_is_fine: bool = False) -> Any:

@@ -21,13 +21,15 @@ from inspector.replay.request import Request
 from inspector.replay.shape import mismatches, ran_nodes, shapes_of
 from inspector.replay.target import Target
 from inspector.replay.trail import callers, trail_to
-from inspector.store.opening import open_copy
+from inspector.replay.withheld import state_warnings
+from inspector.store.opening import open_copy, pass_on_trust
 from inspector.store.protocol import refuse_source
 from inspector.store.sqlite.copy import fold_log
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
 from inspector.support.new_file import new_file
 from inspector.support.pacing import Progress
+from inspector.support.state_folder import state_folder
 
 EXECUTION_NOTICE = "Nodes really run, with their API calls and side effects. Only the checkpoints go to a new file."
 
@@ -86,6 +88,7 @@ class Replay:
                 )
             copy_thread(self._store, thread, self._partial, None, progress)
             prepared = self._child.ask(Prepare(self._partial, plan))
+            lacking = self._lacking(prepared.trail) if self._store.recording else []
         except BaseException:
             self.abandon()
             raise
@@ -94,7 +97,7 @@ class Replay:
         self.start, self.due = self._trail[-1], prepared.due
         # A subgraph that a tool calls has no shape, and the child has checked it.
         differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
-        self.warnings = [*differences, *dict.fromkeys(prepared.warnings)]
+        self.warnings = [*differences, *dict.fromkeys(prepared.warnings), *lacking]
         if not self.due:
             self.warnings.append("No node is due at this step, so nothing will run. Choose an earlier step.")
         elif self.due == [START] and self._request.edits and all(edit.path[0] != START for edit in self._request.edits):
@@ -134,12 +137,19 @@ class Replay:
         finally:
             self._child.end()
             fold_log(path)
+            pass_on_trust(self._store, path)
 
     def abandon(self) -> None:
         """End the process and, unless the file has been kept, remove it."""
         if self._child:
             self._child.end()
         self._scratch.__exit__(InspectorError, InspectorError(), None)
+
+    def _lacking(self, trail: list[Place]) -> list[str]:
+        """Read from the fork, so that an edit can cure it."""
+        with self._copy_at(self._partial) as copy:
+            keys = [copy.key(*place) for place in trail]
+            return state_warnings({name: value for key in keys for name, value in copy.channels(key).items()})
 
     def _run_and_answer(self, child: Child, path: str) -> Outcome:
         answers = list(self._request.answers)
@@ -168,9 +178,7 @@ class Replay:
 
 
 def _kept_path(thread_id: str, folder: str | None) -> str:
-    folder = folder or os.path.join(
-        os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lgi", "runs"
-    )
+    folder = folder or os.path.join(state_folder(), "runs")
     try:
         os.makedirs(folder, mode=0o700, exist_ok=True)
     except OSError as error:

@@ -1,10 +1,12 @@
 """Which graph to load, and with which interpreter and environment. Nothing here runs the user's code."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from inspector.replay.interpreter import find_interpreter, nearby_environment
 from inspector.replay.project import environment_of, nearby_project
+from inspector.replay.recorded import Code, RecordedRun, UntrustedCode
 from inspector.support.errors import InspectorError, did_you_mean, listing
 
 
@@ -17,22 +19,50 @@ class Target(NamedTuple):
     environment: dict[str, str]
     # A virtual environment to suggest if an import fails. None if the user chose the interpreter.
     other_environment: str | None
+    arguments: tuple[str, ...] = ()
 
 
-def find_target(typed: str | None, python: str | None, database: str) -> Target:
-    """`typed` is FILE:NAME, MODULE:NAME, or the name of a graph in a nearby langgraph.json."""
+def find_target(typed: str | None, python: str | None, database: str, run: RecordedRun | None = None) -> Target:
+    """`typed` is FILE:NAME, MODULE:NAME, or a name in a nearby langgraph.json. `run` gives whatever is not typed."""
     typed = (typed or "").strip()
+    code = run.code if run and run.is_trusted else None
+    if not typed and run and run.code and run.spec:
+        if code is None:
+            raise UntrustedCode(run, run.code)
+        return _recorded_target(run.spec, code, python)
+    if code and not python and os.path.isfile(code.python):
+        python = code.python
     if ":" in typed:
-        return _target(typed, python, Path.cwd(), [], {})
+        target = _target(typed, python, Path.cwd(), [], {})
+        if code is None or not os.path.isdir(code.folder):
+            return target
+        arguments = tuple(code.arguments) if _file_of(target.spec) == _file_of(code.spec or "") else ()
+        return target._replace(folder=code.folder, paths=[*target.paths, *code.paths], arguments=arguments)
     project = nearby_project(database)
     if project is None or typed not in project.graphs:
         offered = f" {project.folder / 'langgraph.json'} offers {listing(list(project.graphs))}." if project else ""
         near = did_you_mean(typed, project.graphs) if project and typed else ""
+        why = f"The recording does not say how to load its graph: {run.why_no_spec}. " if run and not typed else ""
         raise InspectorError(
-            f"Name the graph, as in --graph agent.py:graph or --graph package.module:graph.{near or offered}"
+            f"{why}Name the graph, as in --graph agent.py:graph or --graph package.module:graph.{near or offered}"
         )
     local = [str(project.folder / entry) for entry in project.dependencies if entry.startswith(".")]
     return _target(project.graphs[typed], python, project.folder, local, environment_of(project))
+
+
+def _file_of(spec: str) -> str:
+    return os.path.normpath(spec.rpartition(":")[0])
+
+
+def _recorded_target(spec: str, code: Code, python: str | None) -> Target:
+    file = _file_of(spec)
+    if file.endswith(".py") and not os.path.isfile(os.path.join(code.folder, file)):
+        raise InspectorError(f"The recorded graph was in {file}, which is gone. Name it with --graph FILE:NAME.")
+    if not os.path.isdir(code.folder):
+        raise InspectorError(f"The program ran in {code.folder}, which is gone. Name the graph with --graph FILE:NAME.")
+    if not python and not os.path.isfile(code.python):
+        raise InspectorError(f"The program ran on {code.python}, which is gone. Name another with --python.")
+    return Target(spec, find_interpreter(python or code.python), code.folder, code.paths, {}, None, (*code.arguments,))
 
 
 def _target(spec: str, python: str | None, folder: Path, paths: list[str], environment: dict[str, str]) -> Target:

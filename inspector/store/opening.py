@@ -37,6 +37,14 @@ def open_copy(path: str, original: Store) -> Store:
     return SqliteStore(SqliteFile(path), original.cipher)
 
 
+def pass_on_trust(original: Store, copy: str) -> None:
+    """A finished copy of a recording may name code if its original may."""
+    if recording := original.recording:
+        from inspector.store import trust
+
+        trust.pass_on(recording.path, recording.info().started_at, os.path.expanduser(copy))
+
+
 def _unclaimed(source: object, schema: str | None, plug_in_labels: list[str]) -> Store:
     if schema is not None:
         raise InspectorError(NO_SCHEMAS)

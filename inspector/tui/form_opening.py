@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from inspector.api.recorded_code import RecordedCode, recorded_code
 from inspector.api.replay_subject import editable, offered_graphs, questions_at
 from inspector.api.views import StepView
 from inspector.render.entries import Entry, paragraph
@@ -18,14 +19,21 @@ class Opening(NamedTuple):
     # The texts that take the place of the form's.
     filled: dict[str, str]
     subject: list[Entry]
+    recorded: RecordedCode | None = None
 
 
 def opening_of(form: Form, step: StepView, width: int) -> Opening:
-    filled, subject = _edited_value(form, step, width) if form.texts.get("path") else _questions(form, step, width)
-    if not form.texts.get("graph") and (graphs := offered_graphs(form.source)):
+    filled, subject, _ = _edited_value(form, step, width) if form.texts.get("path") else _questions(form, step, width)
+    recorded = recorded_code(step)
+    if form.texts.get("graph") or (recorded and recorded.spec):
+        return Opening(filled, subject, recorded)
+    if recorded:
+        why = f"The recording does not say how to load its graph: {recorded.why_no_spec}. Name it in Graph."
+        subject += paragraph("no spec", why, "warning", width)
+    if graphs := offered_graphs(form.source):
         filled["graph"] = graphs[0]
         subject += paragraph("offered", f"langgraph.json offers {listing(graphs, 12)}.", "dim", width)
-    return Opening(filled, subject)
+    return Opening(filled, subject, recorded)
 
 
 def _edited_value(form: Form, step: StepView, width: int) -> Opening:

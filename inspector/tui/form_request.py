@@ -20,6 +20,7 @@ def request_of(form: Form) -> ReplayRequest:
         *_stop(texts["stop"]),
         texts["context"] or None,
         texts["config"],
+        form.withheld,
     )
 
 

@@ -19,6 +19,8 @@ class Form:
     key: Key
     texts: Mapping[str, str]
     through_reducer: bool = False
+    # What was typed for the values that a recording withheld.
+    withheld: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass

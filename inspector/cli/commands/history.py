@@ -1,7 +1,7 @@
 import click
 
 from inspector.api.encoding import ValueEncoder
-from inspector.cli.graph_options import attached, graph_options
+from inspector.cli.graph_options import attached, exact_option, graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json_list
 from inspector.cli.output.progress import Progress
@@ -13,10 +13,13 @@ from inspector.cli.output.progress import Progress
 @ns_option
 @click.option("--values", is_flag=True, help="Include the state at each step.")
 @graph_options
+@exact_option
 @json_option
-def command(db: str, thread: str, ns: str, values: bool, graph: str | None, python: str | None, as_json: bool) -> None:
+def command(
+    db: str, thread: str, ns: str, values: bool, graph: str | None, python: str | None, exact: bool, as_json: bool
+) -> None:
     """List a thread's steps: what ran, what changed and what it weighs."""
-    with opened(db) as source, attached(source, graph, python) as warn_of_mismatches:
+    with opened(db) as source, attached(source, thread, graph, python, exact) as warn_of_mismatches:
         found = source.thread(thread)
         ns = found.namespace(ns)
         warn_of_mismatches(found.head(ns))

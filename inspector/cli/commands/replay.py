@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from contextlib import closing
 
 import click
@@ -32,8 +33,16 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
 @click.option("--until", metavar="NODE", help="Stop before this node.")
 @click.option("--until-change", metavar="PATH", help="Stop after the step that changes this field.")
-@click.option("--context", metavar="JSON", help="The runtime context, which checkpoints do not store.")
-@click.option("--config", metavar="JSON", help="The run's config, or just its configurable values.")
+@click.option(
+    "--context",
+    metavar="JSON",
+    help="The runtime context. It is laid over a recorded one.",
+)
+@click.option(
+    "--config",
+    metavar="JSON",
+    help="The config, or its configurable values. It is laid over a recorded one.",
+)
 @click.option("--out", metavar="NEW", help="The file to run in. By default, a kept file whose path is printed.")
 @click.option("--force", is_flag=True, help="Replace NEW if it exists.")
 @click.option("--dry-run", is_flag=True, help="Check and preview the edits, and run no node.")
@@ -46,13 +55,18 @@ def command(
 ) -> None:  # fmt: skip
     """Run on from a step, in a new file, with edits or an answer. Nodes really run."""
     from inspector.api.replay import PreparedReplay, ReplayRequest
+    from inspector.cli.asking import asking
     from inspector.cli.output.replay import print_edits, print_new_steps, report_dry_run, report_ending
 
     request = ReplayRequest(graph, python, sets, updates, answers, to, steps, until, until_change, context, config)
     with opened(db) as source:
-        with Progress() as progress:
-            replay = PreparedReplay(source.step(thread, step, ns), request, log, out, None, force, progress.count)
-        with closing(replay):
+        start = source.step(thread, step, ns)
+
+        def prepare(withheld: Mapping[str, str]) -> PreparedReplay:
+            with Progress() as progress:
+                return PreparedReplay(start, request._replace(withheld=withheld), log, out, None, force, progress.count)
+
+        with closing(asking(prepare)) as replay:
             plan = replay.plan()
             if not as_json:
                 replay.preview(print_edits)

@@ -22,8 +22,8 @@ _LOCK_SECONDS = 10
 _open_files: weakref.WeakSet[RecordingFile] = weakref.WeakSet()
 
 
-def create(path: str, command: Sequence[str]) -> None:
-    """A new file, which only its owner can read. `command` has been masked."""
+def create(path: str, command: Sequence[str]) -> float:
+    """A new file, which only its owner can read. `command` has been masked. Gives its `started_at`."""
     os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     file = RecordingFile(path)
     try:
@@ -38,6 +38,7 @@ def create(path: str, command: Sequence[str]) -> None:
         os.remove(path)
         raise
     file.close()
+    return row[1]
 
 
 class RecordingFile:

@@ -6,11 +6,16 @@ import ast
 import inspect
 import os
 import sys
+import threading
+import traceback
 import warnings
 import weakref
+from collections.abc import Callable
 from functools import lru_cache
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
+
+from langgraph.pregel import Pregel
 
 from .endings import is_library
 
@@ -26,6 +31,8 @@ class GraphSources:
     def __init__(self) -> None:
         self._makers: weakref.WeakKeyDictionary[Any, list[tuple[str, CodeType, int]]] = weakref.WeakKeyDictionary()
         self._modules: tuple[int, list[str]] = (0, [])
+        # For each file that ran a graph as it was imported: its variables then, since loading it stops there.
+        self._at_first_run: dict[str, dict[str, weakref.ref[Any]]] = {}
 
     def note_maker(self, graph: Any, frame: FrameType | None) -> None:
         """While it is being built: the program's functions that are on the stack, innermost first."""
@@ -42,8 +49,46 @@ class GraphSources:
             frame = frame.f_back
         self._makers[graph] = makers
 
-    def spec_of(self, graph: Any) -> str | None:
-        """`FILE:NAME` or `MODULE:NAME`."""
+    def source_of(self, graph: Any) -> dict[str, str | None]:
+        """At its first run. `spec` is `FILE:NAME` or `MODULE:NAME`."""
+        self._note_run(graph)
+        spec = self._spec_of(graph, self._is_there_on_loading)
+        return {"spec": spec} if spec else {"spec": None, "why_no_spec": self._why_no_spec(graph)}
+
+    def _note_run(self, graph: Any) -> None:
+        frames: list[FrameType | None] = [sys._getframe()]
+        if threading.current_thread() is not threading.main_thread():  # as in a batch
+            frames.append(sys._current_frames().get(threading.main_thread().ident or 0))
+        for frame, line in (place for top in frames if top for place in traceback.walk_stack(top)):
+            file = frame.f_globals.get("__file__") if frame.f_code.co_name == "<module>" else None
+            if not isinstance(file, str) or is_library(file) or file in self._at_first_run:
+                continue
+            if not any(_is_guard(each) and each.lineno <= line <= (each.end_lineno or 0) for each in _statements(file)):
+                # Any other builder may yet be added to.
+                self._at_first_run[file] = {
+                    name: weakref.ref(value)
+                    for name, value in list(frame.f_globals.items())
+                    if issubclass(type(value), (Pregel, FunctionType)) or value is getattr(graph, "builder", graph)
+                }
+
+    def _is_there_on_loading(self, module: ModuleType, name: str) -> bool:
+        then = self._at_first_run.get(_file_of(module) or "")
+        is_the_same = then is None or (name in then and then[name]() is vars(module).get(name))
+        return is_the_same and _is_set_on_import(module, name)
+
+    def _why_no_spec(self, graph: Any) -> str:
+        if self._spec_of(graph, _is_set_on_import):
+            return "its script runs another graph before it builds this one, and loading stops at the first run"
+        for _, code, line in self._makers.get(graph, ())[:1]:
+            if not os.path.isfile(code.co_filename):
+                return "it was built in code that has no file, such as a notebook's"
+            place = f"{os.path.basename(code.co_filename)}:{line}"
+            if code.co_name != "<module>":
+                return f"it was built in {code.co_name}() at {place}, which takes arguments or does more than return it"
+            return f"it was built at {place}, and no variable holds it once that file is imported"
+        return "no variable or function that an import would find gives it"
+
+    def _spec_of(self, graph: Any, can_load: Callable[[ModuleType, str], bool]) -> str | None:
         builder = getattr(graph, "builder", graph)
         holders = [
             (value is not graph, module.__name__ == "__main__", module, name, value)
@@ -51,14 +96,14 @@ class GraphSources:
             for name, value in list(vars(module).items())
             if value is graph or value is builder or (type(value) is type(graph) and _is_copy(value, graph))
         ]
-        importable = [found for found in holders if _is_set_on_import(found[2], found[3])]
+        importable = [found for found in holders if can_load(found[2], found[3])]
         compiled = [found for found in importable if found[4] is not builder or builder is graph]
         for _, _, module, name, _ in sorted(compiled, key=lambda found: found[:2]):
             return _spec(module, name)
         for module_name, code, line in self._makers.get(graph, ()):
             if not _returns_what_is_made_at(code.co_filename, code.co_name, line):
                 break
-            if (home := sys.modules.get(module_name)) and _is_set_on_import(home, code.co_name):
+            if (home := sys.modules.get(module_name)) and can_load(home, code.co_name):
                 return _spec(home, code.co_name)
         return next((_spec(module, name) for _, _, module, name, _ in importable), None)
 
@@ -117,6 +162,10 @@ def _quietly_parsed(source: bytes) -> ast.Module:
         return ast.parse(source)
 
 
+def _is_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and "__main__" in ast.dump(node.test)
+
+
 def _is_set_on_import(module: ModuleType, name: str) -> bool:
     file = _file_of(module)
     return file is not None and name in _names_set_on_import(file)
@@ -132,7 +181,7 @@ def _names_set_on_import(file: str) -> set[str]:
             names.add(node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
-        elif not (isinstance(node, ast.If) and "__main__" in ast.dump(node.test)):
+        elif not _is_guard(node):
             waiting += ast.iter_child_nodes(node)
     return names
 

@@ -49,7 +49,7 @@ class Surroundings:
     def graph(self, graph: Any) -> Blob:
         if graph not in self._graphs:
             shape = dataclasses.asdict(shape_of(graph, may_run_reducers=False))
-            self._graphs[graph] = json_blob({"name": graph.name, "spec": self.sources.spec_of(graph), "shape": shape})
+            self._graphs[graph] = json_blob({"name": graph.name, **self.sources.source_of(graph), "shape": shape})
         return self._graphs[graph]
 
     def settings(self, config: Mapping[str, Any], context: Any) -> Blob:
@@ -60,7 +60,15 @@ class Surroundings:
         given.update(configurable=own(config["configurable"]), metadata=own(config.get("metadata") or {}))
         plain = Plain(self._masker)
         record = {"config": plain.of(given, ("config",)), "context": plain.of(context, ("context",))}
+        withheld = {path for path, _ in plain.withheld}
+        objects = [("config", "configurable", key) for key, value in given["configurable"].items() if _is_object(value)]
+        if flattened := [path for path in objects if path not in withheld]:
+            record["flattened"] = flattened
         return json_blob({**record, "withheld": [{"path": path, "why": why} for path, why in plain.withheld]})
+
+
+def _is_object(value: object) -> bool:
+    return value is not None and not issubclass(type(value), (str, int, float, list, tuple, dict))
 
 
 def _installed(name: str) -> str | None:

@@ -86,6 +86,8 @@ class Graphs:
                 f"The subgraph '{names}' cannot be entered, since the loaded code holds no graph that fits it, as "
                 "when a tool builds one for each call."
             )
+        if all(graph.checkpointer is False for graph in fitting):  # only a recording has its steps
+            raise NotFound(f"The subgraph '{names}' cannot be entered, since it has checkpointer=False.")
         stored = saved.checkpoint["channel_versions"]
         if any(_behaviour(graph, stored) != _behaviour(fitting[0], stored) for graph in fitting):
             raise NotFound(f"The subgraph '{names}' cannot be entered, since several different graphs fit it.")

@@ -9,33 +9,89 @@ import importlib.util
 import inspect
 import sys
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from langgraph.pregel import Pregel
 
+from ..protocol import Load
 from . import Refusal, WrongInterpreter
+from .stopping import stopping_at_a_run
 
 _kept_open: list[Any] = []
+# By their files, since another module may have a script's name.
+_scripts: dict[str, ModuleType] = {}
 
 
-def load_graph(spec: str, paths: list[str], loop: asyncio.AbstractEventLoop) -> Any:
+class Loaded(NamedTuple):
+    graph: Any
+    # What an async factory opened belongs to this, so runs use it too.
+    loop: asyncio.AbstractEventLoop
+
+
+def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoReturn]) -> Loaded:
+    """If the code starts to run a graph, this never returns. `carry_on` then gets a function that gives the result."""
+    spec = request.spec
     where, _, name = spec.rpartition(":")
-    sys.path[:0] = paths
-    try:
-        module = _module(where)
-        if not hasattr(module, name.partition(".")[0]):
-            graphs = [key for key, value in vars(module).items() if _is_graph(value)]
-            near = graphs or difflib.get_close_matches(name, list(vars(module)), n=3)
+    sys.path[:0] = request.import_paths
+    sys.argv[:] = [where, *request.arguments]
+    is_imported = False
+
+    def is_defined() -> bool:
+        return not is_imported and hasattr(_partly_imported(where), name.partition(".")[0])
+
+    def stopped_at(place: str) -> Loaded:
+        if not is_defined():
             raise Refusal(
-                f"{where} has no '{name}'."
-                + (f" Did you mean {', '.join(map(repr, near))}?" if near else " Check the name.")
+                f"Loading {spec} would run a graph at {place}, before it gives this one. Put that call under "
+                '`if __name__ == "__main__":`, or name a function that only builds the graph.'
             )
-        found: Any = module
-        for part in name.split("."):
-            found = getattr(found, part)
-        return _compiled(found, spec, loop)
+        print(f"lgi: Loading stopped at {place}, where the program starts to run.", file=sys.stderr)
+        with _explained(spec):
+            return _named(_partly_imported(where), spec, _new_loop())  # the script may be inside the first
+
+    loop = _new_loop()
+    with stopping_at_a_run(lambda place: carry_on(lambda: stopped_at(place)), is_defined), _explained(spec):
+        module = _module(where)
+        is_imported = True
+        return _named(module, spec, loop)
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    return loop
+
+
+def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop) -> Loaded:
+    where, _, name = spec.rpartition(":")
+    # A script that was run directly stored its classes as __main__'s.
+    vars(sys.modules["__main__"]).update({key: value for key, value in vars(module).items() if isinstance(value, type)})
+    if not hasattr(module, name.partition(".")[0]):
+        graphs = [key for key, value in vars(module).items() if _is_graph(value)]
+        near = graphs or difflib.get_close_matches(name, list(vars(module)), n=3)
+        raise Refusal(
+            f"{where} has no '{name}'."
+            + (f" Did you mean {', '.join(map(repr, near))}?" if near else " Check the name.")
+        )
+    found = module
+    for part in name.split("."):
+        found = getattr(found, part)
+    return Loaded(_compiled(found, spec, loop), loop)
+
+
+def _partly_imported(where: str) -> ModuleType | None:
+    if not where.endswith(".py"):
+        return sys.modules.get(where)
+    return _scripts.get(where) or sys.modules.get(_module_name(Path(where).resolve())[0])
+
+
+@contextmanager
+def _explained(spec: str) -> Iterator[None]:
+    try:
+        yield
     except Refusal:
         raise
     except BaseException as error:  # SystemExit too
@@ -47,26 +103,28 @@ def load_graph(spec: str, paths: list[str], loop: asyncio.AbstractEventLoop) -> 
         raise Refusal(f"{cause} Correct that, and try again.") from None
 
 
+def _module_name(path: Path) -> tuple[str, Path]:
+    """And the folder that it is found in. Stored objects name their module, so it is the project's own name for it."""
+    parts, root = [path.stem], path.parent
+    while (root / "__init__.py").exists():
+        parts, root = [root.name, *parts], root.parent
+    return ".".join(part for part in parts if part != "__init__"), root
+
+
 def _module(where: str) -> ModuleType:
     if not where.endswith(".py"):
         return importlib.import_module(where)
     path = Path(where).resolve()
-    parts, root = [path.stem], path.parent
-    # Stored objects name their module, so the file gets the name that the project itself imports it by.
-    while (root / "__init__.py").exists():
-        parts, root = [root.name, *parts], root.parent
+    name, root = _module_name(path)
     sys.path.insert(0, str(root))
-    if len(parts) > 1:
-        module = importlib.import_module(".".join(part for part in parts if part != "__init__"))
-    else:
-        spec = importlib.util.spec_from_file_location(path.stem, path)
-        assert spec is not None
-        assert spec.loader is not None
-        module = importlib.util.module_from_spec(spec)
-        sys.modules.setdefault(path.stem, module)
-        spec.loader.exec_module(module)
-    # A script that was run directly stored its classes as __main__'s.
-    vars(sys.modules["__main__"]).update({key: value for key, value in vars(module).items() if isinstance(value, type)})
+    if root != path.parent:
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = _scripts[where] = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(name, module)
+    spec.loader.exec_module(module)
     return module
 
 

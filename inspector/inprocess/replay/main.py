@@ -9,11 +9,13 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib import metadata
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from ..protocol import Event, Load, Malformed, Refused, decode_request, encode
+from ..protocol import Event, Load, Malformed, Refused, Replied, decode_request, encode
 from . import Refusal, WrongInterpreter
 
 if TYPE_CHECKING:
@@ -42,17 +44,51 @@ def main() -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    session: Session | None = None
-    while True:
-        line = inbox.get()
+    _Server(inbox, send).serve()
+
+
+class _Server:
+    def __init__(self, inbox: queue.Queue[bytes], send: Callable[[Event], None]) -> None:
+        self._inbox, self._send = inbox, send
+        self._session: Session | None = None
+
+    def serve(self) -> NoReturn:
+        while True:
+            self._respond(partial(self._answer, self._inbox.get()))
+
+    def _answer(self, line: bytes) -> Replied:
+        request = decode_request(line)
+        if self._session is not None:
+            return self._session.answer(request)
+        if not isinstance(request, Load):
+            raise Malformed(f"{type(request).__name__} came before Load")
+        return self._load(request)
+
+    def _load(self, request: Load) -> Replied:
+        with suppress(metadata.PackageNotFoundError):
+            release = metadata.version("langgraph")
+            if [int(number) for number in re.findall(r"\d+", release)[:2]] < [0, 6]:
+                raise WrongInterpreter(f"{sys.executable} has LangGraph {release}. {_NEEDED}")
         try:
-            request = decode_request(line)
-            if session is not None:
-                replied = session.answer(request)
-            elif isinstance(request, Load):
-                session, replied = _start(request), request.reply(None)
-            else:
-                raise Malformed(f"{type(request).__name__} came before Load")
+            from .loading import Loaded, load_graph
+            from .session import Session
+        except ImportError as error:
+            raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
+
+        def start(loaded: Loaded) -> Replied:
+            self._session = Session(loaded)
+            return request.reply(None)
+
+        def carry_on(find: Callable[[], Loaded]) -> NoReturn:
+            self._respond(lambda: start(find()))
+            self.serve()
+
+        return start(load_graph(request, carry_on))
+
+    def _respond(self, work: Callable[[], Replied]) -> None:
+        send = self._send
+        try:
+            replied = work()
             sys.stdout.flush()
             send(replied)
         except Refusal as refusal:
@@ -62,15 +98,3 @@ def main() -> None:
         except BaseException as error:
             traceback.print_exc()
             send(Refused(f"LangGraph could not do this: {error!r:.300}. Is this the graph that wrote the thread?"))
-
-
-def _start(request: Load) -> Session:
-    with suppress(metadata.PackageNotFoundError):
-        release = metadata.version("langgraph")
-        if [int(number) for number in re.findall(r"\d+", release)[:2]] < [0, 6]:
-            raise WrongInterpreter(f"{sys.executable} has LangGraph {release}. {_NEEDED}")
-    try:
-        from .session import Session
-    except ImportError as error:
-        raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
-    return Session(request.spec, request.import_paths)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
+import json
+from contextlib import suppress
 from typing import Any
 
 from langgraph.types import Command
+from pydantic import TypeAdapter
 
 from ..protocol import Answer, Plan
 from .editing import ABSENT, value_at
@@ -21,21 +25,22 @@ class Runner:
         self._thread_id = plan.thread_id
         configurable = {**plan.config.get("configurable", {}), "thread_id": self._thread_id}
         self._config = {**plan.config, "configurable": configurable}
-        self._options = {"durability": "sync", **({} if plan.context is None else {"context": plan.context})}
-        self._needs_async = False
+        self._context = plan.context
+        self._needs_async, self._secret_keys = plan.is_async, plan.secret_keys
 
     def go_on(self, graph: Any, answer: Answer | None) -> None:
-        graph.checkpointer.should_stop = self.stop
+        graph.checkpointer.should_stop, graph.checkpointer.secret_keys = self.stop, self._secret_keys
+        options = {"durability": "sync", **({} if self._context is None else {"context": _typed(graph, self._context)})}
         given: Any = answer and Command(resume={self._interrupt_id(graph.checkpointer, answer): answer.value})
         if not (self._needs_async or _has_async_nodes(graph)):
             try:
-                graph.invoke(given, self._config, **self._options)
+                graph.invoke(given, self._config, **options)
                 return
             except (TypeError, NotImplementedError) as error:  # a tool or an edge that is async only
                 if not any(words in str(error) for words in _ASYNC_ONLY):
                     raise
                 self._needs_async, given = True, None
-        self._loop.run_until_complete(graph.ainvoke(given, self._config, **self._options))
+        self._loop.run_until_complete(graph.ainvoke(given, self._config, **options))
 
     def _interrupt_id(self, saver: Any, answer: Answer) -> str:
         """Read here, since lgi does not open a pickled question."""
@@ -68,6 +73,16 @@ class Stop:
                 now is not self._watched if ABSENT in (now, self._watched) else bool(now != self._watched)
             )
         return self.has_stopped
+
+
+def _typed(graph: Any, context: Any) -> Any:
+    """LangGraph makes a dataclass of a dict, but not the objects inside it: a date, a SecretStr, another dataclass."""
+    schema = getattr(graph, "context_schema", None)
+    if isinstance(schema, type) and dataclasses.is_dataclass(schema) and isinstance(context, dict):
+        with suppress(Exception):  # a dataclass need not hold what it declares
+            if context.keys() <= {field.name for field in dataclasses.fields(schema)}:
+                return TypeAdapter(schema).validate_json(json.dumps(context), strict=True)
+    return context
 
 
 def _has_async_nodes(graph: Any) -> bool:

@@ -11,14 +11,19 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import GraphInterrupt
 
+from ..credentials import MASK
 from . import Refusal
 
 
 class Saver(SqliteSaver):
     # Given a checkpoint's namespace, the checkpoint and the channels it updated.
     should_stop: Callable[[str, Any, Any], bool] | None = None
+    secret_keys: tuple[str, ...] = ()
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        if self.secret_keys:  # LangGraph would copy them from the config
+            given = {**config.get("metadata", {}), **config["configurable"], **metadata}
+            metadata = {**metadata, **{key: MASK for key in self.secret_keys if key in given}}
         saved = super().put(config, checkpoint, metadata, new_versions)
         ns = config["configurable"].get("checkpoint_ns", "")
         if self.should_stop and metadata.get("source") == "loop" and self.should_stop(ns, checkpoint, new_versions):

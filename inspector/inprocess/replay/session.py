@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import base64
 import traceback
 from typing import Any
@@ -27,7 +26,7 @@ from ..protocol import (
     Task,
 )
 from .graphs import Graphs, declared, node_names
-from .loading import load_graph
+from .loading import Loaded
 from .preparing import prepare
 from .running import Runner
 from .saving import Saver, open_saver
@@ -35,10 +34,8 @@ from .state import command_updates
 
 
 class Session:
-    def __init__(self, spec: str, paths: list[str]) -> None:
-        self._loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
-        self._loaded = load_graph(spec, paths, self._loop)
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded, self._loop = loaded
         self._saver: Saver | None = None
         self._runner: Runner | None = None
 

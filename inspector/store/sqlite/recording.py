@@ -27,6 +27,7 @@ class Rows(NamedTuple, Generic[S]):
 class Recording:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self.path = reader.source.path
 
     def info(self) -> RecordingInfo:
         found = self._rows(RecordingInfo, "lgi_recording", None).rows

@@ -13,6 +13,7 @@ from inspector.tui.topics import TIME
 
 if TYPE_CHECKING:
     from inspector.api.graph import AttachedGraph
+    from inspector.api.records import Graph as GraphRecord
 
 
 class Graph(Controller):
@@ -46,10 +47,33 @@ class Graph(Controller):
 
             self.show(Report(f"Graph · {attached.name}", step.thread.id, produce))
 
+        def look() -> "tuple[bool, GraphRecord | None]":
+            from inspector.api.graph import recorded_graph
+            from inspector.api.recorded_code import recorded_code
+
+            code = recorded_code(step)
+            return bool(code and code.can_load_unasked), recorded_graph(step)
+
+        def looked(found: "tuple[bool, GraphRecord | None]") -> None:
+            can_load, recorded = found
+
+            def produce(width: int) -> list[Entry]:
+                from inspector.render.graph import graph_entries
+
+                assert recorded is not None
+                return graph_entries(recorded, step, width)
+
+            if can_load:
+                self._attach(step.thread, show)
+            elif recorded:
+                self.show(Report("Graph · as recorded, with no code loaded", step.thread.id, produce))
+            else:
+                self.screen.warn("Name the graph first: press r, or start lgi with --graph.", seconds=5)
+
         if self.screen.settings.graph_for(step.thread.id):
             self._attach(step.thread, show)
         else:
-            self.screen.warn("Name the graph first: press r, or start lgi with --graph.", seconds=5)
+            self.jobs.run("attach", look, looked)
 
     def _attach(self, thread: ThreadView, then: "Callable[[AttachedGraph], None]") -> None:
         settings, earlier = self.screen.settings, self.attached
@@ -57,7 +81,7 @@ class Graph(Controller):
         def load() -> "tuple[AttachedGraph, list[str]]":
             from inspector.api.graph import AttachedGraph
 
-            attached = AttachedGraph(self.source, settings.graph_for(thread.id), settings.python, settings.log.append)
+            attached = AttachedGraph(thread.head(), settings.graph_for(thread.id), settings.python, settings.log.append)
             if earlier:
                 earlier.close()
             return attached, attached.mismatches(thread.head())

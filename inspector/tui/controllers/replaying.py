@@ -68,7 +68,8 @@ class Replaying(Controller):
             kept = {name: last[name] for name in ("context", "config") if name in last}
             code = {"graph": settings.graph_for(row.key.thread_id), "python": settings.python or ""}
             # A task's row stands for the step that it started from.
-            self._open_form(Form(self.source, row.start or row.key, {**code, **kept, **texts}), focus)
+            withheld = settings.last.withheld if settings.last else {}
+            self._open_form(Form(self.source, row.start or row.key, {**code, **kept, **texts}, False, withheld), focus)
 
     def _open_form(self, form: Form, focus: str, at_once: bool = False) -> None:
         from inspector.tui.screens.replay_form import ReplayForm

@@ -13,6 +13,7 @@ from textual.widgets import Input, Label
 from textual.widgets.input import Selection
 
 from inspector.api.diff import DiffView
+from inspector.api.recorded_code import RecordedCode, UntrustedCode, ValuesNeeded, Withheld
 from inspector.api.replay import EXECUTION_NOTICE, PreparedReplay, WrongInterpreter
 from inspector.api.source import Source
 from inspector.api.views import StepView
@@ -21,7 +22,7 @@ from inspector.render.entries import Entry, flatten, paragraph
 from inspector.render.safe import safe
 from inspector.render.text import line
 from inspector.support.cancel import stop_if_cancelled
-from inspector.support.errors import InspectorError
+from inspector.support.errors import InspectorError, listing
 from inspector.support.paths import parse_path
 from inspector.tui.editor import Draft
 from inspector.tui.form_opening import Opening, opening_of
@@ -53,6 +54,7 @@ class ReplayForm(BaseScreen):
         Binding(
             "ctrl+t", "toggle_reducer", "Set the value, or send it through the reducer", id="reducer", priority=True
         ),
+        Binding("ctrl+y", "trust", "Trust the code that this recording names", id="trust", priority=True),
     ]
     ALWAYS_HINTED: ClassVar = [("esc", "back")]
 
@@ -63,6 +65,9 @@ class ReplayForm(BaseScreen):
         self._through_reducer = form.through_reducer
         self._replay: PreparedReplay | None = None
         self._subject: list[Entry] = []
+        self._untrusted: UntrustedCode | None = None
+        # One for each value that a recording withheld, by its name.
+        self.withheld: dict[str, Input] = {}
         self.header = Bar("header")
         self.fields = {
             name: Input(form.texts.get(name, ""), placeholder=hint, compact=True, id=name, select_on_focus=False)
@@ -90,10 +95,11 @@ class ReplayForm(BaseScreen):
         self._drop_replay()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "search"  # a slash is text here
+        return self._untrusted is not None if action == "trust" else action != "search"  # a slash is text here
 
     def hints(self) -> list[tuple[str, str]]:
         return [
+            *([("^y", "trust and load")] if self._untrusted else []),
             ("enter", "run" if self._replay else "preview"),
             ("tab", "next"),
             ("^o", "$EDITOR"),
@@ -118,7 +124,9 @@ class ReplayForm(BaseScreen):
         return f"Replay · {step.thread.id} · from {step.name}{inside}", opening_of(self._form, step, width)
 
     def _fill(self, opened: tuple[str, Opening]) -> None:
-        title, (filled, self._subject) = opened
+        title, (filled, self._subject, recorded) = opened
+        if recorded:
+            self._show_recorded(recorded)
         self.header.show(line(("lgi  ", "strong"), title), (self._form.source.short_name, "dim"))
         for name, text in filled.items():
             if self.fields[name].value == self._form.texts.get(name, ""):  # unless the user has begun to type
@@ -127,6 +135,29 @@ class ReplayForm(BaseScreen):
             self._prepare()
         elif not (self._replay or self.jobs.is_running("prepare")):
             self._idle()
+
+    def _show_recorded(self, recorded: RecordedCode) -> None:
+        """An empty field stands for what was recorded."""
+        for name, text in (("graph", recorded.spec), ("python", recorded.python)):
+            if text:
+                self.fields[name].placeholder = safe(f"as recorded: {_short(text, self._width - 24)}")
+        for name in ("context", "config"):
+            self.fields[name].placeholder = "as recorded; JSON is laid over it"
+        if recorded.spec and self.focused is self.fields["graph"] and not self.fields["graph"].value:
+            self.set_focus(self.fields[self._first_field])
+        self._ask_for(recorded.withheld)
+
+    def _ask_for(self, values: list[Withheld]) -> None:
+        for value in values:
+            if value.name not in self.withheld:
+                hint = safe(f"{value.name} ({value.what})")
+                typed = self._form.withheld.get(value.name, "")
+                field = self.withheld[value.name] = Input(typed, hint, password=value.is_secret, compact=True)
+                self.query_one("#form").mount(Label("Secret" if value.is_secret else "Object"), field)
+        if values:
+            names = listing([value.name for value in values])
+            note = f"The recording withheld {names}. Type each in its field, or leave it empty to run without it."
+            self._subject = [*self._subject, *paragraph("withheld", note, "warning", self._width)]
 
     def _put(self, name: str, text: str) -> None:
         field = self.fields[name]
@@ -153,6 +184,11 @@ class ReplayForm(BaseScreen):
                 message = f"{error.cause} Python now names an environment found nearby, and Enter tries it."
             else:
                 message = f"{error.cause} Install what is missing, or name the project's interpreter in Python."
+        elif isinstance(error, UntrustedCode):
+            self._untrusted = error
+            message = "\n".join([error.cause, *error.lines, f"{error.risk} ^y loads it. Or name your own in Graph."])
+        elif isinstance(error, ValuesNeeded):
+            message = f"The run needs the real value of {listing([value.name for value in error.values])}."
         self._show(paragraph("problem", message, "bad", self._width) + self._subject)
 
     def _drop_replay(self) -> None:
@@ -174,6 +210,11 @@ class ReplayForm(BaseScreen):
         elif not self.jobs.is_running("prepare", "keep"):
             self._prepare()
 
+    def action_trust(self) -> None:
+        untrusted, self._untrusted = self._untrusted, None
+        if untrusted:
+            self.jobs.run("trust", untrusted.accept, lambda _: self._prepare(), failed=self._refused)
+
     def action_toggle_reducer(self) -> None:
         self._through_reducer = not self._through_reducer
         self._label_value()
@@ -184,7 +225,9 @@ class ReplayForm(BaseScreen):
 
     def _prepare(self) -> None:
         texts = {**self._form.texts, **{name: field.value.strip() for name, field in self.fields.items()}}
-        form = self._form = Form(self._form.source, self._form.key, texts, self._through_reducer)
+        withheld = {**self._form.withheld, **{name: field.value for name, field in self.withheld.items()}}
+        form = self._form = Form(self._form.source, self._form.key, texts, self._through_reducer, withheld)
+        self._untrusted = None
         settings, width = self._settings, self._width
 
         def prepare() -> tuple[PreparedReplay, list[Entry]]:
@@ -251,6 +294,10 @@ class ReplayForm(BaseScreen):
         else:
             self._put("value", edited)
             self._changed()
+
+
+def _short(path: str, cells: int) -> str:
+    return path if len(path) <= cells else f"…{path[-max(cells - 1, 1) :]}"
 
 
 def _as_json_text(text: str) -> str:
