@@ -71,7 +71,7 @@ def doctor(source: Source, thread: str | None = None) -> Check:
     """What went wrong, gravest first."""
     from inspector.analysis.doctor.run import Doctor
 
-    thread_id = None if thread is None else source.thread_id(thread)
+    thread_id = thread if thread is None or source.database.has_only_runs(str(thread)) else source.thread_id(thread)
     return _Examination(Doctor(source.database, thread_id), thread_id)
 
 

@@ -193,6 +193,8 @@ class ToolStats(Struct, frozen=True):
     seconds: float
     shared_seconds: float
     untimed_runs: int
+    retries: int = 0
+    measured_runs: int = 0
 
 
 class NodeStats(Struct, frozen=True):
@@ -204,6 +206,10 @@ class NodeStats(Struct, frozen=True):
     input_tokens: int
     output_tokens: int
     tools: list[ToolStats]
+    # From a recording: tries after a failed one, runs timed by themselves, and model calls that gave the tokens.
+    retries: int = 0
+    measured_runs: int = 0
+    measured_calls: int = 0
 
 
 class Export(Struct, frozen=True):

@@ -9,5 +9,5 @@ def stats(thread: ThreadView, by_subagent: bool = False) -> list[NodeStats]:
     """`by_subagent` lists a subagent's nodes under its name, and not under the node that called it."""
     return [
         NodeStats(**{**vars(node), "tools": [ToolStats(**vars(tool)) for tool in node.tools]})
-        for node in node_stats(thread.history, by_subagent)
+        for node in node_stats(thread.history, by_subagent, thread.database.store.recording)
     ]

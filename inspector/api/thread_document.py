@@ -18,7 +18,7 @@ def thread_document(report: Report) -> Iterator[bytes]:
     thread, keys = report.thread, report.thread.history.oldest_first()
     opening = {
         "thread_id": thread.id,
-        "status": thread.history.snapshot(thread.head().key).status,
+        "status": thread.status,
         "redacted": report.is_redacted,
         "findings": [finding_record(finding) for finding in report.findings],
         "head": thread.head().record(),

@@ -28,7 +28,7 @@ class Layout:
         self.rails = max(len(row.rails) for row in self.rows)
         self.head = history.head()
         last = history.snapshot(self.head)
-        self.status, self.status_inferred, self.last_step = last.status, last.status_inferred, last.outline.step
+        self.status, self.status_inferred, self.last_step = thread.status, last.status_inferred, last.outline.step
         self.steps = sum(len(tree.ids) for tree in history.trees.values())
         self.has_subgraphs = len(history.trees) > 1
         # For each checkpoint with several children, the one that leads to the newest.

@@ -9,8 +9,10 @@ from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history import task
 from inspector.history.database import Database
+from inspector.history.ending import thread_status
 from inspector.history.lookup import LATEST, find_checkpoint, find_namespace, short_name
 from inspector.history.namespaces import without_ids
+from inspector.history.snapshot import Status
 from inspector.history.thread import Thread
 from inspector.support.keys import Key
 from inspector.support.pacing import Progress, counting, unwatched
@@ -33,6 +35,13 @@ class ThreadView:
     @property
     def bytes(self) -> int:
         return self.history.size
+
+    @property
+    def status(self) -> Status:
+        """By its last checkpoint and, in a recording, by how its last run ended."""
+        head = self.history.head()
+        of_rows = self.history.snapshot(head).status
+        return thread_status(self.database.store.recording, self.id, head.checkpoint_id, of_rows)
 
     def reopened(self) -> "ThreadView":
         """As it stands now."""

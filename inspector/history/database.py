@@ -59,9 +59,20 @@ class Database:
             raise InspectorError(
                 f"Several threads start with '{typed}': {listing(matches[:5])}{more}. Type more of the id."
             )
+        if self.has_only_runs(typed):
+            raise InspectorError(
+                f"The thread '{typed}' has no checkpoint, since its run has saved none. `lgi doctor` says how it ended."
+            )
         known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
         advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
         raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")
+
+    def has_only_runs(self, thread_id: str) -> bool:
+        """In a recording: it failed before its first checkpoint, or was killed under durability="exit"."""
+        recording = self.store.recording
+        if recording is None or not thread_id.isprintable() or not recording.invocations(thread_id).rows:
+            return False
+        return self.store.thread_ids(thread_id, most=1) != [thread_id]
 
     def find_thread(self, typed: str) -> Thread:
         return self.thread(self.find_thread_id(str(typed)))

@@ -10,6 +10,7 @@ from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, 
 from inspector.codec.checkpoint import CheckpointHeader
 from inspector.codec.messages import content_text, pair_role, role_of
 from inspector.codec.value import Value
+from inspector.history.ending import thread_status
 from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
@@ -44,10 +45,14 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
         inner = [Key(row.thread_id, row.newest_ns, row.newest_id) for row in batch if row.newest_id != row.head_id]
         newest = store.heads(inner)
         texts = previews_of(store, batch) if previews else repeat("")
+        recording = store.recording
+        stopped = recording.threads_with_stops([row.thread_id for row in batch]) if recording else set()
         for row, end, preview in zip(batch, ended, texts, strict=False):
             summary = Summary(row, "done", False, end, None, preview) if end else _summary(row, *next(others), preview)
             if row.newest_id != row.head_id:
                 summary = replace(summary, updated_at=outline_of(next(newest)[0]).created_at or summary.updated_at)
+            if row.thread_id in stopped:
+                summary = replace(summary, status=thread_status(recording, row.thread_id, row.head_id, summary.status))
             yield summary
 
 

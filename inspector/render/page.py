@@ -49,7 +49,7 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
     thread = view.history
     head = thread.snapshot(thread.head())
     anchors = {key: f"s{number}" for number, key in enumerate(thread.oldest_first())}
-    status = line(STATUS_MARKS[head.status], f" {head.status}", " (inferred)" if head.status_inferred else "")
+    status = line(STATUS_MARKS[view.status], f" {view.status}", " (inferred)" if head.status_inferred else "")
     note = " · redacted; sizes are those of the masked values" if is_redacted else ""
     yield (
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8">'

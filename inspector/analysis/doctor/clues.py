@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from inspector.history.ending import Ending
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -31,5 +32,7 @@ class Clues(Struct):
     # Some checkpoint does not follow the one before it: there is a fork or a gap.
     may_have_forks: bool = False
     has_delta_channels: bool = False
+    # Of its recorded runs, oldest first, if any of them stopped short.
+    endings: Sequence[Ending] = ()
     # In the order seen, by the rule's name and its own mark for "the same fault".
     anomalies: dict[tuple[str, object], Anomaly] = {}

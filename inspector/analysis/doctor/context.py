@@ -17,6 +17,8 @@ from inspector.codec.messages import ToolCall
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.history.database import Database
+from inspector.history.ending import Ending, last_ending
+from inspector.history.snapshot import Status
 from inspector.history.subagents import call_of, graph_name, graph_title, starting_call
 from inspector.history.task import Task
 from inspector.history.thread import Thread
@@ -36,6 +38,7 @@ class RuleContext:
         self._database = database
         self.thread = thread
         self.clues = clues
+        self.is_recorded = database.store.recording is not None
         self.advice = database.store.advice
         # Sought whichever rules run, since no finding may print one.
         self.secrets = list(secrets_in(thread)) if clues.may_hold_a_secret else []
@@ -43,8 +46,36 @@ class RuleContext:
 
     @cached_property
     def stops(self) -> list[Stop]:
-        """Of the thread's last run."""
-        return list(stops_at(self.thread, self.thread.head(), self.newest_threads))
+        """Of the thread's last run. Where a recording says how that ended, only those that agree with it."""
+        thread, ending = self.thread, self.ending
+        if ending is None:
+            return list(stops_at(thread, thread.head(), self.newest_threads))
+        stops = stops_at(thread, thread.head(), None)
+        if self.status == "interrupted":
+            return [stop for stop in stops if stop.kind == "question"]
+        return [stop for stop in stops if stop.kind == "unknown" or _is_its_error(ending, stop)]
+
+    @cached_property
+    def ending(self) -> Ending | None:
+        """How the last run stopped short, if that was recorded."""
+        ending = last_ending(list(self.clues.endings), self.thread.head().checkpoint_id)
+        return None if ending is None or ending.outcome in ("done", "interrupted") else ending
+
+    @cached_property
+    def status(self) -> Status:
+        head = self.thread.head()
+        of_rows = self.thread.snapshot(head).status
+        return self.ending.status(of_rows, head.checkpoint_id) if self.ending else of_rows
+
+    @property
+    def unexplained_error(self) -> Ending | None:
+        """The last run's, if no task's row holds it."""
+        is_explained = any(stop.kind in ("error", "question") for stop in self.stops)
+        return self.ending if self.ending and self.ending.is_an_error and not is_explained else None
+
+    def last_step_of(self, ending: Ending) -> Key:
+        key = self.thread.key("", ending.invocation.last_checkpoint_id or "")
+        return key if key in self.thread else self.thread.head()
 
     def newest_threads(self) -> Iterable[Thread]:
         return self._database.each_thread(self._database.threads(_THREADS_COMPARED))
@@ -100,3 +131,10 @@ class RuleContext:
         shown = tuple(masked(part, self._hidden) if isinstance(part, str) else part for part in path)
         graph = graph_name(self.thread, key.ns)
         return Finding(rule, severity, masked(message), fix, key.thread_id, key, step, shown, cause=cause, graph=graph)
+
+
+def _is_its_error(ending: Ending, stop: Stop) -> bool:
+    """A row may be left from an earlier run. A task that timed out has the error in its row, and not in its attempt."""
+    if stop.kind != "error" or stop.task is None or ending.outcome != "failed":
+        return False
+    return ending.raised is None or ending.raiser is not None or ending.raised.type in (stop.task.error or "")

@@ -10,7 +10,7 @@ from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.finding import Finding, Severity
 from inspector.codec.message_summary import MessageSummary
 from inspector.codec.value import Value
-from inspector.store.protocol import ScannedCheckpoint
+from inspector.store.protocol import ScannedCheckpoint, Store
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
@@ -69,7 +69,11 @@ class Rule:
         return ()
 
     def check_absent(self, clues: Clues) -> Iterable[Finding]:
-        """For a thread that cannot be opened, since it has write rows and no checkpoint."""
+        """For a thread that cannot be opened, since it has write rows or recorded runs, and no checkpoint."""
+        return ()
+
+    def check_database(self, store: Store) -> Iterable[Finding]:
+        """Once, for a fault that is no one thread's."""
         return ()
 
     def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding | None:
@@ -124,7 +128,7 @@ class StopRule(Rule):
     checks_any_open_thread = True
 
     def screen(self, clues: Clues) -> bool:
-        return clues.may_have_stopped
+        return clues.may_have_stopped or bool(clues.endings)
 
 
 def overriding(rules: Iterable[Rule], method: Callable[..., object]) -> list[Rule]:

@@ -16,6 +16,7 @@ from inspector.analysis.scan import Scan
 from inspector.analysis.secrets.detection import may_hold_a_secret
 from inspector.codec.value import Value
 from inspector.history.database import Database
+from inspector.history.ending import endings_of
 from inspector.history.orphans import settled_orphans
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
@@ -54,6 +55,8 @@ class Doctor(Scan):
         orphans: dict[str, list[Orphans]] = {}
         for entry in settled_orphans(store, only):
             orphans.setdefault(entry.thread_id, []).append(entry)
+        recording = store.recording
+        stopped_short = recording.threads_with_stops(None if only is None else [only]) if recording else set()
         with_secrets: set[str] = set()
         for suspects in self._screened_writes():
             with_secrets.update(suspects)
@@ -72,6 +75,9 @@ class Doctor(Scan):
                 may_have_errors=thread_id in with_errors,
                 may_hold_a_secret=thread_id in with_secrets,
             )
+            if thread_id in stopped_short:
+                stopped_short.remove(thread_id)
+                clues.endings = endings_of(recording, thread_id)
             reader = _RowReader(self._database, clues, scanner)
             for checkpoint in checkpoints:
                 reader.see(checkpoint)
@@ -90,8 +96,10 @@ class Doctor(Scan):
                 yield from self._examine_all(waiting)
                 waiting, examined_at = [], self._bytes_read
         yield from self._examine_all(waiting)
-        for thread_id, entries in orphans.items():
-            self.each += (finding for rule in rules for finding in rule.check_absent(Clues(thread_id, entries)))
+        for thread_id in dict.fromkeys([*orphans, *sorted(stopped_short)]):
+            clues = Clues(thread_id, orphans.get(thread_id, ()), endings=endings_of(recording, thread_id))
+            self.each += (finding for rule in rules for finding in rule.check_absent(clues))
+        self.each += (finding for rule in rules for finding in rule.check_database(store))
         yield 1
 
     @property

@@ -27,8 +27,8 @@ class Stop(Struct, frozen=True):
         return self.snapshot.outline.key
 
 
-def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Stop]:
-    """`other_threads` may show that a channel has a reducer."""
+def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thread]] | None) -> Iterator[Stop]:
+    """`other_threads` may show that a channel has a reducer. With None, no clash is inferred."""
     snapshot = thread.snapshot(key)
     if snapshot.status == "unknown":
         yield Stop("unknown", snapshot)
@@ -52,7 +52,8 @@ def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thre
         is_explained = is_explained or bool(stops)
         yield from stops
     if snapshot.underway and not is_explained:
-        yield from list(_clashes(thread, snapshot, other_threads)) or [Stop("silence", snapshot)]
+        clashes = list(_clashes(thread, snapshot, other_threads)) if other_threads else []
+        yield from clashes or [Stop("silence", snapshot)]
 
 
 def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:

@@ -1,16 +1,19 @@
 """Time and tokens by node, and time by tool, as far as the file records them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from inspector.analysis.provenance.measured import Measurements
 from inspector.analysis.size.parts import node_name
 from inspector.codec.channels import CONTROL_WRITES, INTERRUPT, START
 from inspector.codec.messages import usage_of
 from inspector.codec.value import Value
+from inspector.history.namespaces import caller_of
 from inspector.history.reducers import overwritten_with
 from inspector.history.subagents import graph_name
 from inspector.history.task import Task
 from inspector.history.thread import Thread
+from inspector.store.sqlite.recording import Recording
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 
@@ -24,13 +27,15 @@ class ToolStats:
     seconds: float = 0
     shared_seconds: float = 0
     untimed_runs: int = 0
+    retries: int = 0
+    measured_runs: int = 0
 
 
 @dataclass
 class NodeStats:
     node: str
     runs: int = 0
-    # Of the steps it ran in. The file has a time for each step, and none for a task.
+    # Of its own tries, in a recording. Checkpoints have a time only for the steps that it ran in.
     seconds: float = 0
     # The part of `seconds` in steps that it shared with other nodes, each of which is charged all of it.
     shared_seconds: float = 0
@@ -39,9 +44,14 @@ class NodeStats:
     input_tokens: int = 0
     output_tokens: int = 0
     tools: list[ToolStats] = field(default_factory=list)
+    # Only a recording has these: the tries that followed a failed one, the runs that were timed by themselves, and
+    # the model calls that the tokens were taken from.
+    retries: int = 0
+    measured_runs: int = 0
+    measured_calls: int = 0
 
 
-def node_stats(thread: Thread, by_subagent: bool = True) -> list[NodeStats]:
+def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | None = None) -> list[NodeStats]:
     """Over every branch and subgraph. A node that is a subgraph includes its nodes' time, but not their tokens.
 
     `by_subagent` lists a subagent's nodes under its name, and not under the node that called it.
@@ -53,26 +63,32 @@ def node_stats(thread: Thread, by_subagent: bool = True) -> list[NodeStats]:
         name = f"{graph_name(thread, key.ns)}|{node}" if by_subagent and key.ns else node_name(key, node)
         return stats.setdefault(name, NodeStats(name))
 
+    measured = Measurements(recording, thread.id)
+    _add_measured(thread, measured, lambda ns, node: of(thread.key(ns, ""), node), counted)
     # In order of time, so that a reply is charged to the first task that wrote it, and not to one that hands it on.
     ends = [(key, True) for key in thread.oldest_first()]
     for key, is_step in [*ends, *((key, False) for key, _ in reversed(ends) if not thread.children(key))]:
         stop_if_cancelled()
         step = thread.step(key)
         tasks = step.tasks if is_step else [task for task in step.snapshot.tasks if task.rows]
+        # Left to estimate: what ran before the recording began, or in a replay of it.
+        is_measured = is_step and key.checkpoint_id in measured.made
+        known = [t for t in tasks if is_measured or t.id in (measured.finished if t.finished else measured.tried)]
+        for task in known:
+            if not measured.has_model_calls:  # a provider's own SDK is not seen, but its replies may be in the state
+                _add_tokens(of(key, task.name) if _is_node(task) else NodeStats(""), task, counted)
+        if is_measured:
+            continue
+        known_ids = {task.id for task in known}
+        tasks = [task for task in tasks if task.id not in known_ids]
         waited = any(row.channel in CONTROL_WRITES for task in tasks for row in task.rows)
         seconds = step.seconds if is_step and not waited and not thread.was_resumed(key) else None
         names = {task.name for task in tasks if task.is_scheduled}
         for task in tasks:
-            is_node = task.name != START and task.kind not in ("input", "edit")
-            entry = of(key, task.name) if is_node else NodeStats("")
+            entry = of(key, task.name) if _is_node(task) else NodeStats("")
             entry.runs += 1
             entry.untimed_runs += seconds is None or not task.is_scheduled
-            for message in (message for row in task.updates for message in _messages_in(row.value)):
-                mark = message.text_field("id") or message.digest
-                if mark not in counted and (usage := usage_of(message)):
-                    counted.add(mark)
-                    entry.input_tokens += usage.input_tokens
-                    entry.output_tokens += usage.output_tokens
+            _add_tokens(entry, task, counted)
         for name in {task.name for task in tasks if task.tool}:
             _add_tools(thread, of(key, name), [task for task in tasks if task.is_scheduled], name, seconds)
         for name in names - {START} if seconds else ():
@@ -87,6 +103,46 @@ def node_stats(thread: Thread, by_subagent: bool = True) -> list[NodeStats]:
     return sorted(stats.values(), key=lambda entry: (-entry.seconds, entry.node))
 
 
+def _is_node(task: Task) -> bool:
+    return task.name != START and task.kind not in ("input", "edit")
+
+
+def _add_tokens(entry: NodeStats, task: Task, counted: set[object]) -> None:
+    for message in (message for row in task.updates for message in _messages_in(row.value)):
+        mark = message.text_field("id") or message.digest
+        if mark not in counted and (usage := usage_of(message)):
+            counted.add(mark)
+            entry.input_tokens += usage.input_tokens
+            entry.output_tokens += usage.output_tokens
+
+
+def _add_measured(
+    thread: Thread, measured: Measurements, of: Callable[[str, str], NodeStats], counted: set[object]
+) -> None:
+    inner = {caller_of(ns)[1]: ns for ns in sorted(thread.trees, reverse=True) if ns}
+    for attempt, tool, seconds, follows in measured.tries():
+        node = of(attempt.checkpoint_ns, attempt.node)
+        entry = node if tool is None else _tool(node, tool, thread.subagent(inner.get(attempt.task_id, "")))
+        entry.runs += follows is None
+        entry.measured_runs += follows is None
+        entry.retries += follows == "failed"
+        entry.untimed_runs += seconds is None
+        entry.seconds += seconds or 0
+    for attempt, mark, usage in measured.replies():
+        counted.add(mark)
+        node = of(attempt.checkpoint_ns, attempt.node)
+        node.measured_calls += 1
+        node.input_tokens += usage.input_tokens
+        node.output_tokens += usage.output_tokens
+
+
+def _tool(node: NodeStats, name: str, subagent: str | None) -> ToolStats:
+    tool = next((each for each in node.tools if (each.tool, each.subagent) == (name, subagent)), None)
+    if tool is None:
+        node.tools.append(tool := ToolStats(name, subagent))
+    return tool
+
+
 def _add_tools(thread: Thread, entry: NodeStats, tasks: list[Task], node: str, seconds: float | None) -> None:
     """One step's calls. A tool called twice in it is charged the step once."""
     charged: set[str] = set()
@@ -94,9 +150,7 @@ def _add_tools(thread: Thread, entry: NodeStats, tasks: list[Task], node: str, s
     for task in tasks:
         if not task.tool or task.name != node:
             continue
-        tool = next((t for t in entry.tools if (t.tool, t.subagent) == (task.tool, task.subagent)), None)
-        if tool is None:
-            entry.tools.append(tool := ToolStats(task.tool, task.subagent))
+        tool = _tool(entry, task.tool, task.subagent)
         tool.runs += 1
         if own := _subagent_seconds(thread, task):
             tool.seconds += own

@@ -1,6 +1,7 @@
 """Reading the tables that the recorder adds."""
 
 import os
+from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -63,6 +64,18 @@ class Recording:
             else:
                 waiting += [(each, depth + 1) for each in reversed(inside)]
         return [messages_value]
+
+    def threads_with_stops(self, among: Sequence[str] | None = None) -> set[str]:
+        """Those with a run that neither reached its end nor asked a question."""
+        if not self._has("lgi_invocations", ("thread_id", "checkpoint_ns", "outcome")):
+            return set()
+        query = "SELECT DISTINCT thread_id FROM lgi_invocations WHERE typeof(thread_id) = 'text' AND checkpoint_ns = ''"
+        query += " AND ifnull(outcome, '') NOT IN ('done', 'interrupted')"
+        query += "" if among is None else f" AND thread_id IN ({', '.join('?' * len(among))})"
+        try:
+            return {row[0] for row in self._reader.rows(query, among or ())}
+        except DamagedPages:
+            return set()
 
     def tally(self) -> Tally:
         runs = "FROM lgi_invocations WHERE checkpoint_ns = ''"

@@ -5,6 +5,7 @@ from inspector.analysis.doctor.rules.broken_delta_chain import BrokenDeltaChain
 from inspector.analysis.doctor.rules.doubled_list import DoubledList
 from inspector.analysis.doctor.rules.failed import Failed
 from inspector.analysis.doctor.rules.ignored_resume import IgnoredResume
+from inspector.analysis.doctor.rules.incomplete_recording import IncompleteRecording
 from inspector.analysis.doctor.rules.interrupted import Interrupted
 from inspector.analysis.doctor.rules.missing_checkpoint import MissingCheckpoint
 from inspector.analysis.doctor.rules.resent_history import ResentHistory
@@ -34,4 +35,5 @@ RULES: tuple[type[Rule], ...] = (
     IgnoredResume,
     BrokenDeltaChain,
     MissingCheckpoint,
+    IncompleteRecording,
 )

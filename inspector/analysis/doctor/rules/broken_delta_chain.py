@@ -7,7 +7,6 @@ from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.rule import Rule
 from inspector.analysis.finding import Finding
-from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 from inspector.support.units import count
@@ -25,7 +24,7 @@ class BrokenDeltaChain(Rule):
         thread, head = context.thread, context.thread.head()
         branch = [thread.key(head.ns, id_) for id_ in thread.trees[head.ns].lineage(head.checkpoint_id)]
         fix, reported = self.fix.format(advice=context.advice), set()
-        for key, name, message in chain(_missing_rows(context, branch), _missing_writes(thread, branch)):
+        for key, name, message in chain(_missing_rows(context, branch), _missing_writes(context, branch)):
             if name not in reported:
                 reported.add(name)
                 yield self.finding(context, key, message, (name,), fix=fix)
@@ -46,16 +45,21 @@ def _missing_rows(context: RuleContext, branch: list[Key]) -> Iterator[tuple[Key
                 yield key, name, message
 
 
-def _missing_writes(thread: Thread, branch: list[Key]) -> Iterator[tuple[Key, str, str]]:
+def _missing_writes(context: RuleContext, branch: list[Key]) -> Iterator[tuple[Key, str, str]]:
     """Pruning may also delete write rows alone. The metadata counts the updates that they should hold."""
-    head = branch[0]
+    thread, head = context.thread, branch[0]
     counters = thread.metadata(head).fields.get("counters_since_delta_snapshot")
     if not counters:
         return
     for name in sorted(set(thread.delta_channels(thread.outline(head)))):
         updates = next((part.primitive for part in counters.fields[name].items), 0) if name in counters.fields else 0
+        seed = next((key for key in branch[1:] if name in thread.outline(key).sizes), None)
+        if context.is_recorded and seed and thread.parent(seed) is None and thread.link(seed).parent_id:
+            continue  # the recording began here, with a whole value that the program's own counters know nothing of
+        if seed and thread.outline(seed).source == "update":
+            continue  # LangGraph goes on counting from before the snapshot that update_state took
         sources = list(thread.delta_sources(head, name))
-        found = len(sources) - any(name in thread.outline(key).sizes for key in branch[1:])
+        found = len(sources) - (seed is not None)
         if isinstance(updates, int) and found < updates:
             message = (
                 f"The DeltaChannel '{name}' has had {count(updates, 'update')} since its last snapshot, and the "

@@ -1,15 +1,21 @@
-"""A task that raised: in the last run, or in an earlier one that was never resumed."""
+"""A task that raised, or a recorded run that did: the last, or an earlier one that was never resumed."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.endings import Account, conflicting_channel, error_account
 from inspector.analysis.doctor.rule import StopRule
+from inspector.analysis.doctor.rules.unfinished import LOOP_FIX, loop_leading_to
 from inspector.analysis.doctor.stops import Stop, stops_at
 from inspector.analysis.finding import Finding
+from inspector.analysis.secrets.detection import masked
 from inspector.codec.channels import START
+from inspector.history.ending import Ending
 from inspector.history.snapshot import Snapshot
 from inspector.history.subagents import graph_name
 from inspector.history.task import Task, readable_error
@@ -27,7 +33,7 @@ class Failed(StopRule):
     fix = "Remove the cause"
 
     def screen(self, clues: Clues) -> bool:
-        return clues.may_have_stopped or clues.may_have_errors
+        return super().screen(clues) or clues.may_have_errors
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
         for snapshot, task in _errors(context.stops):
@@ -45,6 +51,41 @@ class Failed(StopRule):
             yield self.finding(
                 context, snapshot.outline.key, message, fix=fix, severity="info", cause=f"abandoned {cause}"
             )
+        if (ending := context.unexplained_error) and not conflicting_channel(ending):
+            key, account = context.last_step_of(ending), error_account(ending, context.say)
+            message, fix = account.message(f"after {context.at(key)}"), account.fix
+            if loop := (ending.outcome == "recursion_limit" and loop_leading_to(context, key)) or None:
+                message, fix = f"{message} It was still in a tool loop.", LOOP_FIX
+            yield replace(self.finding(context, key, message, fix=fix, cause=_cause(account)), explained_at=loop)
+        for ending in list(_abandoned_runs(context))[-_MOST_ABANDONED:]:
+            key, account = context.last_step_of(ending), error_account(ending, context.say)
+            message = (
+                f"{account.message(f'after {context.at(key)}', 'An earlier run')} The thread went on with a new input."
+            )
+            cause = f"abandoned {_cause(account)}"
+            yield self.finding(context, key, message, fix=account.fix, severity="info", cause=cause)
+
+    def check_absent(self, clues: Clues) -> Iterator[Finding]:
+        if clues.endings and clues.endings[-1].is_an_error:
+            account = error_account(clues.endings[-1], lambda text, length: masked(text)[:length])
+            message, cause = account.message("before its first checkpoint"), f"at once {_cause(account)}"
+            yield Finding(self.name, self.severity, message, account.fix, clues.thread_id, cause=cause)
+
+
+def _cause(account: Account) -> str:
+    return account.what + _VARYING.sub("#", account.detail)
+
+
+def _abandoned_runs(context: RuleContext) -> Iterator[Ending]:
+    """Those whose error no row holds."""
+    thread = context.thread
+    for ending in context.clues.endings[:-1]:
+        stop_if_cancelled()
+        key = thread.key("", ending.invocation.last_checkpoint_id or "")
+        if not ending.is_an_error or key not in thread or thread.snapshot(key).status == "failed":
+            continue
+        if any(thread.outline(child).source == "input" for child in thread.children(key)):
+            yield ending
 
 
 def _errors(stops: Iterable[Stop]) -> Iterator[tuple[Snapshot, Task]]:

@@ -33,7 +33,8 @@ class MissingCheckpoint(Rule):
             )
 
     def check_absent(self, clues: Clues) -> Iterator[Finding]:
-        yield self._lost(clues.orphans)
+        if clues.orphans:
+            yield self._lost(clues.orphans)
 
     def _lost(self, orphans: Sequence[Orphans]) -> Finding:
         key, what = _described(orphans)

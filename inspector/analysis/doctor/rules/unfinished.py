@@ -1,11 +1,13 @@
-"""A run that stopped with work left, and left no row to say why."""
+"""A run that stopped with work left, and left no row to say why. A recording says why."""
 
 import time
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.endings import stop_account
 from inspector.analysis.doctor.rule import StopRule
 from inspector.analysis.doctor.rules.tool_loop import open_loops
 from inspector.analysis.finding import Finding
@@ -17,7 +19,7 @@ from inspector.support.units import format_span
 _MAY_BE_RUNNING_SECONDS = 120
 _KILLED = "a cancellation or a killed process"
 _UNSERIALIZABLE = "a value that cannot be serialized"
-_LOOP_FIX = "End the loop first: see the tool-loop finding. invoke(None, config) or a higher limit only resumes it."
+LOOP_FIX = "End the loop first: see the tool-loop finding. invoke(None, config) or a higher limit only resumes it."
 
 
 class Unfinished(StopRule):
@@ -26,12 +28,35 @@ class Unfinished(StopRule):
     fix = "See the application's log for that time. invoke(None, config) carries on."
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
+        if context.ending and context.status == "unfinished" and (account := stop_account(context.ending)):
+            key = context.last_step_of(context.ending)
+            message = account.message(f"after {context.at(key)}")
+            if due := [task for task in context.thread.snapshot(key).underway if not task.finished]:
+                message += f" Still to finish: {context.listed(key, due)}."
+            cause = f"{account.what}{account.detail}{[task.name for task in due]}"
+            yield self.finding(context, key, message, fix=account.fix, severity=account.severity, cause=cause)
         for stop in context.stops:
-            if stop.kind == "silence":
-                loop = _loop_leading_to(context, stop.key)
+            if stop.kind == "silence" and context.is_recorded and stop.snapshot.outline.source == "update":
+                message = (
+                    f"The thread was edited at {context.at(stop.key)}, and no recorded run has gone on from there."
+                )
+                yield self.finding(context, stop.key, message, fix="invoke(None, config) carries on.", severity="info")
+            elif stop.kind == "silence":
+                loop = loop_leading_to(context, stop.key)
                 message = _message(context, stop.snapshot, is_in_loop=loop is not None)
-                finding = self.finding(context, stop.key, message, fix=_LOOP_FIX if loop else None)
+                finding = self.finding(context, stop.key, message, fix=LOOP_FIX if loop else None)
                 yield replace(finding, explained_at=loop)
+
+    def check_absent(self, clues: Clues) -> Iterator[Finding]:
+        last = clues.endings[-1] if clues.endings else None
+        if (
+            last
+            and not last.is_an_error
+            and last.outcome not in ("done", "interrupted")
+            and (account := stop_account(last))
+        ):
+            message = account.message("before its first checkpoint")
+            yield Finding(self.name, account.severity, message, account.fix, clues.thread_id, cause=message)
 
 
 def _message(context: RuleContext, snapshot: Snapshot, is_in_loop: bool) -> str:
@@ -55,7 +80,7 @@ def _message(context: RuleContext, snapshot: Snapshot, is_in_loop: bool) -> str:
     return message
 
 
-def _loop_leading_to(context: RuleContext, key: Key) -> Key | None:
+def loop_leading_to(context: RuleContext, key: Key) -> Key | None:
     loops = [loop for loop in open_loops(context.clues) if loop.ns == key.ns]
     branch = set(context.thread.trees[key.ns].lineage(key.checkpoint_id)) if loops else set()
     return min((loop for loop in loops if loop.checkpoint_id in branch), default=None)

@@ -1,8 +1,9 @@
-"""Parallel tasks that wrote one channel with no reducer. LangGraph does not store that error."""
+"""Parallel tasks that wrote one channel with no reducer. LangGraph does not store that error, but a recording does."""
 
 from collections.abc import Iterator
 
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.endings import conflicting_channel
 from inspector.analysis.doctor.rule import StopRule
 from inspector.analysis.finding import Finding
 from inspector.support.errors import listing
@@ -14,6 +15,13 @@ class WriteConflict(StopRule):
     fix = "Give it a reducer, as in {channel}: Annotated[list, operator.add], or let only one parallel node write it."
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
+        if (ending := context.unexplained_error) and (channel := conflicting_channel(ending)):
+            key = context.last_step_of(ending)
+            tasks = context.thread.snapshot(key).underway
+            writers = [task.label for task in tasks for row in task.updates if row.channel == channel]
+            who = f"{listing(writers)} each" if len(writers) > 1 else "Several tasks"
+            message = f"{who} wrote '{channel}' after {context.at(key)}, so LangGraph raised InvalidUpdateError."
+            yield self.finding(context, key, message, (channel,), fix=self.fix.format(channel=channel), cause=channel)
         for stop in context.stops:
             if stop.kind == "clash":
                 message = (
