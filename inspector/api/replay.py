@@ -123,7 +123,7 @@ class PreparedReplay:
         recorded = recorded_run(database.store, *step.located)
         target = find_target(typed.graph, typed.python, database.store.name, recorded)
         request, cautions = _as_recorded(request, recorded, typed) if recorded else (request, [])
-        self._replay = replay = run.Replay(database, *step.located, target, request, out, folder)
+        self._replay = replay = run.Replay(database, *step.located, target, request, out, folder, recorded)
         replay.prepare(log, force, progress)
         # The outer graph's step that the run goes on from.
         self._origin = trail_to(*step.located)[0]

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from inspector.history.snapshot import Status
-from inspector.store.recorded import Attempt, Invocation
+from inspector.store.recorded import REPLAYED, Attempt, Invocation
 from inspector.store.sqlite.recording import Recording
 from inspector.support.times import time_of_id
 
@@ -56,7 +56,9 @@ class Ending:
         return self._number(self.invocation.settings_value, "config", "recursion_limit")
 
     def is_the_last_word(self, head_id: str) -> bool:
-        """Not if the thread has gone on since, by an edit or in a replay's copy."""
+        """Not if the thread has been edited since, nor for a replay, whose ending is not recorded."""
+        if self.outcome == REPLAYED:
+            return False
         ended_at = self.invocation.ended_at or self.recording.info().ended_at
         return ended_at is None or head_id == self.invocation.last_checkpoint_id or _made_at(head_id) <= ended_at
 
@@ -65,8 +67,7 @@ class Ending:
         if of_rows == "unknown":
             return of_rows
         if self.is_an_error:
-            # Only a replay, which is not recorded, can have taken a failed task on to a question.
-            return "interrupted" if of_rows == "interrupted" and self.raiser else "failed"
+            return "failed"
         if self.outcome is not None and self.outcome not in _CUT_SHORT:
             return of_rows
         if of_rows == "interrupted" and self.has_asked:

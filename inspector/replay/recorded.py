@@ -79,7 +79,7 @@ class UntrustedCode(InspectorError):
 
 class RecordedRun:
     def __init__(self, recording: Recording, invocation: Invocation, others: list[Invocation]) -> None:
-        self._recording, self._invocation, self._others = recording, invocation, others
+        self._recording, self.invocation, self._others = recording, invocation, others
         self.is_async = bool(invocation.is_async)
         process, graph = self._read(invocation.process_value, _Process), self._read(invocation.graph_value, _Graph)
         spec = graph.spec if graph else None
@@ -104,12 +104,12 @@ class RecordedRun:
 
     def settings(self) -> Settings | None:
         """None if they cannot be read."""
-        value_id = self._invocation.settings_value
+        value_id = self.invocation.settings_value
         return Settings({}, None) if value_id is None else self._read(value_id, Settings)
 
     def shapes(self) -> dict[str, Shape]:
         """Of the graph, and of each subgraph that ran in the thread."""
-        values = {without_ids(each.checkpoint_ns): each.graph_value for each in (*self._others, self._invocation)}
+        values = {without_ids(each.checkpoint_ns): each.graph_value for each in (*self._others, self.invocation)}
         return {name: graph.shape for name, value_id in values.items() if (graph := self._read(value_id, _Graph))}
 
     def _read(self, value_id: int | None, kind: type[T]) -> T | None:

@@ -17,6 +17,7 @@ from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume
 from inspector.replay.plan import plan_of
 from inspector.replay.process import Child, ChildDied, Log
 from inspector.replay.questions import Question, addressed, first_reply, waiting
+from inspector.replay.recorded import RecordedRun
 from inspector.replay.request import Request
 from inspector.replay.shape import mismatches, ran_nodes, shapes_of
 from inspector.replay.target import Target
@@ -25,6 +26,7 @@ from inspector.replay.withheld import state_warnings
 from inspector.store.opening import open_copy, pass_on_trust
 from inspector.store.protocol import refuse_source
 from inspector.store.sqlite.copy import fold_log
+from inspector.store.sqlite.replay_note import note_replay
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
 from inspector.support.new_file import new_file
@@ -52,6 +54,7 @@ class Replay:
         request: Request,
         out: str | None,
         folder: str | None = None,
+        recorded: RecordedRun | None = None,
     ) -> None:
         self.out = out or _kept_path(thread.id, folder)
         self.thread = thread
@@ -64,6 +67,7 @@ class Replay:
         self._store = database.store
         self._target = target
         self._request = request
+        self._recorded = recorded
         self._scratch = ExitStack()
         self._child: Child | None = None
 
@@ -88,7 +92,9 @@ class Replay:
                 )
             copy_thread(self._store, thread, self._partial, None, progress)
             prepared = self._child.ask(Prepare(self._partial, plan))
-            lacking = self._lacking(prepared.trail) if self._store.recording else []
+            lacking = self._lacking(prepared.trail) if self._recorded else []
+            if self._recorded and prepared.due:
+                note_replay(self._partial, self._recorded.invocation, prepared.trail[0].checkpoint_id)
         except BaseException:
             self.abandon()
             raise

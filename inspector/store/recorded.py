@@ -5,6 +5,9 @@ A field whose name ends in `_value` is an id for `Recording.value`, so that noth
 
 from msgspec import Struct
 
+# The outcome of an invocation that stands for a replay, of which only the checkpoints are known.
+REPLAYED = "replayed"
+
 
 class RecordingInfo(Struct, frozen=True):
     version: int

@@ -22,6 +22,7 @@ from inspector.history.snapshot import Status
 from inspector.history.subagents import call_of, graph_name, graph_title, starting_call
 from inspector.history.task import Task
 from inspector.history.thread import Thread
+from inspector.store.recorded import REPLAYED
 from inspector.support.errors import listing
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -39,6 +40,7 @@ class RuleContext:
         self.thread = thread
         self.clues = clues
         self.is_recorded = database.store.recording is not None
+        self.is_a_replay = bool(clues.endings) and clues.endings[-1].outcome == REPLAYED
         self.advice = database.store.advice
         # Sought whichever rules run, since no finding may print one.
         self.secrets = list(secrets_in(thread)) if clues.may_hold_a_secret else []

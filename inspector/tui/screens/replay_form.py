@@ -141,6 +141,8 @@ class ReplayForm(BaseScreen):
         for name, text in (("graph", recorded.spec), ("python", recorded.python)):
             if text:
                 self.fields[name].placeholder = safe(f"as recorded: {_short(text, self._width - 24)}")
+        if recorded.spec and not recorded.python:
+            self.fields["python"].placeholder = "as recorded, once you trust this file"
         for name in ("context", "config"):
             self.fields[name].placeholder = "as recorded; JSON is laid over it"
         if recorded.spec and self.focused is self.fields["graph"] and not self.fields["graph"].value:

@@ -36,7 +36,8 @@ class Unfinished(StopRule):
             cause = f"{account.what}{account.detail}{[task.name for task in due]}"
             yield self.finding(context, key, message, fix=account.fix, severity=account.severity, cause=cause)
         for stop in context.stops:
-            if stop.kind == "silence" and context.is_recorded and stop.snapshot.outline.source == "update":
+            is_an_edit = stop.snapshot.outline.source == "update" and not context.is_a_replay
+            if stop.kind == "silence" and context.is_recorded and is_an_edit:
                 message = (
                     f"The thread was edited at {context.at(stop.key)}, and no recorded run has gone on from there."
                 )
