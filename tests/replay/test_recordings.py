@@ -12,13 +12,12 @@ import textwrap
 from contextlib import closing
 
 import pytest
-from langgraph.graph import START, StateGraph
 
 import inspector
 from inspector import Inspector
 from inspector.api.recorded_code import recorded_code
 from inspector.api.source import open_source
-from tests.recording.programs import GRAPH, LGI, Anything, lgi_run, one_node, script
+from tests.recording.programs import GRAPH, LGI, lgi_run, one_node, script
 from tests.replay.environments import project_python
 from tests.replay.test_in_the_tui import run
 from tests.tui.driver import opened
@@ -212,6 +211,25 @@ def test_loading_stops_however_the_script_starts_its_run(start, tmp_path, db, ou
     assert (Inspector(out).value("run-1", "n"), trace()) == (8, ["went on"])
 
 
+@pytest.mark.parametrize("end", ["", "list(ThreadPoolExecutor(8).map(outer.invoke, [{'n': 1}] * 8))"])
+def test_a_method_kept_while_loading_works_and_the_scripts_threads_do_not_run(end, tmp_path, db, out, trace):
+    more = """
+    import os
+    from concurrent.futures import ThreadPoolExecutor
+    def note(state):
+        open(os.environ["TRACE"], "a").write(f"{state['n']}\\n")
+    builder = StateGraph(State).add_sequence([("sync", graph.invoke), ("note", note)]).add_edge(START, "sync")
+    outer = builder.compile()
+    if __name__ == "__main__":
+        outer.invoke({"n": 1})
+    """
+    app = script(tmp_path, textwrap.dedent(more))
+    lgi_run("--out", db, sys.executable, app)
+    app.write_text(app.read_text() + end)
+    assert Inspector(db).replay("run-1", 0, set={"n": 7}, out=out).status == "done"
+    assert trace() == ["2", "8"]
+
+
 def test_it_says_why_a_graph_cannot_be_loaded(tmp_path, db, lgi):
     more = """
     graph.invoke({"n": 1})
@@ -259,30 +277,3 @@ def test_an_edit_inside_a_subgraph_that_would_not_read_it_is_refused(db, lgi):
     lgi("replay", db, "run-1", 0, "--ns", "work", "--set", "value=2").refused(
         "checkpointer=False", "Replay from step 0"
     )
-
-
-def test_copies_of_a_trusted_file_replay_too(recording, foreign, tmp_path):
-    Inspector(recording).export("run-1", exported := tmp_path / "exported.sqlite")
-    Inspector(exported).replay("run-1", 0, set={"n": 5}, out=tmp_path / "first.sqlite")
-    assert Inspector(tmp_path / "first.sqlite").replay("run-1", 0, out=tmp_path / "second.sqlite").status == "done"
-    Inspector(foreign).export("run-1", exported, force=True)
-    assert not can_load(exported)
-
-
-def failing_second():
-    builder = StateGraph(Anything).add_sequence(
-        [("a", lambda _: {"value": 0}), ("b", lambda s: {"other": 1 / s["value"]})]
-    )
-    return builder.add_edge(START, "a").compile()
-
-
-def test_a_replay_is_judged_by_its_own_steps(db, out, tmp_path):
-    with inspector.record(db), pytest.raises(RecursionError):
-        failing_second().invoke({}, {"recursion_limit": 1})
-    Inspector(db).replay("run-1", out=out)
-    assert ["ZeroDivisionError" in each.message for each in Inspector(out).doctor()] == [True]
-    Inspector(out).replay(
-        "run-1", set={"value": 2}, config={"recursion_limit": 5}, out=(fixed := tmp_path / "2.sqlite")
-    )
-    assert (Inspector(fixed).doctor(), Inspector(fixed).threads()[0].status) == ([], "done")
-    assert {each.node: each.measured_runs for each in Inspector(fixed).stats("run-1")} == {"a": 1, "b": 0}

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 import asyncio
 import builtins
+import inspect
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
 from typing import Any, NoReturn
 
 from langchain_core.runnables.config import var_child_runnable_config
@@ -26,38 +29,73 @@ _RUNS = ("invoke", "stream", "batch", "batch_as_completed", "stream_events", "bu
 @contextmanager
 def stopping_at_a_run(carry_on: Callable[[str], NoReturn], is_loaded: Callable[[], bool]) -> Iterator[None]:
     """`carry_on` is told the place. Once `is_loaded`, a prompt for the user's input is the start of a run too."""
-    first, patches = threading.Lock(), ExitStack()
+    gate, patches = _Gate(carry_on), ExitStack()
 
-    def stop(*_: Any, **__: Any) -> None:
-        if first.acquire(blocking=False):
-            patches.close()
-            place = _place()
-            _end_imports()
-            var_child_runnable_config.set(None)  # the graph may be a step of a chain
-            if _is_in_an_event_loop():
-                threading.Thread(target=carry_on, args=(place,)).start()
-            else:  # in this thread, to which a connection that the script made may be tied
-                carry_on(place)
-        threading.Event().wait()
-
-    def patch(owner: Any, name: str, new: Any) -> None:
+    def patch(owner: Any, name: str, before: Callable[..., object]) -> None:
         if name in vars(owner):
             patches.callback(setattr, owner, name, vars(owner)[name])
         else:
             patches.callback(delattr, owner, name)
-        setattr(owner, name, new)
+        setattr(owner, name, _preceded(getattr(owner, name), before))
 
     for name in (f"{prefix}{run}" for run in _RUNS for prefix in ("", "a")):
         if hasattr(Pregel, name):
-            patch(Pregel, name, stop)
-    ask = builtins.input
-    patch(builtins, "input", lambda *prompt: stop() if not first.locked() and is_loaded() else ask(*prompt))
+            patch(Pregel, name, gate.enter)
+    patch(builtins, "input", lambda *_: gate.enter() if is_loaded() else None)
+    patch(threading.Thread, "start", gate.note_start)
     try:
         yield
     finally:
-        if not first.acquire(blocking=False):  # another of the script's threads was stopped, and answers lgi
-            threading.Event().wait()
+        gate.open()
         patches.close()
+
+
+class _Gate:
+    """The first thread to reach it answers lgi. The script's other threads wait at it for good."""
+
+    def __init__(self, carry_on: Callable[[str], NoReturn]) -> None:
+        self._carry_on = carry_on
+        self._first = threading.Lock()
+        self._is_open = False
+        # The thread that answers lgi, and those that it leads to.
+        self._let_through: weakref.WeakSet[threading.Thread] = weakref.WeakSet()
+
+    def enter(self, *_: object) -> None:
+        if self._is_open or threading.current_thread() in self._let_through:
+            return
+        if self._first.acquire(blocking=False):
+            place = _place()
+            self._let_through.add(threading.current_thread())
+            _end_imports()
+            var_child_runnable_config.set(None)  # the graph may be a step of a chain
+            if _is_in_an_event_loop():
+                threading.Thread(target=self._carry_on, args=(place,)).start()
+            else:  # in this thread, to which a connection that the script made may be tied
+                self._carry_on(place)
+        threading.Event().wait()
+
+    def note_start(self, thread: threading.Thread) -> None:
+        if threading.current_thread() in self._let_through:
+            self._let_through.add(thread)
+
+    def open(self) -> None:
+        """Loading has ended. The code may have kept a stand-in, as in `add_node("a", subgraph.invoke)`."""
+        if not self._first.acquire(blocking=False):  # another of the script's threads answers lgi
+            threading.Event().wait()
+        self._is_open = True
+
+
+def _preceded(function: Any, before: Callable[..., object]) -> Any:
+    """LangGraph reads a node's signature, and whether it is async."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        before(*args[:1])
+        return function(*args, **kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await call(*args, **kwargs)
+
+    return wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
 
 
 def _place() -> str:
