@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from inspector.api.inspector import Inspector
     from inspector.api.record import record
     from inspector.api.records import (
+        Call,
         Change,
         Compaction,
         Comparison,
@@ -38,6 +39,7 @@ else:
 
 
 __all__ = [
+    "Call",
     "Change",
     "Compaction",
     "Comparison",

@@ -5,10 +5,12 @@ import sqlite3
 from contextlib import closing
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langsmith import tracing_context
 
+from inspector.api.record import record_apart
 from sample_graphs import document_job, pipeline, refine_loop, research_team, support_chat, travel_planner
 
 # The last is the newest thread, which the TUI opens on.
@@ -30,7 +32,7 @@ def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool
     if is_replay:
         return "Tour 5/5: c compares this run with the original. a answers a question."
     if thread_id != "research-failed":
-        return "Tour 1/5: one run failed. Press D, then Enter, to go to the failure."
+        return "Tour 1/5: a run failed; D, then Enter, goes there. The Calls tab has prompts."
     if ns:
         return "Tour 2/5: worker[2] was sent to 'patents'. Press h, then k, to see by whom."
     if field == ("sources",):
@@ -40,7 +42,13 @@ def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool
     return "Tour 4/5: press e, type forums, then Enter to preview and Enter to run."
 
 
+def record_demo(path: str) -> None:
+    with record_apart(path, ["lgi", "demo"]):
+        run_samples(InMemorySaver())
+
+
 def write_demo(path: str) -> None:
+    """As a plain checkpoint file."""
     with closing(sqlite3.connect(path, check_same_thread=False)) as connection:
         run_samples(SqliteSaver(connection))
 

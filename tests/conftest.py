@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from inspector.cli.main import run
-from sample_graphs.demo import write_demo
+from sample_graphs.demo import record_demo, write_demo
 from tests.releases import IS_CURRENT
 
 # These build agents of langchain and deepagents, which need the current LangGraph.
@@ -37,6 +37,14 @@ def demo(tmp_path_factory):
     """The samples' database. Tests that change it take `demo_copy`."""
     path = tmp_path_factory.mktemp("demo") / "demo.sqlite"
     write_demo(str(path))
+    return path
+
+
+@pytest.fixture(scope="session")
+def recorded_demo(tmp_path_factory):
+    """The same samples as a recording, which is what `lgi demo` makes. Copy it to change it."""
+    path = tmp_path_factory.mktemp("recorded") / "demo.sqlite"
+    record_demo(str(path))
     return path
 
 

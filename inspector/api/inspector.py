@@ -80,6 +80,18 @@ class Inspector:
         return diff(self._now().step(thread, step, ns), against).record()
 
     @_then_releases
+    def calls(self, thread: str, step: int | str | None = None, *, ns: str = "") -> list[records.Call]:
+        """A thread's model and tool calls, or one step's, oldest first. Only a recording has their prompts."""
+        from inspector.api.calls import call_records, calls_of
+
+        found = self._now().thread(thread)
+        calls, recording = calls_of(found), self._source.recording()
+        chosen = list(call_records(calls.chosen(step, ns)))
+        for warning in filter(None, [recording and recording.warning, *calls.warnings]):
+            warnings.warn(warning, stacklevel=3)
+        return chosen
+
+    @_then_releases
     def blame(self, thread: str, path: str, *, at: int | str = LATEST, ns: str = "") -> list[records.Revision]:
         """Every step that changed a field, oldest first, and who wrote it. `path` is read at the step `at`."""
         from inspector.api.blame import blame

@@ -91,6 +91,18 @@ def _kept(destination: Destination) -> Iterator[None]:
             destination.make_room()
 
 
+@contextmanager
+def record_apart(path: str, command: Sequence[str]) -> Iterator[None]:
+    """Into a new file that is not one of the project's recordings, and so does not become `@last`."""
+    destination = Destination(path, "")
+    destination.create(command, is_last=False)
+    try:
+        with _recording_into(destination, is_made=True):
+            yield
+    finally:
+        destination.end(None)
+
+
 class Trial:
     """A recording that may not be wanted, as of a test. Its file is made only if a graph runs."""
 

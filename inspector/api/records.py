@@ -24,6 +24,9 @@ class Task(Struct, frozen=True, omit_defaults=True):
     interrupts: list[Any]
     tool: str | None = None
     subagent: str | None = None
+    # Only in a recording.
+    traceback: str | None = None
+    dropped_keys: list[str] | None = None
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):
@@ -58,6 +61,26 @@ class Diff(Struct, frozen=True, omit_defaults=True):
     to_id: str = field(name="to")
     changes: list[Change]
     inferred: dict[str, str] | None = None
+
+
+class Call(Struct, frozen=True):
+    kind: Literal["model", "tool"]
+    name: str
+    node: str | None
+    ns: str
+    checkpoint_id: str
+    step: int | None
+    seconds: float | None
+    # A model's `messages`, `tools` and `parameters`, or a tool's arguments. None if it is not known.
+    request: Any
+    response: Any
+    error: str | None
+    # False if it is inferred from the messages.
+    recorded: bool
+    # None while it runs, and if the program was killed.
+    outcome: str | None
+    tool_call_id: str | None
+    traceback: str | None
 
 
 class ChannelSize(Struct, frozen=True):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import msgspec
+
 from inspector.api.views import StepView, ThreadView
 from inspector.history.database import Database
 from inspector.history.lookup import LATEST
@@ -18,6 +20,15 @@ class DatabaseFile(NamedTuple):
     path: str
     bytes: int
     modified: float
+
+
+class RecordingFacts(NamedTuple):
+    # What was recorded. It is empty if that cannot be read.
+    command: list[str]
+    # True while it is being made, and if its maker was killed.
+    is_open: bool
+    # Says so if it is incomplete.
+    warning: str | None
 
 
 def open_source(given: object, schema: str | None = None) -> "Source":
@@ -52,6 +63,19 @@ class Source:
     def partial_view(self) -> str | None:
         """Why some rows may not show, if that is so."""
         return self._store.advice.partial_view
+
+    def recording(self) -> RecordingFacts | None:
+        """None unless this is a recording."""
+        if (recording := self._store.recording) is None:
+            return None
+        info = recording.info()
+        try:
+            command = msgspec.json.decode(info.command or "[]", type=list[str])
+        except msgspec.DecodeError:
+            command = []
+        problem = info.problem and info.problem[:300].rstrip(".")
+        warning = problem and f"This recording is incomplete: {problem}. The program may have done more than it shows."
+        return RecordingFacts(command, info.ended_at is None, warning or None)
 
     def lacks(self, *wanted: Capability) -> list[str]:
         """A sentence for each of these that this kind of database cannot give."""

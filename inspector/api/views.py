@@ -1,7 +1,8 @@
 """A thread and its steps, read as they are asked for."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inspector.api.records import Snapshot, Task
 from inspector.codec.lookup import value_at
@@ -17,6 +18,9 @@ from inspector.history.thread import Thread
 from inspector.support.keys import Key
 from inspector.support.pacing import Progress, counting, unwatched
 from inspector.support.paths import Path, format_path
+
+if TYPE_CHECKING:
+    from inspector.analysis.calls.recorded import RecordedThread, TaskReport
 
 __all__ = ["LATEST", "Convert", "Part", "StepView", "ThreadView"]
 
@@ -42,6 +46,15 @@ class ThreadView:
         head = self.history.head()
         of_rows = self.history.snapshot(head).status
         return thread_status(self.database.store.recording, self.id, head.checkpoint_id, of_rows)
+
+    @cached_property
+    def recorded(self) -> "RecordedThread | None":
+        """None unless the database is a recording."""
+        if (recording := self.database.store.recording) is None:
+            return None
+        from inspector.analysis.calls.recorded import RecordedThread
+
+        return RecordedThread(recording, self.id)
 
     def reopened(self) -> "ThreadView":
         """As it stands now."""
@@ -122,6 +135,11 @@ class StepView(NamedTuple):
         thread = self.thread.reopened()
         return thread.at(self.key) if self.key in thread.history else thread.step(self.key.checkpoint_id, self.key.ns)
 
+    def report(self, started: task.Task) -> "TaskReport | None":
+        """What a recording adds about a task that started from this step."""
+        recorded = self.thread.recorded
+        return recorded.report(self.key, started.id) if recorded else None
+
     def part(self, wanted: Path) -> Part:
         """Of the state, or of a bookkeeping channel. Nothing else is decoded."""
         thread, key = self.located
@@ -144,7 +162,7 @@ class StepView(NamedTuple):
             outline.source,
             outline.created_at,
             step.snapshot.next,
-            [_task_record(scheduled) for scheduled in step.snapshot.scheduled],
+            [_task_record(scheduled, self.report(scheduled)) for scheduled in step.snapshot.scheduled],
             dict(outline.sizes),
             step.ran,
             step.changed,
@@ -154,6 +172,10 @@ class StepView(NamedTuple):
         )
 
 
-def _task_record(scheduled: task.Task) -> Task:
+def _task_record(scheduled: task.Task, report: "TaskReport | None") -> Task:
     questions = [to_plain(question) for question in scheduled.questions]
-    return Task(scheduled.id, scheduled.name, scheduled.error, questions, scheduled.tool, scheduled.subagent)
+    traceback = report.failure.traceback if report and report.failure else None
+    dropped = list(report.dropped_keys) if report and report.dropped_keys else None
+    return Task(
+        scheduled.id, scheduled.name, scheduled.error, questions, scheduled.tool, scheduled.subagent, traceback, dropped
+    )

@@ -19,6 +19,7 @@ COMMANDS = (
     "history",
     "show",
     "diff",
+    "calls",
     "sizes",
     "audit",
     "compact",

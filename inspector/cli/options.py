@@ -68,4 +68,6 @@ def opened(db: str) -> Iterator[Source]:
     with closing(open_source(db, click.get_current_context().meta.get(_SCHEMA))) as source:
         if source.partial_view:
             warn(source.partial_view)
+        if (recording := source.recording()) and recording.warning:
+            warn(recording.warning)
         yield source

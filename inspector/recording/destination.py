@@ -36,8 +36,8 @@ class Destination:
         if out is not None and (os.path.isdir(self.path) or not os.path.basename(out)):
             raise InspectorError(f"'{out}' is not a file name. Give the name of a new file.")
 
-    def create(self, command: Sequence[str], may_exist: bool = False) -> None:
-        """With `may_exist`, a recording that is already there is added to."""
+    def create(self, command: Sequence[str], may_exist: bool = False, is_last: bool = True) -> None:
+        """With `may_exist`, a recording that is already there is added to. `is_last` makes a named one `@last`."""
         try:
             if not self.is_named:
                 self._make_folder()
@@ -52,7 +52,7 @@ class Destination:
             raise InspectorError(f"Cannot record into {self.typed}: {cause}. Name a file in another folder.") from None
         trust.note_start(self.path, started_at) if is_ours else trust.forget(self.path)
         # So that @last is never an older one. A project with no such folder is not given one for this.
-        if self.is_named and self._folder.is_dir():
+        if is_last and self.is_named and self._folder.is_dir():
             with suppress(OSError):
                 Path(self._own_path("link")).write_bytes(os.fsencode(self.path))
 

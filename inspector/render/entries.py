@@ -17,11 +17,21 @@ from inspector.support.paths import Path, format_path
 from inspector.support.units import format_size
 
 Address: TypeAlias = tuple[Hashable, ...]
+# What to call a text that is to be copied, and a way to make it.
+Copied: TypeAlias = tuple[str, Callable[[], str]]
 INDENT = 2
 GROUP = 5000
 # Above this, opening a value may take long enough to be felt.
 HEAVY_BYTES = 200_000
 _NO_NOTE = Text()
+
+
+class SourceLine(NamedTuple):
+    """A line of the recorded program. All of it is stored data."""
+
+    file: str
+    line: int
+    code: str
 
 
 class Entry:
@@ -39,8 +49,13 @@ class Entry:
         starts_open: bool = False,
         in_full: Callable[[], Iterable[str | Text]] | None = None,
         place: tuple[Key, Path] | None = None,
+        source: SourceLine | None = None,
+        copied: Copied | None = None,
     ) -> None:
         self.key = key
+        self.source = source
+        # In place of the value.
+        self.copied = copied
         # In a list of results, the step and the field that this one is about.
         self.place = place
         self.value = value
@@ -187,7 +202,9 @@ def text_lines(text: str, width: int, most: int, owner: Entry, role: str = "") -
     """The start of a text, wrapped. Each line stands for its owner, so that reading or copying it gives the whole."""
     for number, part in enumerate(wrap(text[: (most + 1) * width], width)):
         label = (part, role) if number < most else (CUT_NOTICE, "dim")
-        yield Entry(("line", number), label, value=owner.value, path=owner.path, in_full=owner.in_full)
+        yield Entry(
+            ("line", number), label, value=owner.value, path=owner.path, in_full=owner.in_full, source=owner.source
+        )
         if number == most:
             return
 

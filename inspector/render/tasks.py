@@ -1,9 +1,11 @@
 """Tasks: what each was given, what it wrote, and how it stopped."""
 
 from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from inspector.api.timeline import TimelineRow
 from inspector.api.views import StepView
 from inspector.codec.approvals import approvals_in
 from inspector.codec.channels import END, RETURN, SENDS, target_of
@@ -11,11 +13,15 @@ from inspector.codec.sends import argument_of
 from inspector.codec.value import Value, built
 from inspector.history.subagents import send_of
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
-from inspector.render.entries import INDENT, Entry, ValueEntry, paragraph, text_lines
+from inspector.render.entries import INDENT, Entry, SourceLine, ValueEntry, paragraph, text_lines
 from inspector.render.previews import call_preview, preview
 from inspector.render.text import Part, line
 from inspector.render.threads import STATUS_MARKS
+from inspector.render.tracebacks import failure_entries, source_of
 from inspector.support.units import format_size
+
+if TYPE_CHECKING:
+    from inspector.analysis.calls.recorded import TaskReport
 
 _KIND_NAMES = {"call": "task", "handler": "error handler", "input": "Command", "edit": "update_state"}
 _MOST_OPEN = 12
@@ -64,18 +70,58 @@ def task_entry(start: StepView, task: Task, width: int, key: Hashable, starts_op
     # Read now: an entry's children may be opened where I/O is not allowed.
     send = send_of(*start.located, task)
     given = argument_of(send) if send else None
+    report = start.report(task)
+    flag = "  dropped keys" if report and report.dropped_keys and not starts_open else ""
     kind = f"  {task.label}" if task.tool else f"  {_KIND_NAMES[task.kind]}" if task.kind in _KIND_NAMES else ""
     mark = ("·", "dim") if task.kind == "input" else STATUS_MARKS[task.outcome]
     return Entry(
         key,
-        line(mark, " ", task_name(task), (kind, "dim"), "" if starts_open else line("  ", task_outcome(task))),
+        line(
+            mark,
+            " ",
+            task_name(task),
+            (kind, "dim"),
+            (flag, "warning"),
+            "" if starts_open else line("  ", task_outcome(task)),
+        ),
         note=line((format_size(sum(row.size for row in task.rows)) if task.rows else "", "dim")),
-        children=lambda: _details(task, given, width - INDENT),
+        children=lambda: _details(task, given, report, width - INDENT),
+        source=source_of(report.failure.culprit) if report and report.failure else None,
         starts_open=starts_open,
         in_full=lambda: (
-            part for entry in _details(task, given, 1 << 20) for part in (entry.title, *entry.in_full(), "")
+            part
+            for entry in _details(task, given, report, 1 << 20)
+            if entry.key != "traceback"  # which the error has
+            for part in (entry.title, *entry.in_full(), "")
         ),
     )
+
+
+def failing_line(step: StepView, row: TimelineRow) -> SourceLine | None:
+    """Where the row's task failed or else, at a step, one of those that started from it or made it."""
+    thread, key = step.located
+    if row.task and row.start:
+        tasks = [(step.thread.at(row.start), row.task)]
+    else:
+        tasks = [(step, task) for task in thread.snapshot(key).tasks]
+        tasks += [(parent, task) for task in thread.step(key).tasks if (parent := step.parent)]
+    reports = (start.report(task) for start, task in sorted(tasks, key=lambda pair: pair[1].outcome != "failed"))
+    return next((source_of(report.failure.culprit) for report in reports if report and report.failure), None)
+
+
+def dropped_key_entries(step: StepView, width: int) -> Iterator[Entry]:
+    """Why a step may have changed less than its nodes meant it to."""
+    thread, key = step.located
+    parent = step.parent
+    for task in thread.step(key).tasks if step.thread.recorded else ():
+        if parent and (report := parent.report(task)) and report.dropped_keys:
+            yield from paragraph(("dropped", task.id), f"{task.label} {_dropped(report)}", "warning", width)
+
+
+def _dropped(report: "TaskReport") -> str:
+    keys = report.dropped_keys
+    names = ", ".join(f"'{key[:60]}'" for key in keys[:20]) + (", …" if len(keys) > 20 else "")
+    return f"returned {names}, which the state's schema lacks, so LangGraph dropped {'them' if keys[1:] else 'it'}."
 
 
 def _listed(group: str, start: StepView, tasks: list[Task], width: int, starts_open: bool) -> Iterator[Entry]:
@@ -86,10 +132,14 @@ def _listed(group: str, start: StepView, tasks: list[Task], width: int, starts_o
         )
 
 
-def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
+def _details(task: Task, given: Value | None, report: "TaskReport | None", width: int) -> Iterator[Entry]:
     if given is not None:
         yield ValueEntry("given", given, None)
-    if task.error is not None:
+    if report and report.failure:
+        yield from failure_entries(report.failure, width, is_past=task.outcome != "failed")
+        if report.attempts > 1:
+            yield Entry("attempts", (f"That was attempt {report.failed_attempt:,} of {report.attempts:,}.", "dim"))
+    elif task.error is not None:
         error = readable_error(task.error)
         said = error if task.outcome == "failed" else f"Failed earlier: {error}"
         owner = Entry("error", "error", value=built(error))
@@ -110,6 +160,8 @@ def _details(task: Task, given: Value | None, width: int) -> Iterator[Entry]:
         seen[row.channel] = seen.get(row.channel, 0) + 1
         name = "returned" if row.channel == RETURN else f"wrote {row.channel}"
         yield ValueEntry(name + (f" ({seen[row.channel]})" if seen[row.channel] > 1 else ""), row.value, None)
+    if report and report.dropped_keys:
+        yield from paragraph("dropped", f"It {_dropped(report)}", "warning", width)
     targets = [row.value.text_field("node") if row.channel == SENDS else target_of(row.channel) for row in task.rows]
     if routes := list(dict.fromkeys(filter(None, targets))):
         yield Entry("routes", line(("leads to  ", "dim"), (", ".join(routes), "node")))

@@ -44,11 +44,11 @@ def transcript_entries(step: StepView, width: int) -> list[Entry]:
 
 
 def message_body(
-    message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None
+    message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None, lines: int = _MESSAGE_LINES
 ) -> Iterator[Entry]:
     """What a message says and the tools it calls. `results` holds the answer to each call, by its place."""
-    if said := content_text(message, (_MESSAGE_LINES + 1) * width):
-        yield from text_lines(said, width, _MESSAGE_LINES, owner)
+    if said := content_text(message, (lines + 1) * width):
+        yield from text_lines(said, width, lines, owner)
     for place, call in enumerate(tool_calls(message)):
         path = None if owner.path is None else (*owner.path, *call.path)
         yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), value=call.value, path=path)
@@ -58,16 +58,15 @@ def message_body(
             yield Entry(("no result", place), ("  no result in the state", "warning"), value=call.value, path=path)
 
 
-def message_in_full(message: Value) -> Iterator[str | Text]:
+def message_in_full(message: Value, as_stored: bool = True) -> Iterator[str | Text]:
     role = role_of(message) or pair_role(message) or ""
     yield line((role, ROLE_STYLES.get(role, "strong")))
     yield content_text(message, _EVERYTHING)
     for call in tool_calls(message):
         yield line(("→ ", "node"), (call.name, "strong"))
         yield document(call.args) if call.args else ""
-    yield ""
-    yield line(("As stored", "dim"))
-    yield document(message)
+    if as_stored:
+        yield from ("", line(("As stored", "dim")), document(message))
 
 
 def _transcripts(values: Mapping[str, Value]) -> Iterator[_Placed]:

@@ -12,10 +12,10 @@ from inspector.support.new_file import new_file
 
 
 @click.command("demo", cls=Command)
-@click.option("--out", metavar="DB", help="Write the samples' database to this new file, and exit.")
+@click.option("--out", metavar="DB", help="Write the samples' recording to this new file, and exit.")
 @json_option
 def command(out: str | None, as_json: bool) -> None:
-    """Run the sample graphs, then open their database. Needs no key or network."""
+    """Record the sample graphs, then open the recording. Needs no key or network."""
     if out is None:
         with tempfile.TemporaryDirectory(prefix="lgi-demo-") as folder:
             path = os.path.join(folder, "demo.sqlite")
@@ -35,6 +35,6 @@ def command(out: str | None, as_json: bool) -> None:
 def _write(path: str) -> None:
     if sys.stderr.isatty():
         warn("Running the sample graphs…")
-    from sample_graphs.demo import write_demo
+    from sample_graphs.demo import record_demo
 
-    write_demo(path)
+    record_demo(path)

@@ -9,6 +9,7 @@ from inspector.cli.output.text import Printer
 from inspector.render.details import diff_entries, diff_heading, state_entries, step_heading, stops
 from inspector.render.documents import document
 from inspector.render.safe import safe
+from inspector.render.tasks import dropped_key_entries
 
 _MOST_PARTS_OPEN = 40
 
@@ -22,7 +23,7 @@ def print_snapshot(step: StepView) -> None:
     for entry in entries:
         value = entry.value
         entry.starts_open = bool(value and value.has_parts and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN)
-    printer.entries([*entries, *stops(step, printer.entry_width)])
+    printer.entries([*entries, *dropped_key_entries(step, printer.entry_width), *stops(step, printer.entry_width)])
     if printer.has_cut:
         warn("Values are cut short. --path prints one in full, and --json has everything.")
 
@@ -35,6 +36,7 @@ def print_part(part: Part) -> None:
 def print_diff(diff: DiffView) -> None:
     printer = Printer()
     printer.print(diff_heading(diff))
-    printer.entries(diff_entries(diff, printer.entry_width))
+    dropped = dropped_key_entries(diff.step, printer.entry_width) if diff.base == diff.step.parent else ()
+    printer.entries([*dropped, *diff_entries(diff, printer.entry_width)])
     if printer.has_cut:
         warn("Values are cut short. `lgi show --path` prints one in full, and --json has everything.")

@@ -47,6 +47,20 @@ class Changes:
         self._last = (mark := Mark(identity, state, *last), since)
         return mark
 
+    def activity(self, thread_id: str) -> list[object]:
+        """In a recording, it differs once a task or a call of that thread has started or ended."""
+        columns = self._reader.schema.recording_columns
+        return [
+            self._reader.sound_row(f"SELECT count(*), count(ended_at) FROM {table} WHERE thread_id = ?", (thread_id,))
+            for table in ("lgi_attempts", "lgi_calls")
+            if {"thread_id", "ended_at"} <= columns.get(table, set())
+        ]
+
+    @property
+    def is_settled(self) -> bool:
+        """As of the last mark."""
+        return time.monotonic() - self._last[1] > _SETTLED_SECONDS
+
     def threads_written_since(self, mark: Mark) -> set[str]:
         return {
             row[0]
@@ -63,12 +77,19 @@ class SqliteFollower:
         self._changes = changes
         self._threads = threads
         self._last: Mark | None = None
+        self._activity: list[object] = []
 
     def look(self, watched: str | None) -> StoreChanges | None:
         last, mark = self._last, self._changes.mark()
-        if mark == last:
+        if mark == last and self._changes.is_settled:
+            return None
+        # A call adds no checkpoint and no write, and ends by changing its row.
+        activity = self._changes.activity(watched) if watched is not None else []
+        if mark == last and activity == self._activity:
             return None
         touched = self._changes.threads_written_since(last) if last and mark.follows(last) else None
+        if touched is not None and watched is not None and activity != self._activity:
+            touched.add(watched)
         news = StoreChanges(self._threads(), touched, is_complete=True)
-        self._last = mark
+        self._last, self._activity = mark, activity
         return news

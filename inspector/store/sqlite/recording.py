@@ -29,6 +29,8 @@ class Recording:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self.path = reader.source.path
+        # Prompts share most of their lists and messages. None stands for a value that is not a list.
+        self._lists: dict[int, list[int] | None] = {}
 
     def info(self) -> RecordingInfo:
         found = self._rows(RecordingInfo, "lgi_recording", None).rows
@@ -58,7 +60,9 @@ class Recording:
             if not waiting:
                 return ids
             value_id, depth = waiting.pop()
-            inside = self._list(value_id) if depth < _DEEPEST_LIST else None
+            if value_id not in self._lists:
+                self._lists[value_id] = self._list(value_id)
+            inside = self._lists[value_id] if depth < _DEEPEST_LIST else None
             if inside is None:
                 ids.append(value_id)
             else:

@@ -10,19 +10,23 @@ from inspector.tui.controllers.guide import Guide
 from inspector.tui.controllers.log import Log
 from inspector.tui.controllers.marking import Marking
 from inspector.tui.controllers.navigating import Navigating
+from inspector.tui.controllers.recorded import Recorded
 from inspector.tui.controllers.replaying import Replaying
 from inspector.tui.controllers.searching import Searching
+from inspector.tui.controllers.source_line import OpeningSource
 from inspector.tui.controllers.stats import Stats
 from inspector.tui.controllers.tracking import Tracking
 
 CONTROLLERS: list[type[Controller]] = [
     Navigating,
     Following,
+    Recorded,
     Searching,
     Tracking,
     Marking,
     Stats,
     Flagging,
+    OpeningSource,
     Bookkeeping,
     Replaying,
     Graph,

@@ -189,7 +189,12 @@ class BaseScreen(Screen[None], inherit_bindings=False):
 
     def copy_entry(self, entry: Entry) -> None:
         value = entry.value
-        self.copy(entry.title, lambda: "\n".join(map(str, entry.in_full())) if value is None else copied_text(value))
+        if entry.copied:
+            self.copy(*entry.copied)
+        elif value is None:
+            self.copy(entry.title, lambda: "\n".join(map(str, entry.in_full())))
+        else:
+            self.copy(entry.title, lambda: copied_text(value))
 
     def copy_path(self, path: Path | None) -> None:
         if path:

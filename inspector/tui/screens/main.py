@@ -17,6 +17,7 @@ from inspector.tui.replay_settings import ReplaySettings
 from inspector.tui.report import Report
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.selection import Selection
+from inspector.tui.tabs import TABS
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.main_header import MainHeader
 from inspector.tui.widgets.panes import Panes
@@ -94,10 +95,17 @@ class MainScreen(BaseScreen):
     @property
     def field(self) -> Path | None:
         """The field under the cursor."""
-        channel, row = self.panes.channels.current, self.panes.details.current
+        channel = self.panes.channels.current
         if self.pane is self.panes.channels:
             return (channel.name,) if channel else None
-        return row.entry.path if row else None
+        return self.panes.details.field
+
+    def hints(self) -> list[tuple[str, str]]:
+        details, hints = self.panes.details, super().hints()
+        if self.pane is not details:
+            return hints
+        has_source = details.current and details.current.entry.source
+        return [*([("o", "open in editor")] if has_source else []), *(TABS[details.tab].hints or hints)]
 
     def keep(self, name: str, screen: Screen[None]) -> Screen[None]:
         """In place of the last of that name, which must not be open."""

@@ -1,6 +1,7 @@
 """The tabs of the detail pane, from left to right."""
 
+from inspector.tui.tabs.calls import CALLS
 from inspector.tui.tabs.diff import DIFF
 from inspector.tui.tabs.step import MESSAGES, METADATA, STATE, TASKS
 
-TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, TASKS, METADATA)}
+TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, CALLS, TASKS, METADATA)}

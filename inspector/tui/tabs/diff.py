@@ -3,7 +3,7 @@
 from inspector.api.diff import DiffView
 from inspector.render.details import diff_entries, span_name, stops, unreadable
 from inspector.render.entries import Entry
-from inspector.render.tasks import task_entry
+from inspector.render.tasks import dropped_key_entries, task_entry
 from inspector.support.errors import InspectorError
 from inspector.tui.selection import Selected
 from inspector.tui.tabs.tab import Tab
@@ -19,7 +19,7 @@ def _entries(selected: Selected, width: int) -> list[Entry]:
         changes = diff_entries(DiffView(step), width)
     except InspectorError as error:
         changes = unreadable(error, width)
-    return [*stops(step, width), *changes]
+    return [*stops(step, width), *dropped_key_entries(step, width), *changes]
 
 
 def _caption(selected: Selected) -> str:

@@ -15,3 +15,7 @@ class Tab(NamedTuple):
     entries: Callable[[Selected, int], Iterable[Entry]]
     caption: Callable[[Selected], str] = lambda selected: selected.step.name
     opens_at_its_end: bool = False
+    # Whether its entries' paths are of the state.
+    has_fields: bool = True
+    # For the footer, in place of the pane's.
+    hints: tuple[tuple[str, str], ...] = ()

@@ -50,7 +50,12 @@ class DetailPane(OutlineList):
         self._wanted: dict[str, Address] = {}
         self._wanted_path: Path | None = None
         self._width_made_for = 0
-        self.border_title = tab_title("4 ", TABS, self.tab)
+        self.border_title = tab_title("4", TABS, self.tab)
+
+    @property
+    def field(self) -> Path | None:
+        """The field of the state that is under the cursor."""
+        return self.current.entry.path if self.current and TABS[self.tab].has_fields else None
 
     def plan(self, selected: Selected) -> Reading:
         tab, folds = TABS[self.tab], dict(self.folds)
@@ -96,7 +101,7 @@ class DetailPane(OutlineList):
 
     def action_tab(self, tab: str) -> None:
         self.tab, self.folds = tab, self._folds_by_tab[tab]
-        self.border_title = tab_title("4 ", TABS, tab)
+        self.border_title = tab_title("4", TABS, tab)
         self._selection.publish()
 
     def cycle_tab(self, direction: int) -> None:

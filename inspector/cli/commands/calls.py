@@ -1,0 +1,36 @@
+import click
+
+from inspector.api.calls import INFERRED, call_records, calls_of
+from inspector.api.encoding import ValueEncoder
+from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
+from inspector.cli.output.json import print_json_list
+from inspector.cli.output.progress import Progress, warn
+
+
+@click.command("calls", cls=Command)
+@db_argument
+@click.argument("thread")
+@click.argument("step", required=False)
+@ns_option
+@json_option
+def command(db: str, thread: str, step: str | None, ns: str, as_json: bool) -> None:
+    """List a thread's model and tool calls, or show one step's with their prompts."""
+    with opened(db) as source:
+        found = source.thread(thread)
+        calls = calls_of(found)
+        with Progress() as progress:
+            chosen = calls.chosen(step, ns, progress.count)
+        if as_json:
+            print_json_list(call_records(chosen, ValueEncoder()))
+        else:
+            from inspector.cli.output.calls import print_call_list, print_calls
+
+            print_call_list(calls, chosen) if step is None else print_calls(calls, chosen)
+        where = "this thread" if step is None else "this step"
+        if not chosen and calls.is_recorded:
+            warn(f"No model or tool call was recorded in {where}. Only LangChain's are seen.")
+        elif not chosen:
+            warn(f"No message in {where} implies a call. `lgi run` records every call, with its prompt.")
+        elif not calls.is_recorded:
+            warn(INFERRED)
+        warn(*calls.warnings)
