@@ -8,22 +8,34 @@ from weakref import WeakKeyDictionary, proxy
 from inspector.analysis.calls.call import Call, Prompt
 from inspector.analysis.calls.inferred import inferred_calls
 from inspector.analysis.calls.nesting import Nesting
+from inspector.analysis.calls.recorded import RecordedThread
 from inspector.api import records
+from inspector.api.source import Source
 from inspector.api.views import Convert, StepView, ThreadView
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
+from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
+from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.units import count
 
-__all__ = ["INFERRED", "Call", "ThreadCalls", "call_records", "calls_of", "request_of"]
+__all__ = ["INFERRED", "Call", "ThreadCalls", "call_records", "calls_in", "calls_of", "request_of"]
 
 INFERRED = (
     "These calls are inferred from the messages, which hold no prompt, time or retry. "
     "`lgi run` records those from the unchanged program."
 )
 _known: "WeakKeyDictionary[ThreadView, ThreadCalls]" = WeakKeyDictionary()
+
+
+def calls_in(source: Source, typed: str) -> "ThreadCalls":
+    """Of a thread, given its id or its unique start."""
+    recording = source.database.store.recording
+    if recording and source.database.has_only_runs(str(typed)):
+        return _UnsavedCalls(RecordedThread(recording, str(typed)))
+    return ThreadCalls(source.thread(typed))
 
 
 def calls_of(thread: ThreadView) -> "ThreadCalls":
@@ -38,11 +50,15 @@ class ThreadCalls:
 
     def __init__(self, thread: ThreadView) -> None:
         self._thread = thread
-        self.is_recorded = thread.recorded is not None
+        self._recorded = thread.recorded
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._recorded is not None
 
     @property
     def warnings(self) -> list[str]:
-        skipped = self._thread.recorded.skipped if self._thread.recorded else 0
+        skipped = self._recorded.skipped if self._recorded else 0
         return [f"At least {count(skipped, 'call')} cannot be read: the recording is damaged."] if skipped else []
 
     def chosen(self, step: int | str | None, ns: str = "", progress: Progress = unwatched) -> list[Call]:
@@ -52,7 +68,7 @@ class ThreadCalls:
             return self.at(thread.step(step, ns).key)
         if ns:
             return self._among(thread.history.newest_first(thread.namespace(ns)))
-        return thread.recorded.calls if thread.recorded else inferred_calls(thread.history, progress=progress)
+        return self._recorded.calls if self._recorded else inferred_calls(thread.history, progress=progress)
 
     def at(self, key: Key) -> list[Call]:
         return self._among([key])
@@ -70,11 +86,11 @@ class ThreadCalls:
 
     def previous(self, call: Call) -> Call | None:
         """The model call to compare a prompt with: the same node's last on this branch, or else any node's."""
-        if not self._thread.recorded or call.kind != "model":
+        if not self._recorded or call.kind != "model":
             return None
         history, top = self._thread.history, self._outermost(call)
         branch = set(history.trees[top.ns].lineage(top.checkpoint_id))
-        earlier = self._thread.recorded.calls[: self._order[call]]
+        earlier = self._recorded.calls[: self._order[call]]
         graph, best, best_rank = self.graph_name(call), None, (False, False, False)
         for other in reversed(earlier):
             if other.kind == "model" and self._outermost(other).checkpoint_id in branch:
@@ -111,7 +127,7 @@ class ThreadCalls:
 
     @cached_property
     def _order(self) -> dict[Call, int]:
-        return {call: place for place, call in enumerate(self._thread.recorded.calls if self._thread.recorded else ())}
+        return {call: place for place, call in enumerate(self._recorded.calls if self._recorded else ())}
 
     @cached_property
     def _by_step(self) -> dict[Key, list[Call]]:
@@ -119,6 +135,22 @@ class ThreadCalls:
         for call in self._order:
             found.setdefault(self._nesting.nearest_saved(call.key), []).append(call)
         return found
+
+
+class _UnsavedCalls(ThreadCalls):
+    """Of a run that has saved no checkpoint, as under `durability="exit"` until it ends. It can only be listed."""
+
+    def __init__(self, recorded: RecordedThread) -> None:
+        self._recorded = recorded
+        self._all = recorded.calls
+
+    def chosen(self, step: int | str | None, ns: str = "", progress: Progress = unwatched) -> list[Call]:
+        if step is not None or ns:
+            raise InspectorError("This thread has saved no step yet. Name no step or subgraph, to list all its calls.")
+        return self._all
+
+    def graph_name(self, call: Call) -> str:
+        return without_ids(call.key.ns)
 
 
 def call_records(calls: Iterable[Call], convert: Convert = to_plain) -> Iterator[records.Call]:

@@ -82,10 +82,9 @@ class Inspector:
     @_then_releases
     def calls(self, thread: str, step: int | str | None = None, *, ns: str = "") -> list[records.Call]:
         """A thread's model and tool calls, or one step's, oldest first. Only a recording has their prompts."""
-        from inspector.api.calls import call_records, calls_of
+        from inspector.api.calls import call_records, calls_in
 
-        found = self._now().thread(thread)
-        calls, recording = calls_of(found), self._source.recording()
+        calls, recording = calls_in(self._now(), thread), self._source.recording()
         chosen = list(call_records(calls.chosen(step, ns)))
         for warning in filter(None, [recording and recording.warning, *calls.warnings]):
             warnings.warn(warning, stacklevel=3)

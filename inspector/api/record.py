@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.inprocess.recording.waiting import once_langgraph_is_imported
 from inspector.recording.destination import Destination
+from inspector.store import trust
 from inspector.store.opening import open_store
 from inspector.store.recorded import Tally
 from inspector.store.recordings_folder import LAST, recordings_folder, recordings_in
 from inspector.support.errors import InspectorError
+from inspector.support.new_file import new_file
 
 if TYPE_CHECKING:
     from inspector.inprocess.recording.recorder import Recorder
@@ -93,14 +95,17 @@ def _kept(destination: Destination) -> Iterator[None]:
 
 @contextmanager
 def record_apart(path: str, command: Sequence[str]) -> Iterator[None]:
-    """Into a new file that is not one of the project's recordings, and so does not become `@last`."""
-    destination = Destination(path, "")
-    destination.create(command, is_last=False)
-    try:
-        with _recording_into(destination, is_made=True):
-            yield
-    finally:
-        destination.end(None)
+    """Into a new file, whole or not at all. It is not one of the project's recordings, and so is not `@last`."""
+    with new_file(path) as partial:
+        destination = Destination(partial, "")
+        destination.create(command, is_last=False)
+        try:
+            with _recording_into(destination, is_made=True):
+                yield
+        finally:
+            destination.end(None)
+            trust.forget(partial)
+    trust.note_made(os.path.expanduser(path))
 
 
 class Trial:

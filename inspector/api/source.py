@@ -73,9 +73,13 @@ class Source:
             command = msgspec.json.decode(info.command or "[]", type=list[str])
         except msgspec.DecodeError:
             command = []
-        problem = info.problem and info.problem[:300].rstrip(".")
-        warning = problem and f"This recording is incomplete: {problem}. The program may have done more than it shows."
-        return RecordingFacts(command, info.ended_at is None, warning or None)
+        warning = None
+        if info.problem:
+            from inspector.analysis.secrets.detection import masked
+
+            cause = masked(info.problem)[:300].rstrip(".")
+            warning = f"This recording is incomplete: {cause}. The program may have done more than it shows."
+        return RecordingFacts(command, info.ended_at is None, warning)
 
     def lacks(self, *wanted: Capability) -> list[str]:
         """A sentence for each of these that this kind of database cannot give."""

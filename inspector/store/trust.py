@@ -34,6 +34,11 @@ def note_end(path: str) -> None:
         _write(path, _Entry(_stamp(path)))
 
 
+def note_made(path: str) -> None:
+    """Of a finished recording that this process has just moved there."""
+    _write(path, _Entry(_stamp(path)))
+
+
 def is_made_here(path: str, started_at: float) -> bool:
     entry = _current(path, started_at)
     return entry is not None and entry.accepted is None

@@ -161,6 +161,8 @@ def test_closed_streams_that_are_not_needed_do_no_harm(demo):
 def test_demo_writes_a_new_file_only(db, lgi):
     assert lgi("demo", "--out", db) == (0, "", f"lgi: Wrote {db}. Open it with: lgi {db}\n")
     assert os.listdir(db.parent) == [db.name]
+    assert lgi("calls", db, "support-chat", "--json").json[0]["recorded"]
+    assert lgi("graph", db, "pipeline", "--json").status == 0  # it was made here, so its code may be loaded
     before = db.read_bytes()
     lgi("demo", "--out", db).refused("already exists")
     lgi("demo", "--out", db / "below").refused("Cannot write")
@@ -174,7 +176,7 @@ def test_reading_imports_nothing_heavy(demo, flags, unwanted):
     script = f"""
 import sys
 from inspector.cli.main import run
-for command in (["threads"], ["history", "support"], ["show", "support"], ["diff", "support"]):
+for command in (["threads"], ["history", "support"], ["show", "support"], ["diff", "support"], ["calls", "support"]):
     assert run([command[0], {str(demo)!r}, *command[1:], *{flags}]) == 0
 sys.exit(" ".join(set({unwanted!r}.split()) & sys.modules.keys()) or None)
 """

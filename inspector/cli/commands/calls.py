@@ -1,6 +1,6 @@
 import click
 
-from inspector.api.calls import INFERRED, call_records, calls_of
+from inspector.api.calls import INFERRED, call_records, calls_in
 from inspector.api.encoding import ValueEncoder
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json_list
@@ -16,8 +16,7 @@ from inspector.cli.output.progress import Progress, warn
 def command(db: str, thread: str, step: str | None, ns: str, as_json: bool) -> None:
     """List a thread's model and tool calls, or show one step's with their prompts."""
     with opened(db) as source:
-        found = source.thread(thread)
-        calls = calls_of(found)
+        calls = calls_in(source, thread)
         with Progress() as progress:
             chosen = calls.chosen(step, ns, progress.count)
         if as_json:

@@ -8,7 +8,6 @@ from inspector.cli.commands.open import show
 from inspector.cli.options import Command, json_option
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import warn
-from inspector.support.new_file import new_file
 
 
 @click.command("demo", cls=Command)
@@ -24,8 +23,7 @@ def command(out: str | None, as_json: bool) -> None:
 
             show(path, as_json=as_json, graphs_by_thread=GRAPHS, guide=guide, folder=folder)
         return
-    with new_file(out) as partial:
-        _write(partial)
+    _write(out)
     if as_json:
         print_json({"out": out})
     else:

@@ -1,0 +1,28 @@
+from collections import Counter
+
+import inspector
+from tests import agents
+
+
+def test_a_deep_agents_messages_imply_its_recorded_calls(db, tmp_path, lgi):
+    with inspector.record(tmp_path / "run.sqlite") as path:
+        agents.ask(db, agents.deep, "two topics")
+    plain, recorded = inspector.Inspector(db), inspector.Inspector(path)
+
+    def tally(calls):
+        return Counter((c.kind, c.kind == "tool" and c.name, c.node, c.ns, c.checkpoint_id, c.step) for c in calls)
+
+    assert tally(plain.calls("t")) == tally(recorded.calls("t"))
+    step = next(call.step for call in recorded.calls("t") if call.name == "task")
+    assert tally(plain.calls("t", step)) == tally(recorded.calls("t", step))
+    assert Counter(call.name for call in recorded.calls("t", step) if call.kind == "tool") == {
+        "task": 2,
+        "web_search": 4,
+    }
+    assert "researcher|model" in lgi("calls", path, "t").out
+
+
+def test_a_tool_that_raised_is_inferred_from_its_task(db):
+    calls = inspector.Inspector(agents.ask(db, agents.shop, "toolerr")).calls("t")
+    failed = [(call.name, call.request, call.error) for call in calls if call.error]
+    assert failed == [("get_order", {"order_id": "BAD"}, "ConnectionError: orders-db: connection refused")]
