@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from inspector.api.records import Compaction
+from inspector.api.records import Compaction, RecordingKept
 from inspector.api.source import Source
 from inspector.export import compaction
 from inspector.export.retention import Policy
@@ -43,4 +43,5 @@ def compact(
     if out is not None and not dry_run:
         pass_on_trust(source.database.store, out)
     warnings = [*doubts, *report.warnings, *source.lacks("disk_usage")]
-    return Compaction(**{**vars(report), "warnings": warnings, "cutoff": iso_time(moment)})
+    recording = RecordingKept(**report.recording) if report.recording else None
+    return Compaction(**{**vars(report), "warnings": warnings, "cutoff": iso_time(moment), "recording": recording})

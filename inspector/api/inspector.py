@@ -104,7 +104,13 @@ class Inspector:
         """Where a text first appeared, newest thread first."""
         from inspector.api.search import search
 
-        return [found.record() for found in search(self._now(), text, thread, regex, match_case) if found]
+        skipped: list[str] = []
+        hits = [
+            hit.record() for hit in search(self._now(), text, thread, regex, match_case, warn=skipped.append) if hit
+        ]
+        for warning in skipped:
+            warnings.warn(warning, stacklevel=3)
+        return hits
 
     @_then_releases
     def compare(

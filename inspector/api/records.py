@@ -119,6 +119,12 @@ class NodeSize(Struct, frozen=True):
     write_bytes: int
 
 
+class RecordedSize(Struct, frozen=True):
+    table: str
+    holds: str
+    bytes: int
+
+
 class Sizes(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     file_bytes: int
     breakdown: dict[str, int]
@@ -129,6 +135,8 @@ class Sizes(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     nodes: list[NodeSize] | None = None
     # What the figures leave out, or are not sure of.
     warnings: list[str] = []
+    # These add up to the breakdown's `recording`.
+    recording: list[RecordedSize] | None = None
 
 
 class Finding(Struct, frozen=True):
@@ -175,7 +183,12 @@ class Revision(Struct, frozen=True):
     inferred: str | None
 
 
-class Hit(Struct, frozen=True):
+class CallName(Struct, frozen=True):
+    kind: str
+    name: str
+
+
+class Hit(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     thread_id: str
     ns: str
     checkpoint_id: str
@@ -186,6 +199,8 @@ class Hit(Struct, frozen=True):
     tool: str | None
     match: str
     excerpt: str
+    # In a recording, the call that first had the text.
+    call: CallName | None = None
 
 
 class Side(Struct, frozen=True):
@@ -235,13 +250,25 @@ class NodeStats(Struct, frozen=True):
     measured_calls: int = 0
 
 
-class Export(Struct, frozen=True):
+class Export(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     out: str
     secrets: int
     masked: int
+    # What was skipped.
+    warnings: list[str] = []
 
 
-class Compaction(Struct, frozen=True):
+class RecordingKept(Struct, frozen=True):
+    calls: int
+    calls_kept: int
+    # Of all the recording's tables but lgi_recording.
+    rows: int
+    rows_kept: int
+    bytes: int
+    bytes_kept: int
+
+
+class Compaction(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     threads: int
     threads_kept: int
     checkpoints: int
@@ -255,6 +282,7 @@ class Compaction(Struct, frozen=True):
     warnings: list[str]
     # The moment that an age was taken to mean.
     cutoff: str | None
+    recording: RecordingKept | None = None
 
 
 class Channel(Struct, frozen=True):

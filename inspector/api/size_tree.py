@@ -16,6 +16,7 @@ _SERIES_KEPT = 8
 _EXPLANATIONS = {
     "checkpoint bookkeeping": "Each checkpoint's id, channel names, and the versions that tell what runs next.",
     "metadata": "Each checkpoint's step and source, and whatever the run's config added.",
+    OVERHEADS["recording"]: "What the recorder adds to checkpoints. A value that several threads use is no thread's.",
     "free pages": "Left by deleted rows. SQLite reuses them, and VACUUM gives them back.",
     "write-ahead log": "The -wal file, less the pages that are only there, which count for what they hold.",
     "unreadable checkpoints": "Encrypted, pickled or damaged rows, whose channels cannot be told apart.",

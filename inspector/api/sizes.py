@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 
 from inspector.analysis.scan import Scan
 from inspector.analysis.size.scan import SizeScan
-from inspector.api.records import ChannelSize, NamespaceSize, NodeSize, PartSize, Sizes, ThreadSize
+from inspector.api.records import ChannelSize, NamespaceSize, NodeSize, PartSize, RecordedSize, Sizes, ThreadSize
 from inspector.api.source import Source
 from inspector.codec.value import Value
+from inspector.store.recorded import skipped_warning
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 
@@ -51,7 +52,9 @@ class Measurement(Scan):
 
     @property
     def warnings(self) -> list[str]:
-        return self._source.lacks("exact_sizes", "disk_usage") + [_CHANGED] * self.totals.changed_meanwhile
+        scan = self.totals
+        skipped = skipped_warning(scan.recording.skipped if scan.recording else 0)
+        return self._source.lacks("exact_sizes", "disk_usage") + [_CHANGED] * scan.changed_meanwhile + skipped
 
     def record(self) -> Sizes:
         scan = self.totals
@@ -66,4 +69,7 @@ class Measurement(Scan):
         breakdown = scan.breakdown() | ({"compression": -saved} if (saved := scan.total.compressed_away) else {})
         namespaces = [NamespaceSize(name, usage.bytes) for name, usage in scan.namespaces.items()]
         inside = (None if scan.thread_id is None else namespaces, self.parts, self.nodes)
-        return Sizes(scan.space.file_bytes, breakdown, channels, threads, *inside, self.warnings)
+        recorded = (
+            None if scan.recorded is None else [RecordedSize(*of, size) for of, size in scan.recorded.most_common()]
+        )
+        return Sizes(scan.space.file_bytes, breakdown, channels, threads, *inside, self.warnings, recorded)

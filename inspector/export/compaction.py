@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from xxhash import xxh3_128
 
+from inspector.export.recorded_retention import RecordingCompaction
 from inspector.export.retention import (
     Kept,
     Policy,
@@ -19,6 +20,8 @@ from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
+from inspector.store.recorded import skipped_warning
+from inspector.store.sqlite.recording_copy import RecordingCopy
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
 from inspector.support.new_file import new_file
@@ -43,6 +46,8 @@ class Report:
     file_bytes: int = 0
     out_bytes: int | None = None
     warnings: list[str] = field(default_factory=list)
+    # The counts for a recording's own tables.
+    recording: dict[str, int] | None = None
 
 
 class Compaction:
@@ -54,9 +59,10 @@ class Compaction:
         self._policy = policy
         self._progress = progress
         self._mark = self._store.mark()
-        self._ids = sorted(
-            {row.thread_id for row in self._store.threads()} | {o.thread_id for o in self._store.orphans()}
-        )
+        recording = self._store.recording
+        self._recorded = recording and RecordingCompaction(recording, policy)
+        self._saved = {row.thread_id for row in self._store.threads()} | {o.thread_id for o in self._store.orphans()}
+        self._ids = sorted(self._saved.union(recording.thread_ids() if recording else ()))
         self._selected = {thread_id for typed in only for thread_id in self._matching(typed)} if only else None
         self._fingerprints: dict[str, bytes] = {}
         self._doubts: list[str] = []
@@ -76,6 +82,10 @@ class Compaction:
         refuse_source(self._store, out)
         with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
             copy = self._store.copy_to(partial, other_tables=True)
+            if recorded := self._recorded:
+                recorded.copy = RecordingCopy(
+                    recorded.recording.info(), recorded.reach, self._store.cipher, partial, None
+                )
             lost = {key: why for batch in self._batches(fingerprint=True) for key, why in copy.add(batch).items()}
             copy.finish()
             excused = {key.thread_id for key in lost}
@@ -93,6 +103,9 @@ class Compaction:
         return self._finished()
 
     def _finished(self) -> Report:
+        if self._recorded:
+            self.report.recording = self._recorded.counts(self._store.other_tables())
+            self.report.warnings += skipped_warning(self._recorded.skipped)
         if self._deleted:
             self.report.warnings.append(
                 f"{count(len(self._deleted), 'thread')} deleted from the source meanwhile, and left out of the copy "
@@ -144,7 +157,8 @@ class Compaction:
             shared += link.shared_size
             key = Key(thread_id, link.ns, link.checkpoint_id)
             sizes[key] = sizes.get(key, 0) + link.size + link.metadata_size
-        if self._selected is None or thread_id in self._selected:
+        is_selected = self._selected is None or thread_id in self._selected
+        if is_selected:
             kept = kept_checkpoints(thread, self._policy) if thread else Kept(set(), set())
             needed = needed_orphans(thread, kept) if thread and orphans else ()
             orphans = [
@@ -152,7 +166,9 @@ class Compaction:
             ]
         else:
             kept = Kept(set(keys), set())
-        if thread is None and not orphans and not sizes:
+        if self._recorded:
+            self._recorded.add(thread_id, thread, kept.chosen | kept.needed if is_selected else None)
+        if thread is None and not orphans and not sizes and thread_id in self._saved:
             if "\N{REPLACEMENT CHARACTER}" in thread_id:  # its rows are there, but cannot be asked for
                 raise InspectorError(
                     f"The id of the thread '{thread_id}' is not valid text, so it cannot be copied. "

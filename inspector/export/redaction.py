@@ -1,10 +1,14 @@
 """Masking secrets and named fields in every copy: in the state, writes, Sends, metadata and inside longer texts."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+import msgspec
 from xxhash import xxh3_128_digest
 
+from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.analysis.provenance.tracking import Tracker
 from inspector.analysis.secrets.detection import MASK, Secret
 from inspector.analysis.secrets.spellings import spellings
@@ -13,13 +17,14 @@ from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
 from inspector.codec.rewriting import FieldFilter, Rewriter
 from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Fields, Items, Opaque, Scalar, Value
+from inspector.export.recorded_paths import EVERY, PLACES, matching, other_versions, recorded_at
 from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
+from inspector.store.sqlite.recording_copy import CannotMask
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.paths import Path, format_path
 
-EVERY = "*"
 # A shorter text turns up inside others by chance, so it is masked only where it is a whole value.
 _SHORTEST_INSIDE = 4
 _NOT_A_VALUE = b"\xc1"  # neither msgpack nor JSON
@@ -45,26 +50,45 @@ _MAY_BE_A_SET = re.compile(rb"[sS]et|Map")
 _TYPE_NAME_WITHIN = 120
 # Early savers end a channel's version with the MD5 of its value, which would confirm a guess.
 _HASH_IN_A_VERSION = re.compile(rb"(?<=\d{32}\.)[0-9a-f]{32}")
+# The values that the recorder composes, and which of their fields may change. Node names stay, as they do elsewhere.
+_OWN_RECORDS: dict[str, FieldFilter | None] = {
+    "command": None,
+    "dropped_keys": None,
+    "error": None,
+    "graph": lambda name, _: name != "shape",
+    "process": lambda name, _: name != "versions",
+}
 
 
 class Redaction:
     """With `strict`, a row that cannot be looked into is refused. Reports only label such a row."""
 
-    def __init__(self, thread: Thread, secrets: Sequence[Secret], paths: Sequence[Path], strict: bool) -> None:
+    def __init__(
+        self,
+        thread: Thread,
+        recorded: RecordedValues | None,
+        secrets: Sequence[Secret],
+        paths: Sequence[Path],
+        strict: bool,
+    ) -> None:
         self._strict = strict
         self._secrets = {secret.text for secret in secrets}
         self._texts: set[str] = set()
         self._others: set[tuple[str | None, bytes]] = set()
+        # The same numbers in other encodings.
+        self._twins: set[tuple[str | None, bytes]] = set()
         # The keys and set members under the paths, which are numbered wherever they stand. Each is a text or a digest.
         self._distinct: set[str | bytes] = set()
         self._numbers: dict[str | bytes, int] = {}
         for path in paths:
-            self._gather(thread, path)
+            self._gather(thread, recorded, path)
         self.count = len(self._secrets | self._texts) + len(self._others)
+        self._others |= self._twins
         inside = {text for text in self._texts if len(text) >= _SHORTEST_INSIDE} | self._secrets
         self._inside = sorted({spelled for text in inside for spelled in spellings(text)}, key=len, reverse=True)
         self._nodes = set(_nodes_sent_to(thread))
         self._rewriter = _SetAwareRewriter(self)
+        self._of_texts = Rewriter(_TextMasks(self))
 
     def text(self, text: str, name: str | None, is_member: bool = False) -> str:
         kept = self._nodes if name in _AROUND_A_SENDS_NODE else _STRUCTURAL.get(name or "", ())
@@ -104,14 +128,33 @@ class Redaction:
             masked = self._rewritten(column, channel, value)
         except (*DAMAGE, RecursionError) as error:
             if self._strict:
-                raise InspectorError(
-                    f"A row of this thread cannot be looked into, so it cannot be redacted: {error}. "
-                    "Export .json or .html, which show such a row only as a label."
-                ) from None
+                raise _refusal(error) from None
             if isinstance(value.shape, Opaque) and value.shape.type_name == ENCRYPTED:
                 return blob
             # A report would show the row's sound parts, or a dump of its bytes.
             masked = _NOT_A_VALUE.ljust(len(blob), b"\0")
+        return encrypt_with_environment_key(masked) if tag and "+" in tag else masked
+
+    def recorded(self, use: str, tag: str | None, blob: bytes) -> bytes:
+        """A value of a recording. One that is damaged is left out, since no step needs it."""
+        stop_if_cancelled()
+        value = read_blob(tag, blob)
+        if not isinstance(value, Encoded) and isinstance(shape := value.shape, Opaque) and shape.type_name == ENCRYPTED:
+            if self._strict:
+                raise _refusal(f"{ENCRYPTED}; {shape.reason}")
+            return blob
+        try:
+            if isinstance(value, Encoded) and use in _OWN_RECORDS:
+                if not value.has_parts:
+                    raise CannotMask
+                fields = _OWN_RECORDS[use]
+                masked = self._of_texts.rewrite_fields(value, fields) if fields else self._of_texts.rewrite(value)
+            elif isinstance(value, Encoded):
+                masked = self._rewriter.rewrite(value)
+            else:
+                masked = self._rewritten(use, use, value)
+        except (*DAMAGE, RecursionError):
+            raise CannotMask from None
         return encrypt_with_environment_key(masked) if tag and "+" in tag else masked
 
     def _rewritten(self, column: str, channel: str, value: Value) -> bytes:
@@ -146,29 +189,26 @@ class Redaction:
                 text = text.replace(hidden, MASK)
         return text
 
-    def _gather(self, thread: Thread, path: Path) -> None:
-        """Everything that the path ever held, at any step and in any subgraph, or that a task or the input gave it."""
+    def _gather(self, thread: Thread, recorded: RecordedValues | None, path: Path) -> None:
+        """A channel comes before a place of the recording that has the same name."""
+        if not path or not isinstance(path[0], str):
+            raise InspectorError(
+                "A path to redact starts with a channel, such as profile.email or messages[*].content."
+            )
         seen: set[bytes] = set()
-        tracker = _tracker(thread, path)
-        for key in thread.oldest_first():
-            stop_if_cancelled()
-            values = thread.state(key).values
-            given = thread.checkpoint(key).body.channels.get(START)
-            written = [{write.channel: write.value} for write in thread.writes(key)]
-            if tracker:
-                found = [entry.value for entry in [tracker.find(values)] if entry]
-            else:
-                holders = [values, given.fields if given and not given.is_text else {}, *written]
-                found = [
-                    value
-                    for holder in holders
-                    if path[0] in holder
-                    for value in _matching(holder[str(path[0])], path[1:])
-                ]
-            for value in found:
-                self._add(
-                    value, next(part for part in reversed(path) if isinstance(part, str) and part != EVERY), seen, False
-                )
+        name = next(part for part in reversed(path) if isinstance(part, str) and part != EVERY)
+        may_be_recorded = recorded is not None and path[0] in PLACES
+        # Of the messages that the path leads through or to.
+        ids: set[str] | None = set() if recorded else None
+        try:
+            for value in _ever_held(thread, path, ids):
+                self._add(value, name, seen, False)
+        except InspectorError:  # an index that the last step lacks
+            if not may_be_recorded:
+                raise
+        if recorded:
+            for value in other_versions(recorded, ids or set(), path[2:]) if seen else recorded_at(recorded, path):
+                self._add(value, name, seen, False)
         if not seen:
             raise InspectorError(
                 f"No step of '{thread.id}' has {format_path(path)}, so nothing would be masked. Check the path."
@@ -188,9 +228,10 @@ class Redaction:
             ):
                 self._texts |= {text} - {""}
             if text and (shape.type_name or not isinstance(shape.value, str)):  # a small number only under its own name
-                self._others.add(
-                    (None if shape.type_name or len(text) > _SHORTEST_NUMBER_INSIDE else name, value.digest)
-                )
+                under = None if shape.type_name or len(text) > _SHORTEST_NUMBER_INSIDE else name
+                self._others.add((under, value.digest))
+                if not shape.type_name:  # the config and the metadata are JSON, where the state is msgpack
+                    self._twins.update((under, digest) for digest in _digests_of(shape.value))
         else:
             is_in_message = is_in_message or role_of(value) is not None
             for item in value.items:
@@ -224,6 +265,16 @@ class _MemberMasks:
         return self._redaction.whole(value, name, is_member=True)
 
 
+class _TextMasks(_MemberMasks):
+    """For the recorder's own records, whose numbers are lines and process ids."""
+
+    def text(self, text: str, name: str | None) -> str:
+        return self._redaction.text(text, None)
+
+    def whole(self, value: Value, name: str | None) -> None:
+        return None
+
+
 class _SetAwareRewriter(Rewriter):
     def __init__(self, redaction: Redaction) -> None:
         super().__init__(redaction)
@@ -231,6 +282,19 @@ class _SetAwareRewriter(Rewriter):
 
     def rewrite(self, value: Encoded, name: str | None = None) -> bytes:
         return self._of_sets.rewrite(value, name) if _is_set(value) else super().rewrite(value, name)
+
+
+def _refusal(why: object) -> InspectorError:
+    return InspectorError(
+        f"A row of this thread cannot be looked into, so it cannot be redacted: {why}. "
+        "Export .json or .html, which show such a row only as a label."
+    )
+
+
+def _digests_of(number: object) -> Iterator[bytes]:
+    yield xxh3_128_digest(json.dumps(number).encode())
+    with suppress(OverflowError):
+        yield xxh3_128_digest(msgspec.msgpack.encode(number))
 
 
 def _is_set(value: Encoded) -> bool:
@@ -248,29 +312,33 @@ def _nodes_sent_to(thread: Thread) -> Iterator[str]:
         yield from filter(None, (send.text_field("node") for send in sends))
 
 
-def _tracker(thread: Thread, path: Path) -> Tracker | None:
-    """An index means that item as it is at the head, wherever it was before."""
-    if not path or not isinstance(path[0], str):
-        raise InspectorError("A path to redact starts with a channel, such as profile.email or messages[*].content.")
-    return (
-        Tracker.latest(thread, thread.head(), path)
-        if EVERY not in path and any(isinstance(p, int) for p in path)
-        else None
-    )
+def _ever_held(thread: Thread, path: Path, message_ids: set[str] | None) -> Iterator[Value]:
+    """Everything that the path ever held, at any step and in any subgraph, or that a task or the input gave it.
 
-
-def _matching(value: Value, path: Path) -> Iterator[Value]:
-    if not path:
-        yield value
-    elif not value.is_text:
-        part, items, fields = path[0], value.items, value.fields
-        if part == EVERY:
-            inner = [*items, *fields.values()]
-        elif isinstance(part, int) and items:
-            inner = items[part : part + 1 or None]
+    An index means that item as it is at the head, wherever it was before.
+    """
+    has_index = EVERY not in path and any(isinstance(part, int) for part in path)
+    tracker = Tracker.latest(thread, thread.head(), path) if has_index else None
+    channel, met = str(path[0]), set()
+    for key in thread.oldest_first():
+        stop_if_cancelled()
+        values = thread.state(key).values
+        given = thread.checkpoint(key).body.channels.get(START)
+        written = [{write.channel: write.value} for write in thread.writes(key)]
+        if tracker:
+            yield from (entry.value for entry in [tracker.find(values)] if entry)
+            holders = [values] if key == thread.head() else []
         else:
-            inner = [fields[str(part)]] if str(part) in fields else []
-        yield from (found for each in inner for found in _matching(each, path[1:]))
+            holders = [values, given.fields if given and not given.is_text else {}, *written]
+        for held in (holder[channel] for holder in holders if channel in holder):
+            for item in matching(held, path[1:2]):
+                if item.digest in met:  # a list is stored again at every step
+                    continue
+                met.add(item.digest)
+                yield from () if tracker else matching(item, path[2:])
+                if message_ids is not None and not item.is_text:
+                    messages = item.items if len(path) == 1 else [item]
+                    message_ids.update(filter(None, (each.text_field("id") for each in messages if role_of(each))))
 
 
 def _is_data(channel: str, value: Value) -> bool:

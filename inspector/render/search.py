@@ -1,5 +1,7 @@
 """Where a text was found, as an entry."""
 
+from rich.text import Text
+
 from inspector.api.search import HitView
 from inspector.history.task import tool_title
 from inspector.render.entries import INDENT, Entry
@@ -7,6 +9,7 @@ from inspector.render.steps import counted, step_label
 from inspector.render.text import line, width_of
 from inspector.support.paths import format_path
 
+# The path of what a recording adds starts with its place.
 _PLACES = {"state": "", "input": "input ", "send": "Send ", "write": "write ", "metadata": "metadata "}
 
 
@@ -19,15 +22,23 @@ def hit_entry(found: HitView, number: int, with_thread: bool, width: int) -> Ent
     label = line(
         (f"{hit.key.thread_id[:60]}  " if with_thread else "", "strong"),
         step_label(hit.graph, hit.step),
-        (f"  {_PLACES[hit.where]}", "dim"),
+        (f"  {_PLACES.get(hit.where, '')}", "dim"),
         (format_path(hit.path)[:200], "key"),
     )
     place = (hit.key, hit.path if hit.where == "state" else ())
     return Entry(
         number,
         label,
-        note=line((tool_title(hit.tool) if hit.tool else counted(hit.nodes), "node")),
+        note=_who(found),
         children=lambda: [excerpt],
         starts_open=True,
         place=place,
     )
+
+
+def _who(found: HitView) -> Text:
+    hit = found.hit
+    if hit.call is None:
+        return line((tool_title(hit.tool) if hit.tool else counted(hit.nodes), "node"))
+    name = tool_title(hit.call.name) if hit.call.kind == "tool" else hit.call.name
+    return line((name[:60], "strong"), (" in " if hit.nodes else "", "dim"), (counted(hit.nodes), "node"))

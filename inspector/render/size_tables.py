@@ -7,7 +7,7 @@ from rich.text import Text
 
 from inspector.analysis.size.parts import part_detail
 from inspector.analysis.size.scan import OVERHEADS
-from inspector.analysis.size.tree import CHANNEL_NOTES, SizeNode
+from inspector.analysis.size.tree import CHANNEL_NOTES, SizeNode, recorded_shares
 from inspector.api.sizes import Measurement
 from inspector.render.sizes import are_compressed, largest_first, percent, size_heading, size_line
 from inspector.render.text import line
@@ -61,6 +61,7 @@ def _tables(measurement: Measurement) -> dict[str, list[SizeNode]]:
         "by channel, with its writes": [
             SizeNode.of(name, usage, detail=CHANNEL_NOTES.get(name, "")) for name, usage in scan.total.channels.items()
         ],
+        "in the recording's tables": recorded_shares(scan.recorded or {}),
         "by thread": [SizeNode.of(size.thread_id, size) for size in scan.threads if scan.thread_id is None],
         "by graph": [
             SizeNode(ns or "root graph", usage.bytes)

@@ -3,7 +3,12 @@
 A field whose name ends in `_value` is an id for `Recording.value`, so that nothing large is read until it is shown.
 """
 
+from collections.abc import Iterator, Sequence
+
 from msgspec import Struct
+from msgspec.structs import astuple
+
+from inspector.support.units import count
 
 # The outcome of an invocation that stands for a replay, of which only the checkpoints are known.
 REPLAYED = "replayed"
@@ -78,3 +83,49 @@ class Tally(Struct, frozen=True):
     failed_runs: int
     model_calls: int
     tool_calls: int
+
+
+class RecordedThread(Struct, frozen=True):
+    thread_id: str
+    name: str
+    number: int
+    program_thread_id: str | None
+    saver: str | None
+
+
+Row = RecordedThread | Invocation | Attempt | RecordedCall
+
+
+class RecordedRows(Struct, frozen=True):
+    """Of one thread, oldest first."""
+
+    thread_id: str
+    threads: list[RecordedThread]
+    invocations: list[Invocation]
+    attempts: list[Attempt]
+    calls: list[RecordedCall]
+    # How many could not be read.
+    skipped: int = 0
+
+    @property
+    def tables(self) -> dict[str, Sequence[Row]]:
+        rows = (self.threads, self.invocations, self.attempts, self.calls)
+        return dict(zip(("lgi_threads", "lgi_invocations", "lgi_attempts", "lgi_calls"), rows, strict=True))
+
+    def values(self) -> Iterator[tuple[int, str]]:
+        """The id in each `_value` column, with the rest of that column's name."""
+        for rows in self.tables.values():
+            columns = [name for name in rows[0].__struct_fields__ if name.endswith("_value")] if rows else []
+            for column in columns:
+                use = column.removesuffix("_value")
+                yield from ((value_id, use) for row in rows if (value_id := getattr(row, column)) is not None)
+
+
+def text_bytes(row: Row) -> int:
+    """As `Store.other_tables` counts a row: numbers go with the page overhead."""
+    return sum(len(cell.encode(errors="replace")) for cell in astuple(row) if isinstance(cell, str))
+
+
+def skipped_warning(rows: int) -> list[str]:
+    was = "was" if rows == 1 else "were"
+    return [f"{count(rows, 'row')} of the recording {was} damaged or missing, and {was} skipped."] if rows else []

@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Protocol
 
 from inspector.codec.blobs import CannotDecrypt
@@ -78,29 +78,42 @@ class SqliteWriter:
             )
 
     def _rewritten(self, column: str, tag: str | None, blob: bytes | None) -> bytes | None:
-        """Blobs are rewritten on their way, so that their old bytes never touch the new file."""
         if self._rewrite is None or not blob:
             return blob
-        cipher = self._original.cipher
-        if cipher is not ENVIRONMENT_CIPHER and isinstance(tag, str) and "+" in tag:  # `rewrite` lacks this key
-            inner_tag, _, name = tag.partition("+")
-            try:
-                plain = cipher.decrypt(name, blob)
-            except CannotDecrypt:
-                return self._rewrite(column, tag, blob)
-            new_name, encrypted = cipher.encrypt(self._rewrite(column, inner_tag, plain) if plain else plain)
-            if new_name == name:
-                return encrypted
-        return self._rewrite(column, tag, blob)
+        return rewritten(self._original.cipher, self._rewrite, column, tag, blob)
 
-    @contextmanager
-    def _writing(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path)) as new, new:
-                new.execute("PRAGMA trusted_schema = OFF")
-                yield new
-        except sqlite3.Error as error:
-            raise self._explained(error) from None
+    def _writing(self) -> AbstractContextManager[sqlite3.Connection]:
+        return writing(self._path, self._explained)
 
     def _explained(self, error: sqlite3.Error) -> InspectorError:
-        return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")
+        return _not_written(error)
+
+
+def rewritten(cipher: Cipher, rewrite: Rewrite, column: str, tag: str | None, blob: bytes) -> bytes:
+    """Blobs are rewritten on their way, so that their old bytes never touch the new file."""
+    if cipher is not ENVIRONMENT_CIPHER and isinstance(tag, str) and "+" in tag:  # `rewrite` lacks this key
+        inner_tag, _, name = tag.partition("+")
+        try:
+            plain = cipher.decrypt(name, blob)
+        except CannotDecrypt:
+            return rewrite(column, tag, blob)
+        new_name, encrypted = cipher.encrypt(rewrite(column, inner_tag, plain) if plain else plain)
+        if new_name == name:
+            return encrypted
+    return rewrite(column, tag, blob)
+
+
+def _not_written(error: sqlite3.Error) -> InspectorError:
+    return InspectorError(f"The new file could not be written ({error}). Free some space, or choose another disk.")
+
+
+@contextmanager
+def writing(
+    path: str, explained: Callable[[sqlite3.Error], InspectorError] = _not_written
+) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path)) as new, new:
+            new.execute("PRAGMA trusted_schema = OFF")
+            yield new
+    except sqlite3.Error as error:
+        raise explained(error) from None

@@ -29,6 +29,9 @@ class Clues(Struct):
     may_have_stopped: bool = False
     may_have_errors: bool = False
     may_hold_a_secret: bool = False
+    # In a recording's own tables: a place that holds a secret, such as `prompt`, and how many rows are damaged.
+    recorded_secret: str | None = None
+    damaged_recorded_rows: int = 0
     # Some checkpoint does not follow the one before it: there is a fork or a gap.
     may_have_forks: bool = False
     has_delta_channels: bool = False

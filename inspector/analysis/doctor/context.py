@@ -9,6 +9,7 @@ from inspector.analysis.diff.comparison import writers_of
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.stops import Stop, stops_at
 from inspector.analysis.finding import Finding, Severity
+from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.analysis.secrets.detection import masked, secrets_in
 from inspector.analysis.secrets.spellings import spellings
 from inspector.codec.channels import START
@@ -43,7 +44,8 @@ class RuleContext:
         self.is_a_replay = bool(clues.endings) and clues.endings[-1].outcome == REPLAYED
         self.advice = database.store.advice
         # Sought whichever rules run, since no finding may print one.
-        self.secrets = list(secrets_in(thread)) if clues.may_hold_a_secret else []
+        recorded = RecordedValues.of(database.store.recording, thread) if clues.recorded_secret else None
+        self.secrets = list(secrets_in(thread, recorded)) if clues.may_hold_a_secret or recorded else []
         self._hidden = {text for secret in self.secrets for text in spellings(secret.text)}
 
     @cached_property

@@ -13,7 +13,7 @@ from inspector.analysis.doctor.rules import RULES
 from inspector.analysis.doctor.value_scanner import ValueScanner
 from inspector.analysis.finding import Finding
 from inspector.analysis.scan import Scan
-from inspector.analysis.secrets.detection import may_hold_a_secret
+from inspector.analysis.secrets.detection import may_hold_a_secret, recorded_suspects
 from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.history.ending import endings_of
@@ -61,6 +61,11 @@ class Doctor(Scan):
         for suspects in self._screened_writes():
             with_secrets.update(suspects)
             yield 0
+        suspected: dict[str, tuple[str | None, int]] = {}
+        for thread_id, place, damaged in recorded_suspects(recording, only) if recording else ():
+            if place or damaged:
+                suspected[thread_id] = place, damaged
+            yield 0
         self._total_bytes, next_report = store.space().page_bytes, 0
         rules = list(self._rules.values())
         scanner, screens = ValueScanner(rules), [(rule, rule.screen) for rule in overriding(rules, Rule.screen)]
@@ -78,6 +83,8 @@ class Doctor(Scan):
             if thread_id in stopped_short:
                 stopped_short.remove(thread_id)
                 clues.endings = endings_of(recording, thread_id)
+            if suspected:
+                clues.recorded_secret, clues.damaged_recorded_rows = suspected.pop(thread_id, (None, 0))
             reader = _RowReader(self._database, clues, scanner)
             for checkpoint in checkpoints:
                 reader.see(checkpoint)
@@ -96,8 +103,9 @@ class Doctor(Scan):
                 yield from self._examine_all(waiting)
                 waiting, examined_at = [], self._bytes_read
         yield from self._examine_all(waiting)
-        for thread_id in dict.fromkeys([*orphans, *sorted(stopped_short)]):
+        for thread_id in dict.fromkeys([*orphans, *sorted(stopped_short), *suspected]):
             clues = Clues(thread_id, orphans.get(thread_id, ()), endings=endings_of(recording, thread_id))
+            clues.recorded_secret = suspected.get(thread_id, (None, 0))[0]
             self.each += (finding for rule in rules for finding in rule.check_absent(clues))
         self.each += (finding for rule in rules for finding in rule.check_database(store))
         yield 1

@@ -25,9 +25,14 @@ _LABELLED = (1, "value", "Value")
 _NOTHING = Scalar(None)
 
 
+class CallName(NamedTuple):
+    kind: str
+    name: str
+
+
 class Leaf(NamedTuple):
     key: Key
-    # `state`, `input`, `send`, `write` or `metadata`.
+    # `state`, `input`, `send`, `write` or `metadata`. In a recording's tables, the start of the path.
     where: str
     path: Path
     value: Value
@@ -40,6 +45,7 @@ class Leaf(NamedTuple):
     tool: str | None = None
     # The texts beside it that may name it, as in ("x-api-key", value), {"name": "API_KEY", "value": value} or a flag.
     labels: tuple[str, ...] = ()
+    call: CallName | None = None
 
 
 def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
@@ -53,23 +59,23 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
         for change in diff_fields(before, after):
             if change.after is not None and change.op != "moved":
                 labels = _labels_at(after, change.path, change.after)
-                yield from _leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
+                yield from leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
     for key in keys:
         stop_if_cancelled()
         outline = thread.outline(key)
         if START in outline.sizes:
-            yield from _leaves(Leaf(key, "input", (START,), thread.checkpoint(key).body.channels[START]), screen)
+            yield from leaves(Leaf(key, "input", (START,), thread.checkpoint(key).body.channels[START]), screen)
         for index, send in enumerate(sends_of(thread.checkpoint(key)) if outline.sends else ()):
-            yield from _leaves(Leaf(key, "send", (SENDS, index), send), screen)
+            yield from leaves(Leaf(key, "send", (SENDS, index), send), screen)
         for write in thread.writes(key):
             for leaf in (
-                () if is_routing(write.channel) else _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+                () if is_routing(write.channel) else leaves(Leaf(key, "write", (write.channel,), write.value), screen)
             ):
                 task = next(task for task in thread.snapshot(key).tasks if task.id == write.task_id)
                 yield leaf._replace(node=task.name, tool=task.tool)
-        yield from _leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
+        yield from leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
     for key, write in thread.orphaned_writes():
-        yield from _leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+        yield from leaves(Leaf(key, "write", (write.channel,), write.value), screen)
 
 
 def may_matter(thread: Thread, screen: Screen) -> bool:
@@ -95,7 +101,7 @@ def may_matter(thread: Thread, screen: Screen) -> bool:
     return screen(b"\0".join(stored))
 
 
-def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
+def leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     value = at.value
     # A field's name, or its holder's, may be what matters, and neither is among the field's own bytes.
     if isinstance(value, Encoded) and not screen(bytes(value.raw)):
@@ -117,8 +123,8 @@ def _leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     is_in_message = at.is_in_message or role_of(value) is not None
     for name, part in parts:
         labels = _labels_of(shape, name) or (at.labels if isinstance(shape, Items) and len(parts) == 1 else ())
-        inner = Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, labels=labels)
-        yield from _leaves(inner, screen)
+        inner = Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, None, labels, at.call)
+        yield from leaves(inner, screen)
 
 
 def _labels_at(values: Mapping[str, Value], path: Path, value: Value) -> tuple[str, ...]:

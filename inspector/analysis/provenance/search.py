@@ -3,19 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.analysis.diff.comparison import writers_of
-from inspector.analysis.provenance.appearances import Leaf, first_appearances, may_matter
+from inspector.analysis.provenance.appearances import CallName, Leaf, first_appearances, leaves, may_matter
+from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.codec.channels import ERROR
 from inspector.codec.value import Scalar, Value
+from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import Path
+
+if TYPE_CHECKING:
+    from inspector.store.sqlite.recording import Recording
 
 _CONTEXT = 60
 _PATIENCE_SECONDS = 5
@@ -41,6 +47,7 @@ class Hit(Struct, frozen=True):
     # What to call the subgraph, and the tool whose task made the write.
     graph: str = ""
     tool: str | None = None
+    call: CallName | None = None
 
 
 class Query:
@@ -88,9 +95,10 @@ class Query:
             ) from None
 
 
-def search(threads: Iterable[Thread], query: Query) -> Iterator[Hit | None]:
+def search(threads: Iterable[Thread], query: Query, recorded: "RecordedSearch | None" = None) -> Iterator[Hit | None]:
     """One hit for each distinct matching value of a thread. None marks the end of a thread, for showing progress."""
     for thread in threads:
+        in_calls = recorded.hits(thread.id, thread) if recorded else {}
         # Each matching text, and the channels it was reported in.
         seen: dict[int, set[object]] = {}
         is_ruled_out = query.can_screen and not may_matter(thread, query.may_be_in)
@@ -109,9 +117,58 @@ def search(threads: Iterable[Thread], query: Query) -> Iterator[Hit | None]:
                 if excerpt or (before and hash(before) in seen):  # an edit of a reported text is in a write row too
                     seen.setdefault(mark, set()).update(leaf.path[:1])
                 if excerpt:
-                    yield _hit(thread, leaf, excerpt)
+                    yield _with_call(_hit(thread, leaf, excerpt), in_calls.get(mark))
                     break
+        yield from (hit for mark, hit in in_calls.items() if mark not in seen)
         yield None
+
+
+class RecordedSearch:
+    """In a recording's own tables. A value is read once for a thread, and not again if it had no match."""
+
+    def __init__(self, recording: "Recording", query: Query) -> None:
+        self._recording, self._query = recording, query
+        self._unsearched = set(recording.thread_ids())
+        self._no_match: set[int] = set()
+        self.skipped = 0
+
+    def hits(self, thread_id: str, thread: Thread | None) -> dict[int, Hit]:
+        """By a hash of the text."""
+        self._unsearched.discard(thread_id)
+        recorded, found = RecordedValues(self._recording, thread_id, thread), dict[int, Hit]()
+        for root in recorded.roots(but=self._no_match):
+            for mark, leaf, text in self._texts(root):
+                if mark not in found and (excerpt := _new_match(self._query, text, None)):
+                    found[mark] = _hit(thread, leaf, excerpt)
+        self._no_match.update(() if found else recorded.ids)
+        self.skipped += recorded.skipped
+        return found
+
+    def without_checkpoints(self) -> Iterator[Hit]:
+        """Once every thread that has a checkpoint has been searched."""
+        for thread_id in sorted(self._unsearched):
+            yield from self.hits(thread_id, None).values()
+
+    def _texts(self, root: Leaf) -> Iterator[tuple[int, Leaf, str]]:
+        if root.where == "error":
+            # One error is stored for its call, its task and its run, each time with more frames.
+            mark = hash((root.value.text_field("type"), root.value.text_field("message")))
+            for name, where in (("message", "error"), ("traceback", "traceback")):
+                if text := root.value.text_field(name):
+                    yield mark, root._replace(where=where, path=("error", name)), text
+        elif root.where != "command":  # it is every thread's
+            for leaf in leaves(root, self._query.may_be_in):
+                if (text := _text_of(leaf.value)) is not None:
+                    yield hash(text), leaf, text
+                for depth, part in enumerate(() if leaf.is_in_message else leaf.path[1:], 2):
+                    if isinstance(part, str):
+                        yield hash(part), leaf._replace(path=leaf.path[:depth]), part
+
+
+def _with_call(hit: Hit, recorded: Hit | None) -> Hit:
+    """A text that a node saved is one hit, which also names the call that gave it to the node."""
+    gave_it = recorded and recorded.where in ("reply", "result") and set(recorded.nodes) & set(hit.nodes)
+    return replace(hit, call=recorded.call) if recorded and gave_it else hit
 
 
 def _text_of(value: Value | None) -> str | None:
@@ -131,7 +188,11 @@ def _new_match(query: Query, text: str, before: object) -> tuple[str, str, str] 
     return None
 
 
-def _hit(thread: Thread, leaf: Leaf, excerpt: tuple[str, str, str]) -> Hit:
+def _hit(thread: Thread | None, leaf: Leaf, excerpt: tuple[str, str, str]) -> Hit:
+    tool = leaf.call.name if leaf.call and leaf.call.kind == "tool" else leaf.tool
+    if thread is None:
+        nodes = [leaf.node] if leaf.node else []
+        return Hit(leaf.key, None, leaf.where, leaf.path, nodes, excerpt, without_ids(leaf.key.ns), tool, leaf.call)
     step = thread.outline(leaf.key).step if leaf.key in thread else None
     nodes = (
         [leaf.node]
@@ -141,4 +202,4 @@ def _hit(thread: Thread, leaf: Leaf, excerpt: tuple[str, str, str]) -> Hit:
         else []
     )
     graph = graph_name(thread, leaf.key.ns)
-    return Hit(leaf.key, step, leaf.where, leaf.path, list(dict.fromkeys(nodes)), excerpt, graph, leaf.tool)
+    return Hit(leaf.key, step, leaf.where, leaf.path, list(dict.fromkeys(nodes)), excerpt, graph, tool, leaf.call)

@@ -1,10 +1,12 @@
 """Finding the credentials that a thread holds."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
-from inspector.analysis.provenance.appearances import Leaf, first_appearances
+from inspector.analysis.provenance.appearances import Leaf, first_appearances, leaves
+from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.codec.value import Opaque, Scalar
 from inspector.history.thread import Thread
 from inspector.inprocess.cookies import SESSION_NAMES, is_session, looks_random, sessions_in_header
@@ -21,7 +23,10 @@ from inspector.inprocess.credentials import (
     secrets_in_text,
 )
 
-__all__ = ["MASK", "Secret", "masked", "may_hold_a_secret", "secrets_in", "secrets_in_text"]
+if TYPE_CHECKING:
+    from inspector.store.sqlite.recording import Recording
+
+__all__ = ["MASK", "Secret", "masked", "may_hold_a_secret", "recorded_suspects", "secrets_in", "secrets_in_text"]
 
 _NEEDLES = [*(word for _, needles, _ in SHAPES for word in needles), b"PWD=", b"connect.sid"]
 _RAREST_FIRST = b"=JKzxSVBPREYTIA.byorae "
@@ -58,6 +63,7 @@ _URL_PATTERN = re.compile(rb"://[^\s/@]{3,300}@")
 _LABEL = re.compile(r"[\w.-]+(?: [\w.-]+){0,2}")
 _ONE_WORD = re.compile(rf"{SCHEME}[!-~]+", re.IGNORECASE)
 _KEY_LIKE = re.compile(rf"{SCHEME}[\w.~+/=-]+", re.IGNORECASE)
+_SCHEMA_PARTS = frozenset({"properties", "required", "$defs"})
 _COOKIES = re.compile(r"cookie(?:s|[_ -]?jar|[_ -]?header)?$", re.IGNORECASE)
 
 
@@ -83,14 +89,39 @@ def may_hold_a_secret(stored: bytes) -> bool:
     return bool(ord("@") in stored and _URL_PATTERN.search(stored))
 
 
-def secrets_in(thread: Thread) -> Iterator[Secret]:
+def secrets_in(thread: Thread | None, recorded: RecordedValues | None = None) -> Iterator[Secret]:
     """Each distinct secret where it first appears, and again if it is also in the metadata."""
     seen: set[tuple[str, bool]] = set()
-    for leaf in first_appearances(thread, may_hold_a_secret):
-        for kind, text in _secrets_at(leaf):
-            if (text, leaf.where == "metadata") not in seen:
-                seen.add((text, leaf.where == "metadata"))
-                yield Secret(kind, text, leaf)
+    saved = first_appearances(thread, may_hold_a_secret) if thread else ()
+    roots = chain(recorded.roots(), recorded.command()) if recorded else ()
+    for secret in _secrets_among(chain(saved, _leaves_of(roots))):
+        if (mark := (secret.text, secret.leaf.where == "metadata")) not in seen:
+            seen.add(mark)
+            yield secret
+
+
+def recorded_suspects(recording: "Recording", only: str | None) -> Iterator[tuple[str, str | None, int]]:
+    """Each thread, a place in the recording's own tables that holds a secret, and how many of its rows are damaged.
+
+    Tools and settings nearly always pass the quick screen, so values are looked into, and once for all the threads.
+    """
+    clean: set[int] = set()
+    in_command: list[Secret] | None = None
+    for thread_id in recording.thread_ids() if only is None else [only]:
+        recorded = RecordedValues(recording, thread_id, None)
+        if in_command is None and recorded.rows.invocations:
+            in_command = list(_secrets_among(_leaves_of(recorded.command())))
+        found = list(_secrets_among(_leaves_of(recorded.roots(but=clean))))
+        clean.update(() if found or recorded.skipped else recorded.ids)
+        yield thread_id, next((secret.leaf.where for secret in (*found, *(in_command or ()))), None), recorded.skipped
+
+
+def _leaves_of(roots: Iterable[Leaf]) -> Iterator[Leaf]:
+    return (leaf for root in roots for leaf in leaves(root, may_hold_a_secret))
+
+
+def _secrets_among(found: Iterable[Leaf]) -> Iterator[Secret]:
+    return (Secret(kind, text, leaf) for leaf in found for kind, text in _secrets_at(leaf))
 
 
 def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
@@ -111,6 +142,8 @@ def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     if (shape.type_name or "").endswith(".SecretStr"):
         yield "a SecretStr, which is stored in clear", text
         return
+    if leaf.where in ("tools", "parameters") and not _SCHEMA_PARTS.isdisjoint(leaf.path):
+        return  # there, `password` names an argument
     name = credential_name(leaf.path) or ("" if flag else _credential_label(leaf, text))
     if name and could_be_one(name.lower(), text) and not PLACEHOLDER.fullmatch(text[:200]):
         yield f"a value named '{name}'", text

@@ -1,12 +1,14 @@
 """Where a database's bytes are: by kind, by channel and by thread."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis.scan import Scan
 from inspector.history.namespaces import without_ids
 from inspector.store.protocol import Store
+from inspector.store.sqlite.recording_usage import TABLES, Content, RecordingUsage
 from inspector.store.usage import Space, Usage
 
 # Each kind of byte that is not a channel's, and how it reads. With `channel_values` and `writes`, they make the file.
@@ -14,6 +16,7 @@ OVERHEADS = {
     "checkpoint_bookkeeping": "checkpoint bookkeeping",
     "unreadable": "unreadable checkpoints",
     "metadata": "metadata",
+    "recording": "the recording's tables",
     "other_tables": "other tables",
     "indexes_and_overhead": "indexes, keys and page overhead",
     "free_pages": "free pages",
@@ -48,6 +51,9 @@ class SizeScan(Scan):
         # Of one thread only. The runs of a subgraph count together, under its node names.
         self.namespaces: dict[str, Usage] = {}
         self.tables: dict[str, int] = {}
+        # Of a recording's own tables: the bytes in this scan's scope, and whose they are.
+        self.recorded: Counter[Content] | None = None
+        self.recording: RecordingUsage | None = None
         self.space = Space(0, 0, 0, 0)
         self.is_complete = False
         self.changed_meanwhile = False
@@ -58,9 +64,13 @@ class SizeScan(Scan):
         for batch in self._store.usage(self.thread_id):
             for piece in batch:
                 self._add(piece)
-            yield min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+            yield self._share_done
         if self.thread_id is None:
             self.tables = self._store.other_tables()
+        if recording := self._store.recording:
+            usage = RecordingUsage(recording)
+            yield from (self._share_done for _ in usage.scan())
+            self._add_recording(usage)
         if self._store.capabilities.disk_usage:
             self.space = self._store.space()
         elif self.thread_id is None:  # the rows are all there is, so bytes written meanwhile must not pass for overhead
@@ -70,15 +80,21 @@ class SizeScan(Scan):
         yield 1
 
     @property
+    def _share_done(self) -> float:
+        return min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
+
+    @property
     def repeated_bytes(self) -> int:
         return sum(channel.repeated_bytes for channel in self.total.channels.values())
 
     def breakdown(self) -> dict[str, int]:
         """Less `total.compressed_away`, it adds up to the file or, for one thread, to that thread on disk."""
         parts = parts_of(self.total)
+        if self.recorded is not None:
+            parts["recording"] = self.recorded.total()
         if self.thread_id is None:
             space, tables = self.space, sum(self.tables.values())
-            rest = space.page_bytes - space.free_bytes - self.total.disk_bytes - tables
+            rest = space.page_bytes - space.free_bytes - self.total.disk_bytes - tables - parts.get("recording", 0)
             parts["other_tables"] = tables
             parts["indexes_and_overhead"] = max(rest, 0) if self.is_complete else 0
             parts["free_pages"] = space.free_bytes
@@ -94,6 +110,16 @@ class SizeScan(Scan):
             known = sums.get(place)
             sums[place] = known.plus(*sizes) if known else ThreadSize(self.threads[place].thread_id, *sizes)
         return list(sums.values())
+
+    def _add_recording(self, usage: RecordingUsage) -> None:
+        self.recording, own = usage, dict(usage.by_thread)
+        if self.thread_id is None:
+            self.recorded = usage.whole({name: self.tables.pop(name) for name in TABLES if name in self.tables})
+        else:
+            self.recorded = +own.get(self.thread_id, Counter())
+            own = {self.thread_id: self.recorded}
+        self.threads[:] = [size.plus(own.pop(size.thread_id, Counter()).total(), 0, 0) for size in self.threads]
+        self.threads += (ThreadSize(thread_id, sizes.total(), 0, 0) for thread_id, sizes in own.items())
 
     def _add(self, piece: Usage) -> None:
         self.total.add(piece)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +20,7 @@ from inspector.analysis.size.scan import OVERHEADS, SizeScan, ThreadSize, parts_
 from inspector.codec.channels import SENDS, START
 from inspector.codec.value import Value
 from inspector.history.database import Database
+from inspector.store.sqlite.recording_usage import Content
 from inspector.store.usage import ChannelUsage, Usage
 from inspector.support.keys import Key
 from inspector.support.pacing import Pace
@@ -70,7 +71,9 @@ class SizeTree:
     def by_thread(self) -> Iterator[list[SizeNode]]:
         for scan in self._scanned():
             threads = [self._thread_share(size) for size in scan.threads]
-            yield [*threads, *self._file_overheads(scan)]
+            # What is left of the recording once each thread has had its own.
+            shared = scan.recorded - scan.recording.owned() if scan.recorded and scan.recording else None
+            yield [*threads, *_recording(shared, "what is no one thread's"), *self._file_overheads(scan)]
 
     def by_channel(self) -> Iterator[list[SizeNode]]:
         for scan in self._scanned():
@@ -80,7 +83,12 @@ class SizeTree:
                 )
                 for name, usage in scan.total.channels.items()
             ]
-            yield [*channels, *_overheads(parts_of(scan.total)), *self._file_overheads(scan)]
+            yield [
+                *channels,
+                *_overheads(parts_of(scan.total)),
+                *_recording(scan.recorded),
+                *self._file_overheads(scan),
+            ]
 
     def by_node(self) -> Iterator[list[SizeNode]]:
         """Write rows only: a checkpoint belongs to no one node."""
@@ -101,9 +109,10 @@ class SizeTree:
         for scan in _paced(SizeScan(self._database.store, thread_id)):
             groups = scan.namespaces
             if len(groups) == 1:
-                yield self._channels(next(iter(groups.values())))
+                shares = self._channels(next(iter(groups.values())))
             else:
-                yield [self._group_share(usage) for usage in groups.values()]
+                shares = [self._group_share(usage) for usage in groups.values()]
+            yield shares + _recording(scan.recorded)
 
     def channel(self, thread_id: str, group: str, name: str, usage: ChannelUsage) -> Iterator[list[SizeNode]]:
         inside = partial(self._writes, thread_id, group, name, None, usage.write_bytes)
@@ -265,6 +274,16 @@ def _overheads(parts: dict[str, int]) -> list[SizeNode]:
     return [
         SizeNode(OVERHEADS[name], size, is_overhead=True) for name, size in parts.items() if size and name in OVERHEADS
     ]
+
+
+def recorded_shares(sizes: Mapping[Content, int]) -> list[SizeNode]:
+    return [SizeNode(content.holds, size, detail=content.table) for content, size in sizes.items()]
+
+
+def _recording(sizes: Counter[Content] | None, detail: str = "prompts, replies, calls and errors") -> list[SizeNode]:
+    if not sizes:
+        return []
+    return [SizeNode(OVERHEADS["recording"], sizes.total(), 0, detail, True, lambda: iter([recorded_shares(sizes)]))]
 
 
 def _framing(size: int) -> list[SizeNode]:

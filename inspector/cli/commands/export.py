@@ -25,6 +25,8 @@ def command(db: str, thread: str, out: str, redact: bool, paths: tuple[str, ...]
     if as_json:
         print_json(result)
     warn(f"Wrote {out}" + (f", with {count(result.masked, 'value')} masked." if redact or paths else "."))
+    for warning in result.warnings:
+        warn(warning)
     if result.secrets and not (redact or paths):
         warn(
             f"It holds {count(result.secrets, 'value')} that may be a secret. Export with --redact before you share it."

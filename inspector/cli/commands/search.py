@@ -16,7 +16,7 @@ from inspector.cli.output.progress import Progress, warn
 def command(db: str, text: str, thread: str | None, regex: bool, match_case: bool, as_json: bool) -> None:
     """Find where a text first appeared, newest thread first."""
     with opened(db) as source, Progress(output_streams=True) as progress:
-        hits = filter(None, search(source, text, thread, regex, match_case, progress.count))
+        hits = filter(None, search(source, text, thread, regex, match_case, progress.count, warn))
         if as_json:
             print_json_list(hit.record() for hit in hits)
             return

@@ -22,6 +22,11 @@ def print_compaction(report: Compaction, out: str | None) -> None:
         text += f" {report.checkpoints_needed:,} of those kept are ancestors that later checkpoints are rebuilt from."
     if report.checkpoints_needed > report.checkpoints_kept / 2:
         text += " A DeltaChannel needs every step since its last snapshot; --keep-last 0 drops whole threads."
+    if recorded := report.recording:
+        text += (
+            f" Of the recording, {recorded.calls_kept:,} of {count(recorded.calls, 'recorded call')}: "
+            f"{format_size(recorded.bytes_kept)} in its tables, from {format_size(recorded.bytes)}."
+        )
     if report.out_bytes is None:
         text += " Nothing was written."
     else:

@@ -11,6 +11,7 @@ from inspector.store.protocol import Store
 from inspector.store.records import Rewrite
 from inspector.store.sqlite.file import primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
+from inspector.store.sqlite.recording_copy import OWN_NAMES
 from inspector.store.sqlite.schema import Table, quoted, table_names
 from inspector.store.writer import SqliteWriter
 from inspector.support.errors import InspectorError
@@ -33,12 +34,16 @@ class SqliteCopy(SqliteWriter):
     def __init__(self, store: Store, reader: Reader, path: str, other_tables: bool, rewrite: Rewrite | None) -> None:
         self._reader = reader
         ours = ["checkpoints", *(["writes"] if reader.schema.writes else [])]
-        self._others = [name for name in reader.read(table_names) if name not in ours] if other_tables else []
+        # A RecordingCopy writes those.
+        recorded = OWN_NAMES if reader.schema.recording_columns else ()
+        self._others = [name for name in reader.read(table_names) if other_tables and name not in (*ours, *recorded)]
         definitions = reader.rows("SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master WHERE sql NOT NULL")
         self._definitions = [
             row
             for row in definitions
-            if not row[1].startswith("sqlite_") and (other_tables or (row[2] in ours and row[3]))
+            if not row[1].startswith("sqlite_")
+            and row[1] not in recorded
+            and (other_tables or (row[2] in ours and row[3]))
         ]
         self._columns = {name: self._column_list(name) for name in (*ours, *self._others)}
         super().__init__(store, path, rewrite)

@@ -2,19 +2,30 @@
 
 import os
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from contextlib import suppress
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from inspector.codec.blobs import read_blob, unreadable
+from inspector.codec.blobs import Decrypt, read_blob, unreadable
 from inspector.codec.value import Value
 from inspector.inprocess.recording.format import INCOMPLETE_SUFFIX, LIST
-from inspector.store.recorded import Attempt, Invocation, RecordedCall, RecordingInfo, Tally
+from inspector.store.recorded import (
+    Attempt,
+    Invocation,
+    RecordedCall,
+    RecordedRows,
+    RecordedThread,
+    RecordingInfo,
+    Tally,
+)
 from inspector.store.sqlite.reader import DamagedPages, Reader
+from inspector.store.sqlite.recorded_values import Reach, listed_ids
 
 S = TypeVar("S", bound=msgspec.Struct)
 _DEEPEST_LIST = 32
 MOST_MESSAGES = 1_000_000
+_THREADS_TABLES = ("lgi_threads", "lgi_invocations", "lgi_attempts", "lgi_calls")
 
 
 class Rows(NamedTuple, Generic[S]):
@@ -47,6 +58,36 @@ class Recording:
 
     def calls(self, thread_id: str | None) -> Rows[RecordedCall]:
         return self._rows(RecordedCall, "lgi_calls", thread_id)
+
+    def rows(self, thread_id: str) -> RecordedRows:
+        """Those that refer to others are read first, so that each finds its own even while the file grows."""
+        calls, attempts, invocations = self.calls(thread_id), self.attempts(thread_id), self.invocations(thread_id)
+        threads = self._rows(RecordedThread, "lgi_threads", thread_id)
+        skipped = sum(table.skipped for table in (threads, invocations, attempts, calls))
+        return RecordedRows(thread_id, threads.rows, invocations.rows, attempts.rows, calls.rows, skipped)
+
+    def thread_ids(self) -> list[str]:
+        """Of those with any row here. A run that was killed or failed at once may have left no checkpoint."""
+        ids: set[str] = set()
+        for table in _THREADS_TABLES:
+            with suppress(DamagedPages):
+                query = f"SELECT DISTINCT thread_id FROM {table} WHERE typeof(thread_id) = 'text'"
+                ids.update(row[0] for row in (self._reader.rows(query) if self._has(table, ("thread_id",)) else ()))
+        return sorted(ids)
+
+    def row_counts(self) -> dict[str, int]:
+        """Of every table but the first. One that cannot be counted has none."""
+        counts = dict.fromkeys((*_THREADS_TABLES, "lgi_values"), 0)
+        for table in counts.keys() & self._reader.schema.recording_columns:
+            (counts[table],) = self._reader.sound_row(f"SELECT count(*) FROM {table}") or (0,)
+        return counts
+
+    def reach(self) -> Reach:
+        return Reach(self._reader)
+
+    @property
+    def decrypt(self) -> Decrypt:
+        return self._reader.decrypt
 
     def value(self, value_id: int) -> Value:
         row = self._stored(value_id)
@@ -91,10 +132,7 @@ class Recording:
 
     def _list(self, value_id: int) -> list[int] | None:
         row = self._stored(value_id, only_type=LIST)
-        try:
-            return msgspec.json.decode(row[1], type=list[int]) if row else None
-        except (msgspec.DecodeError, TypeError):
-            return None
+        return listed_ids(row[1]) if row else None
 
     def _stored(self, value_id: int, only_type: str | None = None) -> tuple[str, bytes] | None:
         if not -(2**63) <= value_id < 2**63 or not self._has("lgi_values", ("value_id", "type", "value")):
@@ -109,12 +147,18 @@ class Recording:
         if not self._has(table, names):
             return Rows([], 1)
         where, given = ("", ()) if thread_id is None else ("WHERE thread_id = ?", (thread_id,))
+        select = f"SELECT {', '.join(names)} FROM {table}"
+        stored: list[Any]
         try:
-            stored = self._reader.rows(f"SELECT {', '.join(names)} FROM {table} {where} ORDER BY 1", given)
+            stored = self._reader.rows(f"{select} {where} ORDER BY 1", given)
         except DamagedPages:
-            return Rows([], 1)
+            try:  # the index alone gives these
+                serials = sorted(self._reader.rows(f"SELECT rowid FROM {table} {where}", given))
+            except DamagedPages:
+                return Rows([], 1)
+            stored = [self._reader.sound_row(f"{select} WHERE rowid = ?", serial) for serial in serials]
         rows = []
-        for row in stored:
+        for row in filter(None, stored):
             try:
                 rows.append(msgspec.convert(dict(zip(names, row, strict=True)), kind))
             except msgspec.ValidationError:

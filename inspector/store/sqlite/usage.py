@@ -32,12 +32,12 @@ def other_tables(reader: Reader) -> dict[str, int]:
     for table in reader.read(table_names):
         if table not in ours:
             columns = [quoted(row[1]) for row in reader.rows(f"PRAGMA table_info({quoted(table)})")]
-            totals = ", ".join(f"sum({_stored_length(column)})" for column in columns)
+            totals = ", ".join(f"sum({stored_length(column)})" for column in columns)
             sizes[table] = sum(total or 0 for total in reader.sound_row(f"SELECT {totals} FROM {quoted(table)}") or ())
     return sizes
 
 
-def _stored_length(column: str) -> str:
+def stored_length(column: str) -> str:
     """`length` of a blob reads only the row's header, but of a text it counts characters."""
     as_text = f"length(CAST({column} AS BLOB))"
     return f"CASE typeof({column}) WHEN 'blob' THEN length({column}) WHEN 'text' THEN {as_text} ELSE 0 END"
@@ -57,7 +57,7 @@ def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
         )
         for key in missing:
             query = (
-                f"SELECT count(*), ifnull(sum({_stored_length('value')}), 0), max(channel = '{SENDS}') FROM writes"
+                f"SELECT count(*), ifnull(sum({stored_length('value')}), 0), max(channel = '{SENDS}') FROM writes"
                 f" WHERE {writes.where_key}"
             )
             rows, size, holds_sends = reader.sound_row(query, key) or (0, 0, False)
@@ -89,7 +89,7 @@ def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
     current: Usage | None = None
     previous_id, previous = None, None
     written_up_to: str | None = None
-    for rows in checkpoint_rows(reader, thread_id, _stored_length(reader.schema.checkpoints.metadata)):
+    for rows in checkpoint_rows(reader, thread_id, stored_length(reader.schema.checkpoints.metadata)):
         batch: list[Usage] = []
         if current is not None:
             current = Usage(current.thread_id, current.ns, {})
@@ -139,9 +139,9 @@ def _with_writes(reader: Reader, batch: list[Usage], where: str, parameters: lis
         return batch
     select = f"SELECT thread_id, {table.ns} AS ns, ifnull(channel, '?') AS name, {{}} FROM writes WHERE "
     try:
-        rows = reader.rows(select.format(f"sum({_stored_length('value')})") + f"{where} GROUP BY 1, 2, 3", parameters)
+        rows = reader.rows(select.format(f"sum({stored_length('value')})") + f"{where} GROUP BY 1, 2, 3", parameters)
     except DamagedPages:
-        one = select.format(_stored_length("value")) + f"{table.serial} = ?"
+        one = select.format(stored_length("value")) + f"{table.serial} = ?"
         serials = reader.rows(f"SELECT {table.serial} FROM writes WHERE {where}", parameters)
         rows = [row for serial in serials if (row := reader.sound_row(one, serial))]
     by_place = {(piece.thread_id, piece.ns): piece for piece in batch}

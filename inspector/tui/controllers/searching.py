@@ -25,8 +25,11 @@ class Searching(Controller):
             from inspector.api.search import search
             from inspector.render.search import hit_entry
 
-            for number, hit in enumerate(search(self.source, text, thread_id, is_regex)):
+            warnings: list[str] = []
+            for number, hit in enumerate(search(self.source, text, thread_id, is_regex, warn=warnings.append)):
                 yield hit and hit_entry(hit, number, thread_id is None, width)
+            for warning in warnings:
+                self.screen.call_later(self.screen.warn, warning)
 
         wider = "" if thread_id is None else " In the prompt, Tab widens a search to every thread."
         title = f"Search · {text} · {_FILE if thread_id is None else thread_id}"

@@ -1,4 +1,4 @@
-"""A credential in the values, the writes or the metadata."""
+"""A credential in the values, the writes, the metadata or a recording's own tables."""
 
 from collections.abc import Iterator
 
@@ -15,6 +15,23 @@ _PLACES = {
     "write": "A write row",
     "metadata": "The metadata",
 }
+_SAID = "Keep credentials out of what a model or a tool is given, and out of what it returns or raises."
+_UNMASKED = "The recorder did not know it for one: give it a credential's name, such as api_key."
+# In a recording: what to call each place, and what to do beside revoking the secret.
+_RECORDED = {
+    "prompt": ("The prompt", _SAID),
+    "tools": ("The list of tools", _SAID),
+    "parameters": ("A parameter", _UNMASKED),
+    "reply": ("The reply", _SAID),
+    "arguments": ("An argument", _SAID),
+    "result": ("The result", _SAID),
+    "error": ("The recorded error", "Keep credentials out of exceptions' messages and out of the code."),
+    "dropped_keys": ("A key that was dropped", "Keep credentials out of what a node returns."),
+    "config": ("The recorded config", _UNMASKED),
+    "context": ("The recorded context", _UNMASKED),
+    "command": ("The recorded command line", "Pass credentials in the environment, which is not recorded."),
+}
+_REVOKE = "Revoke it if the recording was shared."
 
 
 class StoredSecret(Rule):
@@ -23,7 +40,7 @@ class StoredSecret(Rule):
     fix = "Revoke it if the database was shared. Pass credentials in the runtime context, which is not stored."
 
     def screen(self, clues: Clues) -> bool:
-        return clues.may_hold_a_secret
+        return clues.may_hold_a_secret or clues.recorded_secret is not None
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
         places: set[str] = set()
@@ -36,10 +53,22 @@ class StoredSecret(Rule):
             when = f"at {context.at(leaf.key)}" if leaf.key in context.thread else "whose checkpoint is missing"
             quotes_a_name = "'" in kind
             what = f"{context.say(kind) if quotes_a_name else kind}, in {context.say(format_path(leaf.path))}"
-            message = f"{_PLACES[leaf.where]} {when} holds what looks like {what}."
-            fix = self.fix
+            if leaf.where in _RECORDED:
+                place, advice = _RECORDED[leaf.where]
+                place += f" of the {leaf.call.kind} call '{context.say(leaf.call.name)}'" if leaf.call else ""
+                place += f" in the node '{context.say(leaf.node)}'" if leaf.node else ""
+                fix = f"{_REVOKE} {advice}"
+            else:
+                place, fix = _PLACES[leaf.where], self.fix
+            message = f"{place} {when} holds what looks like {what}."
             if leaf.where == "metadata":
                 message += " Metadata is in clear even in an encrypted file."
                 fix += " LangGraph copies a config's plain values into the metadata, unless the key starts with __."
             path = leaf.path if leaf.where == "state" else ()
             yield self.finding(context, leaf.key, message, path, fix=fix, cause=cause)
+
+    def check_absent(self, clues: Clues) -> Iterator[Finding]:
+        if clues.recorded_secret:
+            place, advice = _RECORDED[clues.recorded_secret]
+            message = f"{place} of a run that saved no checkpoint holds what looks like a credential."
+            yield Finding(self.name, self.severity, message, f"{_REVOKE} {advice}", clues.thread_id, cause=message)
