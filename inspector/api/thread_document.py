@@ -8,6 +8,7 @@ import msgspec
 from inspector.api.checks import finding_record
 from inspector.api.diff import DiffView
 from inspector.api.export import Report
+from inspector.api.exported_calls import exported_calls, tracebacks
 from inspector.api.views import StepView
 from inspector.codec.channels import START, is_routing
 from inspector.codec.plain import to_plain
@@ -27,6 +28,10 @@ def thread_document(report: Report) -> Iterator[bytes]:
     for done, key in enumerate(keys):
         report.progress("writing", done, len(keys))
         yield (b",\n" if done else b"\n") + msgspec.json.encode(_step(thread.at(key)))
+    if thread.recorded:
+        yield b'\n],"tracebacks":' + msgspec.json.encode(tracebacks(thread)) + b',"calls":['
+        for call in exported_calls(thread, report.progress):
+            yield (b",\n" if call.number else b"\n") + msgspec.json.encode(call.record())
     yield b"\n]}\n"
 
 

@@ -11,22 +11,28 @@ from inspector.analysis.finding import Finding
 from inspector.analysis.size.parts import Series, scan_series
 from inspector.api.diff import DiffView
 from inspector.api.export import Report
+from inspector.api.exported_calls import ExportedCall, Repeat, exported_calls, tracebacks
 from inspector.api.stats import stats
 from inspector.api.timeline import branches
 from inspector.api.views import StepView, ThreadView
 from inspector.codec.channels import is_bookkeeping
+from inspector.codec.messages import role_of
+from inspector.codec.value import Value
 from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
+from inspector.render.calls import call_mark, call_name, call_outcome, call_time, call_tokens
 from inspector.render.details import diff_entries, state_entries, stops, unreadable
+from inspector.render.documents import document
 from inspector.render.entries import CUT_NOTICE, Entry
 from inspector.render.findings import finding_title
+from inspector.render.previews import preview
 from inspector.render.safe import safe
 from inspector.render.stats import stats_entries
 from inspector.render.steps import step_facts
 from inspector.render.text import line, split_lines
 from inspector.render.threads import STATUS_MARKS
-from inspector.render.transcript import transcript_entries
+from inspector.render.transcript import message_in_full, transcript_entries
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.pacing import Progress
@@ -66,6 +72,12 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
             f'<div class="finding"><b>{_html(finding_title(finding, with_saving=False))}</b>{link}'
             f"<p>{_html(finding.message)}</p><p><span class=good>Fix:</span> {_html(finding.fix)}</p></div>\n"
         )
+    yield from _tracebacks(view, anchors)
+    calls: dict[Key, list[ExportedCall]] = {}
+    for call in exported_calls(view, progress):
+        calls.setdefault(call.key, []).append(call)
+    # The call that shows each list of tools, or of parameters, in full.
+    shown: dict[bytes, int] = {}
     yield "<h2>Size at each step</h2>\n"
     yield from _chart(deque(scan_series(thread, without_ids(thread.top)), maxlen=1)[0])
     flagged, done = {finding.key for finding in findings}, 0
@@ -76,7 +88,8 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
         for checkpoint_id, rails in branches(tree, tree.ids):
             key, done = thread.key(ns, checkpoint_id), done + 1
             progress("writing", done, len(anchors))
-            yield from _step(view.at(key), rails, anchors, is_open=key in flagged or key == thread.head())
+            made = (part for call in calls.get(key, ()) for part in _call(call, shown))
+            yield from _step(view.at(key), rails, anchors, key in flagged or key == thread.head(), made)
     if not head.outline.problem:
         for title, entries in (
             (
@@ -94,7 +107,7 @@ def _subgraph_heading(thread: Thread, ns: str) -> str:
     return f"{'Subagent' if thread.subagent(ns) else 'Subgraph'} {_html(graph_name(thread, ns))}"
 
 
-def _step(step: StepView, rails: str, anchors: dict[Key, str], is_open: bool) -> Iterator[str]:
+def _step(step: StepView, rails: str, anchors: dict[Key, str], is_open: bool, calls: Iterable[str]) -> Iterator[str]:
     (thread, key), facts = step.located, step_facts(step)
     cells = (line((rails, "dim"), ("● ", "bar"), facts.step), line(facts.ran), line(facts.changed))
     yield f'<details id="{anchors[key]}"{" open" * is_open}><summary class="step">'
@@ -107,11 +120,65 @@ def _step(step: StepView, rails: str, anchors: dict[Key, str], is_open: bool) ->
     except InspectorError as error:
         changes = unreadable(error, _WIDTH)
     yield from _entries([*changes, *stops(step, _WIDTH)])
+    yield from calls
     for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
         target = anchors[thread.key(run.ns, run.checkpoint_ids[0])]
         what = f"subagent {name}" if (name := thread.subagent(run.ns)) else f"subgraph {run.node}"
         yield f'<div class="row"><a href="#{target}">the {_html(what)} starts from here</a></div>\n'
     yield "</div></details>\n"
+
+
+def _tracebacks(view: ThreadView, anchors: dict[Key, str]) -> Iterator[str]:
+    found = tracebacks(view)
+    yield "<h2>Tracebacks</h2>\n" if found else ""
+    for each in found:
+        where = " in ".join(filter(None, (each.call.name if each.call else None, each.node))) or "the run"
+        anchor = anchors[view.history.key(each.ns, each.checkpoint_id)]
+        yield (
+            f'<details><summary class="row"><span class="bad">{_html(each.error[:300])}</span>'
+            f'<span>{_html(where[:80])} <a href="#{anchor}">go to the step</a></span></summary>'
+            f"<pre>{_in_full([(each.traceback or each.error)[-_MOST_CHARACTERS + 1 :]])}</pre></details>\n"
+        )
+
+
+def _call(exported: ExportedCall, shown: dict[bytes, int]) -> Iterator[str]:
+    call, number, contents = exported.call, exported.number, exported.call.contents()
+    outcome = call_outcome(call, contents)
+    title = line(call_mark(call, contents), (f" call {number + 1} ", "dim"), call_name(call, contents), "  ", outcome)
+    facts = "  ".join(filter(None, (call_tokens(contents), call_time(call))))
+    note = line(((call.node or "?")[:60], "node"), (f"  {facts}", "dim"))
+    yield f'<details id="c{number}"><summary class="row"><span>{_html(title)}</span><span>{_html(note)}</span>'
+    yield '</summary><div class="inside">\n'
+    for message in exported.messages or ():
+        if isinstance(message, Repeat):
+            span = f"{message.start + 1}" + f" to {message.start + message.count}" * (message.count > 1)
+            yield _as_in(f"{'messages' if message.count > 1 else 'message'} {span} of", message.call)
+        else:
+            yield _folded("sent", message)
+    for name, value in exported.stored.request.items() if exported.messages is not None else ():
+        if isinstance(value, Value) and value.has_parts:
+            first = shown.setdefault(value.digest, number)
+            yield _folded(name, value) if first == number else _as_in(f"the {name} of", first)
+    for name, part in (
+        ("arguments", contents.arguments),
+        ("reply" if call.kind == "model" else "result", contents.response),
+    ):
+        yield _folded(name, part) if part else ""
+    if failure := contents.failure:
+        yield f"<pre>{_in_full([(failure.traceback or str(failure))[-_MOST_CHARACTERS + 1 :]])}</pre>\n"
+    yield "</div></details>\n"
+
+
+def _as_in(what: str, number: int) -> str:
+    return f'<div class="row dim"><span>{what} <a href="#c{number}">call {number + 1}</a></span></div>\n'
+
+
+def _folded(name: str, value: Value) -> str:
+    whole = message_in_full(value) if not value.is_text and role_of(value) else [document(value)]
+    label = line((name, "key"), "  ", preview(value))
+    return (
+        f'<details><summary class="row"><span>{_html(label)}</span></summary><pre>{_in_full(whole)}</pre></details>\n'
+    )
 
 
 def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
@@ -128,14 +195,14 @@ def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
             yield from _entries(entry.children, depth + 1)
             yield "</div></details>\n"
         elif entry.can_open or is_cut:
-            yield f'<details><summary class="row">{row}</summary><pre>{_in_full(entry)}</pre></details>\n'
+            yield f'<details><summary class="row">{row}</summary><pre>{_in_full(entry.in_full())}</pre></details>\n'
         else:
             yield f'<div class="row">{row}</div>\n'
 
 
-def _in_full(entry: Entry) -> str:
+def _in_full(parts: Iterable[str | Text]) -> str:
     lines, room = [], _MOST_CHARACTERS
-    for part in entry.in_full():
+    for part in parts:
         lines += [_html(part[:room])] if isinstance(part, Text) else [_html(text) for text in split_lines(part[:room])]
         room -= len(part) + 1
         if room <= 0:

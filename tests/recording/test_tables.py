@@ -129,7 +129,7 @@ def test_an_export_is_a_recording_of_that_thread_alone(recording, out, lgi):
         assert saver.get_tuple(on("ann")).checkpoint["channel_values"]["user"]["email"] == EMAIL
 
 
-@pytest.mark.parametrize("ending", ["sqlite"])
+@pytest.mark.parametrize("ending", ["sqlite", "json", "html"])
 def test_redaction_reaches_every_place(recording, tmp_path, lgi, ending):
     plain, masked = tmp_path / f"plain.{ending}", tmp_path / f"masked.{ending}"
     lgi("export", recording, "ann", "--out", plain)
@@ -139,6 +139,31 @@ def test_redaction_reaches_every_place(recording, tmp_path, lgi, ending):
     assert [text for text in hidden if text.encode() not in plain.read_bytes()] == []
     assert [text for text in hidden if text.encode() in masked.read_bytes()] == []
     assert all(text in masked.read_bytes() for text in (b"Be brief.", b"only in the traceback", b"baritone"))
+
+
+def test_a_document_has_every_call_and_traceback_and_each_message_once(recording, tmp_path, lgi):
+    lgi("export", recording, "ann", "--out", tmp_path / "out.json")
+    document = json.loads((tmp_path / "out.json").read_text())
+    assert json.dumps(document["calls"]).count("Whereabouts of") == 1
+    calls = document["calls"]
+    for request in (call["request"] for call in calls if call["kind"] == "model"):
+        whole = []
+        for message in request["messages"]:
+            at = message.get("repeats")
+            whole += calls[at["call"]]["request"]["messages"][at["start"] :][: at["count"]] if at else [message]
+        request["messages"] = whole
+    assert calls == lgi("calls", recording, "ann", "--json").json
+    (failed,) = document["tracebacks"]
+    assert (failed["node"], failed["call"]["name"], "in look" in failed["traceback"]) == ("look", "find", True)
+
+
+def test_a_page_shows_a_recorded_text_as_text(copy, tmp_path, lgi):
+    copy.write_bytes(copy.read_bytes().replace(b"Be brief.", b"<script>x"))
+    sql(copy, "UPDATE lgi_calls SET name = '<script>'")
+    sql(copy, "UPDATE lgi_attempts SET node = '<script>'")
+    assert lgi("export", copy, "ann", "--out", tmp_path / "out.html").status == 0
+    page = (tmp_path / "out.html").read_text()
+    assert ("<script" in page, "&lt;script&gt;x" in page, page.count('<details id="c')) == (False, True, 3 * TURNS)
 
 
 def test_a_redacted_recording_is_whole_and_has_no_digest(recording, out, lgi):
