@@ -8,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 from inspector.tui.replay_settings import ReplaySettings
-from sample_graphs.demo import GRAPHS, write_demo
+from sample_graphs.demo import GRAPHS, record_demo, write_demo
 from scripts.svg_to_png import to_png
 from tests.tui.driver import opened
 
 DOCS = Path(__file__).parent.parent / "docs"
 SHOTS = {
+    "calls": ("support-chat", ["k", "k", "]", "]", "]", "4"]),
     "replay": ("research-failed", ["4", "]", "G", "l", "G", "e", *"forums", "enter"]),
     "screenshot": ("support-chat", ["k"]),
     "sizes": ("support-chat", ["S", "j", "j", "enter", "enter"]),
@@ -24,7 +25,7 @@ async def take(database, name, thread, keys):
     async with opened(
         database,
         thread,
-        size=(112, 20 if name == "replay" else 30),
+        size=(112, {"replay": 20, "calls": 34}.get(name, 30)),
         settings=ReplaySettings(graphs_by_thread=GRAPHS, folder=str(database.parent)),
     ) as ui:
         ui.app.clear_notifications()
@@ -34,7 +35,9 @@ async def take(database, name, thread, keys):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "agent.sqlite")
-        write_demo(str(path))
+        recording, plain = Path(folder, "demo.sqlite"), Path(folder, "agent.sqlite")
+        record_demo(str(recording))
+        write_demo(str(plain))
         for name, (thread, keys) in SHOTS.items():
-            asyncio.run(take(path, name, thread, keys))
+            # A recording's replay form would show this machine's paths.
+            asyncio.run(take(recording if name == "calls" else plain, name, thread, keys))

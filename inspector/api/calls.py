@@ -24,7 +24,7 @@ from inspector.support.units import count
 __all__ = ["INFERRED", "Call", "ThreadCalls", "call_records", "calls_in", "calls_of", "request_of"]
 
 INFERRED = (
-    "These calls are inferred from the messages, which hold no prompt, time or retry. "
+    "Calls marked ≈, or not `recorded`, are inferred from the messages, which hold no prompt, time or retry. "
     "`lgi run` records those from the unchanged program."
 )
 _known: "WeakKeyDictionary[ThreadView, ThreadCalls]" = WeakKeyDictionary()
@@ -56,6 +56,10 @@ class ThreadCalls:
     def is_recorded(self) -> bool:
         return self._recorded is not None
 
+    def covers(self, key: Key) -> bool:
+        """Whether that step's calls were recorded. Those of a replay of a recording are not."""
+        return self._recorded is not None and not self._recorded.is_later(key)
+
     @property
     def warnings(self) -> list[str]:
         skipped = self._recorded.skipped if self._recorded else 0
@@ -68,10 +72,17 @@ class ThreadCalls:
             return self.at(thread.step(step, ns).key)
         if ns:
             return self._among(thread.history.newest_first(thread.namespace(ns)))
-        return self._recorded.calls if self._recorded else inferred_calls(thread.history, progress=progress)
+        if self._recorded is None:
+            return inferred_calls(thread.history, progress=progress)
+        later = filter(self._recorded.is_later, thread.history.oldest_first())
+        return [*self._recorded.calls, *inferred_calls(thread.history, later, progress)]
 
     def at(self, key: Key) -> list[Call]:
         return self._among([key])
+
+    def of_task(self, key: Key, task_id: str) -> list[Call]:
+        """Those of a step that one task made, itself or in its subgraphs."""
+        return [call for call in self.at(key) if call.task_id == task_id or task_id in call.key.ns.removeprefix(key.ns)]
 
     def last_before(self, step: StepView, most_steps: int) -> tuple[StepView, list[Call]] | None:
         """The nearest earlier step on its branch that has calls."""
@@ -85,17 +96,19 @@ class ThreadCalls:
         return None
 
     def previous(self, call: Call) -> Call | None:
-        """The model call to compare a prompt with: the same node's last on this branch, or else any node's."""
-        if not self._recorded or call.kind != "model":
+        """The model call to compare a prompt with, in its own graph and branch: the same node's last, or else any."""
+        if not (self._recorded and call.is_recorded and call.kind == "model"):
             return None
         history, top = self._thread.history, self._outermost(call)
         branch = set(history.trees[top.ns].lineage(top.checkpoint_id))
-        earlier = self._recorded.calls[: self._order[call]]
-        graph, best, best_rank = self.graph_name(call), None, (False, False, False)
-        for other in reversed(earlier):
-            if other.kind == "model" and self._outermost(other).checkpoint_id in branch:
-                same_graph = self.graph_name(other) == graph
-                rank = (same_graph and other.node == call.node, other.key.ns == call.key.ns, same_graph)
+        graph, best, best_rank = self.graph_name(call), None, (False, False)
+        for other in reversed(self._recorded.calls[: self._order[call]]):
+            if (
+                other.kind == "model"
+                and self.graph_name(other) == graph
+                and self._outermost(other).checkpoint_id in branch
+            ):
+                rank = (other.node == call.node, other.key.ns == call.key.ns)
                 if best is None or rank > best_rank:
                     best, best_rank = other, rank
                 if all(rank):
@@ -113,9 +126,8 @@ class ThreadCalls:
 
     def _among(self, steps: list[Key]) -> list[Call]:
         keys = [key for step in steps for key in self._nesting.within(step)]
-        if not self.is_recorded:
-            return inferred_calls(self._thread.history, keys)
-        return sorted((call for key in keys for call in self._by_step.get(key, ())), key=self._order.__getitem__)
+        recorded = sorted((call for key in keys for call in self._by_step.get(key, ())), key=self._order.__getitem__)
+        return [*recorded, *inferred_calls(self._thread.history, (key for key in keys if not self.covers(key)))]
 
     @cached_property
     def _graph_names(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from inspector.codec.messages import ToolCall, role_of, usage_of
 from inspector.codec.value import Value
 from inspector.render.documents import document
 from inspector.render.entries import Entry, ValueEntry, paragraph
+from inspector.render.names import fit_name
 from inspector.render.previews import call_preview, preview
 from inspector.render.prompts import Room, prompt_entries, prompt_in_full, said_entry
 from inspector.render.text import Part, line
@@ -24,6 +25,8 @@ from inspector.support.units import format_duration
 _MOST_OPEN = 3
 _MOST_ARGUMENTS = 20
 _MOST_QUIET_STEPS = 20
+_ROOM_FOR_PLACES = 70
+_SHORT_PLACE = 12
 _INFERRED = "≈ Inferred from the messages. `lgi run` would record the prompts."
 _UNENDED = "not ended: it is running, or the program was killed"
 _ENDINGS = {
@@ -79,14 +82,16 @@ def call_time(call: Call) -> str:
     return "" if call.seconds is None else format_duration(call.seconds)
 
 
-def step_call_entries(step: StepView, width: int) -> list[Entry]:
-    """The Calls tab."""
+def step_call_entries(step: StepView, width: int, task_id: str | None = None) -> list[Entry]:
+    """The Calls tab: a step's calls, or one task's."""
     calls = calls_of(step.thread)
     notices = [entry for text in calls.warnings for entry in paragraph("damaged", text, "bad", width)]
-    footnote = [] if calls.is_recorded else paragraph("inferred", _INFERRED, "warning", width)
-    if found := calls.at(step.key):
+    footnote = [] if calls.covers(step.key) else paragraph("inferred", _INFERRED, "warning", width)
+    if found := calls.of_task(step.key, task_id) if task_id else calls.at(step.key):
         return [*notices, *call_entries(calls, found, Room(width)), *footnote]
-    notice = "No model or tool was called in this step." if calls.is_recorded else "No message implies a call here."
+    if task_id:
+        return [*notices, *paragraph("empty", "No call of this task is known.", "dim", width), *footnote]
+    notice = "No model or tool call was recorded here." if calls.covers(step.key) else "No message implies a call here."
     earlier, found = calls.last_before(step, _MOST_QUIET_STEPS) or (None, [])
     if earlier is None or step.thread.history.children(step.key):
         notice += f" The last was in {earlier.name}." if earlier else ""
@@ -97,8 +102,9 @@ def step_call_entries(step: StepView, width: int) -> list[Entry]:
 
 
 def call_entries(calls: ThreadCalls, found: list[Call], room: Room) -> Iterator[Entry]:
+    stopped = next((call for call in reversed(found) if call.outcome != "done"), None)
     for place, call in enumerate(found):
-        is_open = room.is_whole or len(found) <= _MOST_OPEN or (call is found[-1] and call.outcome != "done")
+        is_open = room.is_whole or len(found) <= _MOST_OPEN or call is stopped
         yield _CallEntry(("call", place), calls, call, room, is_open)
 
 
@@ -109,13 +115,18 @@ class _CallEntry(Entry):
         self._calls, self._call, self._room = calls, call, room.inner
         contents = self._contents = call.contents()
         self._place = call_place(calls, call)
+        # In a narrow pane, a subagent's name says more than its node's.
+        place = line((self._place, "node"))
+        if room.width < _ROOM_FOR_PLACES:
+            place = line((calls.graph_name(call) or self._place, "node"))
+            place = fit_name(place, min(place.cell_len, _SHORT_PLACE))
         has_request = contents.arguments is not None or (call.kind == "model" and call.is_recorded)
         super().__init__(
             key,
             line(
                 call_mark(call, contents), " ", ("" if call.is_recorded else "≈ ", "warning"), call_name(call, contents)
             ),
-            note=line((self._place, "node"), (f" {call_time(call)}".rstrip(), "dim")),
+            note=line(place, (f" {call_time(call)}".rstrip(), "dim")),
             children=self._details,
             starts_open=starts_open,
             in_full=self._everything,

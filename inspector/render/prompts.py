@@ -181,7 +181,7 @@ def _changes(
         if len(listed) > _MOST_CHANGES:
             yield Entry("cut", (f"… and {count(len(listed) - _MOST_CHANGES, 'more change')}", "dim"))
 
-    is_same_node = previous.node == call.node
+    is_same_node = (previous.node, previous.key.ns) == (call.node, call.key.ns)
     return Entry(
         "changes",
         label,

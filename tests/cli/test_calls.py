@@ -119,6 +119,19 @@ def test_a_prompt_is_compared_on_its_own_branch(db, lgi):
     assert '"first" → "second"' in lgi("calls", db, "t", "latest").out
 
 
+def test_the_new_steps_of_a_replay_have_inferred_calls(recorded_demo, db, lgi):
+    inspector.Inspector(recorded_demo).replay("support", 11, graph="sample_graphs.support_chat:build", out=db)
+    calls = inspector.Inspector(db).calls("support")
+    assert [(call.kind, call.recorded) for call in calls[-4:]] == [
+        ("model", True),
+        ("model", False),
+        ("tool", False),
+        ("model", False),
+    ]
+    result = lgi("calls", db, "support", "latest")
+    assert ("≈ model" in result.out, "inferred" in result.err) == (True, True)
+
+
 def test_stored_text_stays_text(db, lgi):
     with inspector.record(db):
         one_node(lambda _: {HOSTILE: Answering(answer=lambda _: HOSTILE).invoke(HOSTILE)}).invoke({"value": 0})

@@ -22,9 +22,9 @@ async def run(ui):
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])
-async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo, settings, size):
+async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(recorded_demo, settings, size):
     settings.guide = guide
-    async with opened(demo, settings=settings, size=size) as ui:
+    async with opened(recorded_demo, settings=settings, size=size) as ui:
         await ui.press("D", "enter", "h", "k")
         await ui.click("#details", "sources")
         await ui.until(lambda: "l to open" in ui.text("#guide"))
@@ -32,11 +32,11 @@ async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(demo
         await ui.until(lambda: "Tour 4/5" in ui.text("#guide"))
 
 
-async def test_find_the_bad_step_edit_replay_and_compare(demo, settings):
-    before = demo.read_bytes()
+async def test_find_the_bad_step_edit_replay_and_compare(recorded_demo, settings):
+    before = recorded_demo.read_bytes()
     settings.guide = guide
-    async with opened(demo, settings=settings, size=(80, 24)) as ui:
-        for stage, keys in enumerate((["D", "enter"], ["h", "k"], ["4", *"jjjjjjj"], ["e"]), 1):
+    async with opened(recorded_demo, settings=settings, size=(80, 24)) as ui:
+        for stage, keys in enumerate((["D", "enter"], ["h", "k"], ["4", *"j" * 11], ["e"]), 1):
             await ui.until(lambda stage=stage: f"Tour {stage}/5" in ui.text("#guide"))
             await ui.press(*keys)
         assert ui.screen.fields["value"].value == '"patents"'
@@ -58,7 +58,7 @@ async def test_find_the_bad_step_edit_replay_and_compare(demo, settings):
         assert Inspector(settings.kept_files[1]).value("research-failed", "approved") is True
         await ui.press("escape", "escape")
         assert "demo.sqlite" in ui.text("#header")
-    assert demo.read_bytes() == before
+    assert recorded_demo.read_bytes() == before
 
 
 async def test_the_editor_and_a_refused_edit(demo, settings, monkeypatch):

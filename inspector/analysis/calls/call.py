@@ -31,6 +31,7 @@ class Call:
     name: str
     # None if the file does not say.
     node: str | None
+    task_id: str | None
     # The step that its task made or, failing that, the one that the task started from.
     key: Key
     step: int | None

@@ -151,7 +151,9 @@ class _Inference:
     def _add(self, kind: Kind, name: str, key: Key, task: Task | None, call_id: str | None, known: Contents) -> None:
         node = task.name if task and task.name != UNKNOWN_NAME else None
         step, outcome = self._thread.outline(key).step, "failed" if known.failure else "done"
-        self.calls.append(_InferredCall(kind, name, node, key, step, call_id, outcome, None, known))
+        self.calls.append(
+            _InferredCall(kind, name, node, task.id if task else None, key, step, call_id, outcome, None, known)
+        )
 
     def _state(self, key: Key) -> dict[str, Value]:
         return {} if self._thread.outline(key).problem else self._thread.state(key).values

@@ -44,6 +44,10 @@ class RecordedThread:
         """The calls whose rows cannot be read."""
         return self._listing[1]
 
+    def is_later(self, key: Key) -> bool:
+        """Whether a step came after all that was recorded, as a replay's steps do. Ids hold the time."""
+        return key.checkpoint_id > self._last_id
+
     def report(self, start: Key, task_id: str | None) -> TaskReport:
         attempts = self._attempts_by_task.get((start.checkpoint_id, task_id), [])
         failed = [(n, a.error_value) for n, a in enumerate(attempts, 1) if a.error_value and a.outcome == "failed"]
@@ -74,6 +78,10 @@ class RecordedThread:
         return self._recording.attempts(self._id).rows
 
     @cached_property
+    def _last_id(self) -> str:
+        return max((each.next_checkpoint_id or each.checkpoint_id for each in self._attempts), default="")
+
+    @cached_property
     def _attempts_by_task(self) -> dict[tuple[str, str | None], list[Attempt]]:
         found: dict[tuple[str, str | None], list[Attempt]] = {}
         for attempt in self._attempts:
@@ -100,6 +108,7 @@ class RecordedThread:
             "model" if row.kind == "model" else "tool",
             row.name,
             attempt.node,
+            attempt.task_id,
             Key(self._id, attempt.checkpoint_ns, made or attempt.checkpoint_id),
             steps.get(made) if made or attempt.step is None else attempt.step - 1,
             row.tool_call_id,

@@ -30,6 +30,6 @@ def command(db: str, thread: str, step: str | None, ns: str, as_json: bool) -> N
             warn(f"No model or tool call was recorded in {where}. Only LangChain's are seen.")
         elif not chosen:
             warn(f"No message in {where} implies a call. `lgi run` records every call, with its prompt.")
-        elif not calls.is_recorded:
+        elif not all(call.is_recorded for call in chosen):
             warn(INFERRED)
         warn(*calls.warnings)

@@ -28,7 +28,7 @@ def print_call_list(calls: ThreadCalls, chosen: list[Call]) -> None:
             f"{'?' if call.step is None else call.step:>5}  ",
             fit_name(line((place, "node")), room),
             (f"{call_time(call):>8}" * calls.is_recorded + f"{call_tokens(contents):>20}" * has_tokens, "dim"),
-            "  ",
+            ("  " if call.is_recorded else "  ≈ ", "warning"),
             call_name(call, contents, 60),
             (" → ", "dim"),
             call_outcome(call, contents),

@@ -26,6 +26,7 @@ class Recorded(Controller):
     def _show(self, facts: RecordingFacts | None) -> None:
         known, self._facts = self._facts, facts
         if facts:
-            self.screen.header.show_recording(facts)
+            # A replay's copy is not of that command, and has more to say in the same room.
+            self.screen.header.show_recording(facts._replace(command=[]) if self.screen.replay else facts)
             if facts.warning and not (known and known.warning):
                 self.screen.warn(facts.warning, 10)

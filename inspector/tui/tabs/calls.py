@@ -1,4 +1,4 @@
-"""The Calls tab: the step's model and tool calls, with those of its subgraphs."""
+"""The Calls tab: the step's model and tool calls, with those of its subgraphs. On a task's row, only its own."""
 
 from inspector.render.entries import Entry
 from inspector.tui.selection import Selected
@@ -8,12 +8,19 @@ from inspector.tui.tabs.tab import Tab
 def _entries(selected: Selected, width: int) -> list[Entry]:
     from inspector.render.calls import step_call_entries  # which the first frame does not need
 
-    return step_call_entries(selected.step, width)
+    task = selected.row.task
+    return step_call_entries(selected.step, width, task.id if task else None)
+
+
+def _caption(selected: Selected) -> str:
+    task = selected.row.task
+    return f"the task {task.title[:40]}" if task and task.id else selected.step.name
 
 
 CALLS = Tab(
     "Calls",
     _entries,
+    _caption,
     has_fields=False,
     hints=(
         ("enter", "read all"),

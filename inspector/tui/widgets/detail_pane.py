@@ -18,6 +18,8 @@ from inspector.tui.tabs import TABS
 from inspector.tui.widgets.outline_list import OutlineList, nearest
 from inspector.tui.widgets.tab_title import tab_title
 
+_ROOM_FOR_TABS = sum(len(name) + 2 for name in TABS) + 6
+
 
 class Page(NamedTuple):
     rows: list[Row]
@@ -50,7 +52,7 @@ class DetailPane(OutlineList):
         self._wanted: dict[str, Address] = {}
         self._wanted_path: Path | None = None
         self._width_made_for = 0
-        self.border_title = tab_title("4", TABS, self.tab)
+        self._show_tabs()
 
     @property
     def field(self) -> Path | None:
@@ -101,8 +103,11 @@ class DetailPane(OutlineList):
 
     def action_tab(self, tab: str) -> None:
         self.tab, self.folds = tab, self._folds_by_tab[tab]
-        self.border_title = tab_title("4", TABS, tab)
+        self._show_tabs()
         self._selection.publish()
+
+    def _show_tabs(self) -> None:
+        self.border_title = tab_title("4 ", TABS, self.tab, is_tight=self.size.width < _ROOM_FOR_TABS)
 
     def cycle_tab(self, direction: int) -> None:
         names = list(TABS)
@@ -113,6 +118,7 @@ class DetailPane(OutlineList):
             self._wanted[self.tab] = self.current.address
 
     def on_resize(self) -> None:
+        self._show_tabs()
         if self.size.width and self.entry_width != self._width_made_for:
             self._selection.publish()
 
