@@ -75,6 +75,7 @@ class RecordedCall(Struct, frozen=True):
     arguments_value: int | None
     response_value: int | None
     error_value: int | None
+    writes_value: int | None
 
 
 class Tally(Struct, frozen=True):

@@ -110,6 +110,7 @@ def test_each_try_of_a_refused_call_has_its_error(provider, server, db):
     calls = rows(db, "calls")
     assert [(call["outcome"], call["response"]) for call in calls] == [("failed", None)] * 2
     assert all("Too long" in call["error"]["message"] for call in calls)
+    assert calls[0]["error"]["attributes"]["response"] == {"status_code": 400}
     assert not any(secret.encode() in stored_bytes(db) for secret in (KEY, HEADER, COOKIE))
 
 
@@ -164,6 +165,9 @@ def test_a_deep_agent_with_no_saver(db):
         state = opened.show(thread.thread_id).values
     assert [message["content"] for message in state["messages"]] == [each.content for each in result["messages"]]
     assert state["files"] == result["files"]
+    written = {call["name"]: call["writes"] for call in rows(db, "calls") if call["writes"]}
+    assert written.keys() == {"write_file", "edit_file"}
+    assert written["edit_file"] == [["files", result["files"]]]
 
 
 def test_an_approval(db):

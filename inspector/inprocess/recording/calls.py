@@ -10,15 +10,10 @@ from langchain_core.messages import BaseMessageChunk, message_chunk_to_message
 
 from .endings import error_record, outcome_of
 from .invocation import Attempt
-from .masking import Plain
+from .parameters import tools_and_parameters
 
 if TYPE_CHECKING:
     from .recorder import Recorder
-
-_TOOL_PARAMETERS = ("tools", "functions")
-# A schema's `password` is the name of an argument. Only beside it may a provider's own tool hold a credential.
-_SCHEMAS = ("function", "parameters", "input_schema", "description", "function_declarations")
-_FORMATS = ("response_format", "output_format", "output_config", "response_schema", "response_json_schema")
 
 
 class Calls:
@@ -26,23 +21,20 @@ class Calls:
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._open: dict[object, tuple[int | None, Attempt]] = {}
+        self._open: dict[object, tuple[int | None, str, Attempt]] = {}
 
     def model_started(
         self, attempt: Attempt, run_id: object, name: str, messages: Sequence[Any], parameters: Mapping[str, Any]
     ) -> None:
         recorder, cipher = self._recorder, attempt.invocation.cipher
-        plain = Plain(recorder.masker)
-        offered = (parameters.get(key) for key in _TOOL_PARAMETERS)
-        tools = [self._tool(tool) for each in offered if isinstance(each, (list, tuple)) for tool in each]
-        rest = {key: value for key, value in parameters.items() if key not in _TOOL_PARAMETERS}
-        formats = {key: _schema(rest.pop(key)) for key in _FORMATS if key in rest}
-        blobs = [recorder.encoder.blob(each) for each in (tools, {**plain.of(rest, ()), **formats})]
+        blobs = [recorder.encoder.blob(each) for each in tools_and_parameters(parameters, recorder.masker)]
         with recorder.file:
             stored = [recorder.values.messages(messages, cipher), *(recorder.values.store(b, cipher) for b in blobs)]
             self._insert(attempt, run_id, "model", recorder.masker.text(name), None, stored)
 
     def tool_started(self, attempt: Attempt, run_id: object, name: str, tool_call_id: Any, arguments: Any) -> None:
+        if not attempt.open_calls:
+            attempt.take_writes()  # these were the node's own
         blob = self._recorder.encoder.blob(arguments)
         with self._recorder.file:
             stored = [None, None, self._recorder.values.store(blob, attempt.invocation.cipher)]
@@ -59,22 +51,28 @@ class Calls:
         self.ended(run_id, reply, error)
 
     def ended(self, run_id: object, response: Any, error: BaseException | None, outcome: str = "") -> None:
-        call_id, attempt = self._open.pop(run_id, (None, None))
+        call_id, kind, attempt = self._open.pop(run_id, (None, None, None))
         if attempt is None:
             return
         attempt.open_calls.discard(run_id)
         now, recorder, cipher = time.time(), self._recorder, attempt.invocation.cipher
         outcome = outcome or outcome_of(error)
+        if outcome == "interrupted" and error and error.args and error.args[0]:
+            response = error.args[0][0].value
         blob = recorder.encoder.blob(response) if response is not None or outcome == "done" else None
+        written = attempt.take_writes() if kind == "tool" and outcome == "done" else None
+        writes = written and recorder.encoder.blob(written)
         record = error_record(error, recorder.masker)
         with recorder.file as connection:
             connection.execute(
-                "UPDATE lgi_calls SET ended_at = ?, outcome = ?, response_value = ?, error_value = ? WHERE call_id = ?",
+                "UPDATE lgi_calls SET ended_at = ?, outcome = ?, response_value = ?, error_value = ?, writes_value = ?"
+                " WHERE call_id = ?",
                 (
                     now,
                     outcome,
                     blob and recorder.values.store(blob, cipher),
                     recorder.values.json(record, cipher),
+                    recorder.values.store(writes, cipher) if writes else None,
                     call_id,
                 ),
             )
@@ -92,24 +90,5 @@ class Calls:
             " tools_value, arguments_value) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (attempt.id, attempt.invocation.thread_id, kind, name, tool_call_id, time.time(), *stored),
         )
-        self._open[run_id] = (cursor.lastrowid, attempt)
+        self._open[run_id] = (cursor.lastrowid, kind, attempt)
         attempt.open_calls.add(run_id)
-
-    def _tool(self, tool: Any) -> Any:
-        if isinstance(tool, dict):
-            plain = Plain(self._recorder.masker).of({key: tool[key] for key in tool if key not in _SCHEMAS}, ())
-            return {key: plain.get(key, value) for key, value in tool.items()}
-        from langchain_core.utils.function_calling import convert_to_openai_tool
-
-        try:  # a model that binds its tools as they are
-            return convert_to_openai_tool(tool)
-        except Exception:
-            return tool
-
-
-def _schema(wanted: Any) -> Any:
-    """A pydantic class as the JSON schema that is sent for it."""
-    try:
-        return wanted.model_json_schema() if isinstance(wanted, type) else wanted  # type: ignore[attr-defined]
-    except Exception:
-        return wanted

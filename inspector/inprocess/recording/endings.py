@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import sysconfig
 import traceback
+from contextlib import suppress
 from typing import Any
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from .masking import Masker
+from .masking import Masker, Plain
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _LONGEST_TEXT = 100_000
 _MOST_FRAMES = 200
+_TELLING = ("status_code", "status", "code", "type", "message", "retry_after", "retryable")
 
 
 def is_library(file: str) -> bool:
@@ -60,4 +62,20 @@ def error_record(error: BaseException | None, masker: Masker) -> dict[str, Any] 
         "message": masker.text(str(report)[: 2 * _LONGEST_TEXT])[:_LONGEST_TEXT],
         "traceback": masker.text("".join(report.format())[-2 * _LONGEST_TEXT :])[-_LONGEST_TEXT:],
         "frames": frames,
+        **_for_raising_again(error, masker),
     }
+
+
+def _for_raising_again(error: BaseException, masker: Masker) -> dict[str, Any]:
+    """A ToolNode tells the model the `repr`, and retries go by such things as the status code."""
+    attributes = {name: value for name, value in vars(error).items() if name in _TELLING and _is_short(value)}
+    with suppress(Exception):
+        attributes["response"] = {"status_code": int(vars(error)["response"].status_code)}
+    spelled = None
+    with suppress(Exception):
+        spelled = masker.text(repr(error)[: 2 * _LONGEST_TEXT])[:_LONGEST_TEXT]
+    return {"repr": spelled, "attributes": Plain(masker).of(attributes, ())}
+
+
+def _is_short(value: object) -> bool:
+    return type(value) in (int, float, bool) or (type(value) is str and len(value) < _LONGEST_TEXT)

@@ -47,6 +47,6 @@ OWN_TABLES = (
         call_id INTEGER PRIMARY KEY, attempt_id INTEGER NOT NULL, thread_id TEXT NOT NULL, kind TEXT NOT NULL,
         name TEXT NOT NULL, tool_call_id TEXT, started_at REAL NOT NULL, ended_at REAL, outcome TEXT,
         messages_value INTEGER, tools_value INTEGER, arguments_value INTEGER, response_value INTEGER,
-        error_value INTEGER)""",
+        error_value INTEGER, writes_value INTEGER)""",
     "CREATE INDEX IF NOT EXISTS lgi_calls_by_thread ON lgi_calls (thread_id)",
 )

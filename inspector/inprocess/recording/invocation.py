@@ -98,7 +98,7 @@ class Invocation:
                 " started_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (self.id, self.thread_id, self.ns, checkpoint_id, task.id, task.name, step, time.time()),
             ).lastrowid
-        return Attempt(self, attempt_id, task.id)
+        return Attempt(self, attempt_id, task)
 
     def end(self, outcome: str, error: BaseException | None) -> None:
         now, recorder = time.time(), self.recorder
@@ -116,11 +116,18 @@ class Invocation:
 class Attempt:
     """One try at a task. A retry is another, and so is the run after an interrupt."""
 
-    def __init__(self, invocation: Invocation, attempt_id: int | None, task_id: str) -> None:
-        self.invocation, self.id, self.task_id = invocation, attempt_id, task_id
+    def __init__(self, invocation: Invocation, attempt_id: int | None, task: Any) -> None:
+        self.invocation, self.id = invocation, attempt_id
+        self._writes, self._writes_taken = task.writes, 0
         self.is_running = True
         # LangChain's ids of the calls that have not ended.
         self.open_calls: set[object] = set()
+
+    def take_writes(self) -> list[tuple[str, Any]]:
+        """Those made since the last time. A deep agent's file tools write to the state directly."""
+        writes, channels = list(self._writes), self.invocation.graph.channels
+        new, self._writes_taken = writes[self._writes_taken :], len(writes)
+        return [each for each in new if each[0] in channels and type(channels[each[0]]).__name__ != "UntrackedValue"]
 
     def end(self, task: Any, returned: Any, error: BaseException | None) -> None:
         now, recorder, cipher = time.time(), self.invocation.recorder, self.invocation.cipher

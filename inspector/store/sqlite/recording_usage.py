@@ -20,6 +20,7 @@ _ROWS_HOLD = {
 _VALUES_HOLD = {
     "messages": "prompts",
     "tools": "tool schemas",
+    "writes": "tools' own writes",
     "arguments": "arguments and parameters",
     "response": "replies and results",
     "error": "errors",
