@@ -12,12 +12,13 @@ import textwrap
 from contextlib import closing
 
 import pytest
+from langgraph.graph import START, StateGraph
 
 import inspector
 from inspector import Inspector
 from inspector.api.recorded_code import recorded_code
 from inspector.api.source import open_source
-from tests.recording.programs import GRAPH, LGI, lgi_run, one_node, script
+from tests.recording.programs import GRAPH, LGI, Anything, lgi_run, one_node, script
 from tests.replay.environments import project_python
 from tests.replay.test_in_the_tui import run
 from tests.tui.driver import opened
@@ -277,3 +278,30 @@ def test_an_edit_inside_a_subgraph_that_would_not_read_it_is_refused(db, lgi):
     lgi("replay", db, "run-1", 0, "--ns", "work", "--set", "value=2").refused(
         "checkpointer=False", "Replay from step 0"
     )
+
+
+def test_copies_of_a_trusted_file_replay_too(recording, foreign, tmp_path):
+    Inspector(recording).export("run-1", exported := tmp_path / "exported.sqlite")
+    Inspector(exported).replay("run-1", 0, set={"n": 5}, out=tmp_path / "first.sqlite")
+    assert Inspector(tmp_path / "first.sqlite").replay("run-1", 0, out=tmp_path / "second.sqlite").status == "done"
+    Inspector(foreign).export("run-1", exported, force=True)
+    assert not can_load(exported)
+
+
+def failing_second():
+    builder = StateGraph(Anything).add_sequence(
+        [("a", lambda _: {"value": 0}), ("b", lambda s: {"other": 1 / s["value"]})]
+    )
+    return builder.add_edge(START, "a").compile()
+
+
+def test_a_replay_is_judged_by_its_own_steps(db, out, tmp_path):
+    with inspector.record(db), pytest.raises(RecursionError):
+        failing_second().invoke({}, {"recursion_limit": 1})
+    Inspector(db).replay("run-1", out=out)
+    assert ["ZeroDivisionError" in each.message for each in Inspector(out).doctor()] == [True]
+    Inspector(out).replay(
+        "run-1", set={"value": 2}, config={"recursion_limit": 5}, out=(fixed := tmp_path / "2.sqlite")
+    )
+    assert (Inspector(fixed).doctor(), Inspector(fixed).threads()[0].status) == ([], "done")
+    assert {each.node: each.measured_runs for each in Inspector(fixed).stats("run-1")} == {"a": 1, "b": 0}

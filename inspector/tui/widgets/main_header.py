@@ -46,7 +46,9 @@ class MainHeader(Bar):
         if self._trouble:
             self.show(line(("lgi  ", "strong"), (self._trouble, "bad")))
             return
-        facts = "".join(f" · {fact}" for fact in self._facts.values() if fact)
+        # In a replay's copy, the recorded command is not what runs, and would push that fact off a narrow screen.
+        shown = self._facts if self._facts["standing"] == "read-only" else {**self._facts, "command": ""}
+        facts = "".join(f" · {fact}" for fact in shown.values() if fact)
         mode = ("following" if self._selection.is_following else "") if self._can_follow else "cannot follow a run"
         self.show(
             line(
