@@ -1,6 +1,8 @@
 """The application: its stack of screens, its command palette, and how it ends."""
 
 import asyncio
+import os
+import signal
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, ClassVar
@@ -76,6 +78,9 @@ class InspectorApp(App[None], inherit_bindings=False):
 
         def leave(number: int) -> None:
             self._signal = number
+            # It follows a hang-up, and `timeout` sends it too. Textual would start its threads again, and deadlock.
+            if hasattr(signal, "SIGCONT"):
+                signal.signal(signal.SIGCONT, lambda *_: None)
             if not loop.is_closed():
                 loop.call_soon_threadsafe(self.exit)
 
@@ -83,6 +88,13 @@ class InspectorApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_interval(1, Collector().tick)
+        if hasattr(signal, "SIGHUP") and not self.is_headless and os.isatty(0):
+            self.set_interval(0.5, self._leave_if_hung_up)
+
+    def _leave_if_hung_up(self) -> None:
+        """The signal goes to the session's leader, who may not pass it on. Textual would spin on the dead terminal."""
+        if self._signal is None and not os.isatty(0):
+            self._react_to_signal(signal.SIGHUP)
 
     def get_default_screen(self) -> Screen[None]:
         return PickerScreen() if self._source is None else MainScreen(self._source, self.settings, self._thread_to_open)

@@ -108,3 +108,16 @@ def test_a_signal_restores_the_terminal_and_is_obeyed(demo, number):
         assert terminal.status() == -number
         assert b"\x1b[?1049l" in terminal.shown
         assert b"Traceback" not in terminal.shown
+
+
+def test_the_sigcont_that_follows_a_signal_does_not_keep_it_alive(demo):
+    with in_a_terminal(demo) as terminal:
+        terminal.process.send_signal(signal.SIGTERM)
+        terminal.process.send_signal(signal.SIGCONT)
+        assert terminal.status() == -signal.SIGTERM
+
+
+def test_it_leaves_when_its_terminal_closes_and_no_signal_comes(demo):
+    with in_a_terminal(demo) as terminal, open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), terminal.master)
+        assert terminal.process.wait(30) == -signal.SIGHUP
