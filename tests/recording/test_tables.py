@@ -182,7 +182,15 @@ def test_an_encrypted_recording_stays_so_and_is_not_redacted_without_its_key(tmp
     lgi("export", path, "ann", "--out", out, "--redact").refused("LANGGRAPH_AES_KEY")
     assert lgi("export", path, "ann", "--out", out).status == 0
     assert (unreached(out), lgi("search", path, "brief", "--json").json) == (set(), [])
+    for report in (out.with_suffix(".json"), out.with_suffix(".html")):
+        assert (lgi("export", path, "ann", "--out", report, "--redact").status, "brief" in report.read_text()) == (
+            0,
+            False,
+        )
+    with saver_at(path, serde=serde) as saver, inspector.Inspector(saver) as borrowed:
+        borrowed.export("ann", out, redact=True, force=True)
     monkeypatch.setenv("LANGGRAPH_AES_KEY", AES_KEY)
+    assert (len(lgi("search", out, "brief", "--json").json), lgi("search", out, "sk-proj", "--json").json) == (1, [])
     assert lgi("export", path, "ann", "--out", out, "--redact", "--force").status == 0
     assert b"Be brief" not in out.read_bytes()
     assert (len(lgi("search", out, "brief", "--json").json), lgi("search", out, "sk-proj", "--json").json) == (1, [])
@@ -290,6 +298,8 @@ def test_damaged_rows_cost_only_themselves_and_are_said_to_be_skipped(copy, out,
         ("sizes",),
         ("doctor",),
         ("compact", "--keep-last", "99", "--out", out),
+        ("export", "ann", "--out", out.with_suffix(".json")),
+        ("export", "ann", "--out", out.with_suffix(".html"), "--redact-path", "prompt[-1].content"),
         ("export", "ann", "--out", out, "--force", "--redact"),
     ):
         output = lgi(command[0], copy, *command[1:])
