@@ -1,5 +1,7 @@
 """Something worth a user's attention, with its evidence and what to do."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -8,6 +10,24 @@ from inspector.support.keys import Key
 from inspector.support.paths import Path
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
+
+
+class Evidence(Struct, frozen=True):
+    """One of lgi's commands, less the database."""
+
+    command: str
+    arguments: tuple[str, ...] = ()
+    # Each flag, and then its value.
+    options: tuple[str, ...] = ()
+
+    def words(self, address: Sequence[str]) -> list[str]:
+        """`address` is the DB argument, and then its options."""
+        db, *options = *address, *self.options
+        # No argument can hold a NUL, and the start of an id is enough.
+        arguments = [word.partition("\0")[0] for word in (db, *self.arguments)]
+        if any(re.match(r"-(?![0-9]+\Z)", word) for word in arguments):
+            return ["lgi", self.command, *options, "--", *arguments]
+        return ["lgi", self.command, *arguments, *options]
 
 
 class Finding(Struct, frozen=True):
@@ -28,3 +48,7 @@ class Finding(Struct, frozen=True):
     graph: str | None = None
     # The place of another finding that is this one's likely cause, and so is listed just before it.
     explained_at: Key | None = None
+    # False if the rows or the recording say so themselves, and true if it is only their likeliest reading.
+    is_inferred: bool = False
+    # None leaves the command to whoever lists the findings.
+    evidence: Evidence | None = None

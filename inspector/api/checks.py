@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from inspector.analysis.finding import Finding, Severity
+from inspector.analysis.finding import Evidence, Finding, Severity
 from inspector.analysis.scan import Scan
 from inspector.api import records
 from inspector.api.source import Source
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import format_path
+from inspector.support.shell import shell_line
 
 if TYPE_CHECKING:
     from inspector.analysis.audit.run import Audit
@@ -31,8 +32,11 @@ class Flagged(NamedTuple):
 class Check(Scan):
     """Nothing is read until `scan` is consumed."""
 
-    def __init__(self, scan: "Doctor | Audit", has_budgets: bool = False, caveats: list[str] | None = None) -> None:
+    def __init__(
+        self, source: Source, scan: "Doctor | Audit", has_budgets: bool = False, caveats: list[str] | None = None
+    ) -> None:
         self._scan = scan
+        self._address = source.database.store.address
         self.has_budgets = has_budgets
         # What it cannot look at in this kind of database.
         self.caveats = caveats or []
@@ -46,7 +50,19 @@ class Check(Scan):
         return self._scan.findings
 
     def records(self) -> list[records.Finding]:
-        return list(map(finding_record, self.findings))
+        return [finding_record(finding, self.command(finding)) for finding in self.findings]
+
+    def command(self, finding: Finding) -> list[str] | None:
+        """The words of the one that shows its evidence. None if no command line can name this database."""
+        return (finding.evidence or self._usual_evidence(finding)).words(self._address) if self._address else None
+
+    def _usual_evidence(self, finding: Finding) -> Evidence:
+        if finding.thread_id is None or finding.step is None:
+            return Evidence("sizes")
+        ns = ("--ns", finding.key.ns) if finding.key and finding.key.ns else ()
+        return Evidence(
+            "sizes", (finding.thread_id,), (*ns, "--path", format_path(finding.path[:1])) if finding.path else ()
+        )
 
     def flagged(self) -> Flagged | None:
         """None if its findings are not about steps that went wrong."""
@@ -54,8 +70,8 @@ class Check(Scan):
 
 
 class _Examination(Check):
-    def __init__(self, doctor: "Doctor", thread_id: str | None) -> None:
-        super().__init__(doctor)
+    def __init__(self, source: Source, doctor: "Doctor", thread_id: str | None) -> None:
+        super().__init__(source, doctor)
         self._doctor = doctor
         self._thread_id = thread_id
 
@@ -66,13 +82,17 @@ class _Examination(Check):
                 steps.setdefault(finding.key.thread_id, set()).add(finding.key)
         return Flagged(self._thread_id, steps)
 
+    def _usual_evidence(self, finding: Finding) -> Evidence:
+        """For the whole file, or for a recorded run that saved no step."""
+        return Evidence("threads") if finding.thread_id is None else Evidence("calls", (finding.thread_id,))
+
 
 def doctor(source: Source, thread: str | None = None) -> Check:
     """What went wrong, gravest first."""
     from inspector.analysis.doctor.run import Doctor
 
     thread_id = thread if thread is None or source.database.has_only_runs(str(thread)) else source.thread_id(thread)
-    return _Examination(Doctor(source.database, thread_id), thread_id)
+    return _Examination(source, Doctor(source.database, thread_id), thread_id)
 
 
 def audit(
@@ -85,7 +105,7 @@ def audit(
 
     loaded = Budgets() if budgets is None else load_budgets(budgets, config)
     scan = Audit(source.database, loaded, advice=advice)
-    return Check(scan, loaded.smallest is not None, source.lacks("exact_sizes", "disk_usage"))
+    return Check(source, scan, loaded.smallest is not None, source.lacks("exact_sizes", "disk_usage"))
 
 
 def budget_check(source: Source, budgets: Mapping[str, Any]) -> Check:
@@ -95,7 +115,7 @@ def budget_check(source: Source, budgets: Mapping[str, Any]) -> Check:
     return check
 
 
-def finding_record(found: Finding) -> records.Finding:
+def finding_record(found: Finding, command: list[str] | None = None) -> records.Finding:
     checkpoint_id, ns = (found.key.checkpoint_id, found.key.ns) if found.key else (None, None)
     return records.Finding(
         found.rule,
@@ -109,4 +129,6 @@ def finding_record(found: Finding) -> records.Finding:
         format_path(found.path) or None,
         found.saving,
         found.other_threads,
+        found.is_inferred,
+        shell_line(command) if command else None,
     )

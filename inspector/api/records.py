@@ -151,6 +151,10 @@ class Finding(Struct, frozen=True):
     path: str | None
     saving_bytes: int
     other_threads: list[str]
+    # False for a fact.
+    inferred: bool = False
+    # Shows the evidence. None where no command line can name the database.
+    command: str | None = None
 
 
 class Difference(Struct, frozen=True):

@@ -8,6 +8,7 @@ from inspector.analysis.finding import Finding
 from inspector.history.namespaces import without_ids
 from inspector.render.text import line, wrap
 from inspector.support.paths import format_path
+from inspector.support.shell import printable_shell_line
 from inspector.support.units import format_size
 
 SEVERITY_MARKS = {"error": ("✗", "bad"), "warning": ("▲", "warning"), "info": ("•", "number")}
@@ -22,7 +23,12 @@ def finding_title(finding: Finding, with_saving: bool = True) -> Text:
     where = " · ".join(filter(None, [threads, subgraph, step, format_path(finding.path)]))
     mark, role = SEVERITY_MARKS[finding.severity]
     return line(
-        (mark, role), f" {saving:>8}  " if with_saving else " ", (finding.rule, role), "  ", (where[:400], "key")
+        (mark, role),
+        f" {saving:>8}  " if with_saving else " ",
+        (finding.rule, role),
+        "  ",
+        (where[:400], "key"),
+        (" (inferred)" * finding.is_inferred, "dim"),
     )
 
 
@@ -30,3 +36,7 @@ def finding_body(finding: Finding, width: int) -> Iterator[Text]:
     yield from map(line, wrap(finding.message, width))
     for number, part in enumerate(wrap(finding.fix, width - 5)):
         yield line(("     " if number else "Fix: ", "good"), part)
+
+
+def command_line(words: list[str]) -> Text:
+    return line(("See: ", "good"), printable_shell_line(words))

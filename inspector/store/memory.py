@@ -34,6 +34,7 @@ class _Row(NamedTuple):
 
 class MemoryStore(Store):
     name = "the InMemorySaver"
+    address = ()
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=False)
 
     def __init__(self, saver: Any) -> None:

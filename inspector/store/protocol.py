@@ -95,6 +95,11 @@ class Store(ABC):
         return self.name
 
     @property
+    def address(self) -> tuple[str, ...]:
+        """The DB argument and the options that open it again, with no password. Empty if no command line can."""
+        return (self.name,)
+
+    @property
     def capabilities(self) -> Capabilities:
         """Nothing is promised until a store says so."""
         return Capabilities(exact_sizes=False, following=False, disk_usage=False)

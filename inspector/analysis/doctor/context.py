@@ -7,6 +7,7 @@ import msgspec
 
 from inspector.analysis.diff.comparison import writers_of
 from inspector.analysis.doctor.clues import Clues
+from inspector.analysis.doctor.evidence import EvidenceFinder, ShownBy
 from inspector.analysis.doctor.stops import Stop, stops_at
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.provenance.recorded import RecordedValues
@@ -40,6 +41,7 @@ class RuleContext:
         self._database = database
         self.thread = thread
         self.clues = clues
+        self._evidence = EvidenceFinder(thread)
         self.is_recorded = database.store.recording is not None
         self.is_a_replay = bool(clues.endings) and clues.endings[-1].outcome == REPLAYED
         self.advice = database.store.advice
@@ -129,12 +131,34 @@ class RuleContext:
         return self.thread.step_name(key) + inside
 
     def finding(
-        self, rule: str, severity: Severity, key: Key, message: str, fix: str, path: Path = (), cause: str | None = None
+        self,
+        rule: str,
+        severity: Severity,
+        key: Key,
+        message: str,
+        fix: str,
+        path: Path = (),
+        cause: str | None = None,
+        is_inferred: bool = False,
+        shown_by: ShownBy = None,
     ) -> Finding:
         step = self.thread.outline(key).step if key in self.thread else None
         shown = tuple(masked(part, self._hidden) if isinstance(part, str) else part for part in path)
         graph = graph_name(self.thread, key.ns)
-        return Finding(rule, severity, masked(message), fix, key.thread_id, key, step, shown, cause=cause, graph=graph)
+        return Finding(
+            rule,
+            severity,
+            masked(message),
+            fix,
+            key.thread_id,
+            key,
+            step,
+            shown,
+            cause=cause,
+            graph=graph,
+            is_inferred=is_inferred,
+            evidence=self._evidence.evidence(shown_by, key, shown),
+        )
 
 
 def _is_its_error(ending: Ending, stop: Stop) -> bool:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from inspector.analysis.doctor.clues import Anomaly, Clues
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.evidence import ShownBy
 from inspector.analysis.finding import Finding, Severity
 from inspector.codec.message_summary import MessageSummary
 from inspector.codec.value import Value
@@ -56,6 +57,10 @@ class Rule:
     severity: ClassVar[Severity]
     # A finding may give one that fits it better.
     fix: ClassVar[str]
+    # Whether its findings are only the likeliest reading of the rows, and which command shows their evidence. A
+    # finding may say otherwise.
+    is_inferred: ClassVar[bool] = False
+    shown_by: ClassVar[ShownBy] = None
     # Whether `check` also runs on a thread that was opened for another reason.
     checks_any_open_thread: ClassVar[bool] = False
     # Whether an anomaly that recurs in one channel is reported only where it starts.
@@ -117,15 +122,21 @@ class Rule:
         fix: str | None = None,
         severity: Severity | None = None,
         cause: str | None = None,
+        is_inferred: bool | None = None,
+        shown_by: ShownBy = None,
     ) -> Finding:
         fix = self.fix if fix is None else fix
-        return context.finding(self.name, severity or self.severity, key, message, fix, path, cause)
+        is_inferred = self.is_inferred if is_inferred is None else is_inferred
+        return context.finding(
+            self.name, severity or self.severity, key, message, fix, path, cause, is_inferred, shown_by or self.shown_by
+        )
 
 
 class StopRule(Rule):
     """A rule about how a run ended, which only an opened thread shows for certain."""
 
     checks_any_open_thread = True
+    shown_by: ClassVar[ShownBy] = "show"
 
     def screen(self, clues: Clues) -> bool:
         return clues.may_have_stopped or bool(clues.endings)

@@ -14,7 +14,7 @@ def report_findings(check: Check, as_json: bool, if_none: str, failing: tuple[Se
     if as_json:
         print_json_list(check.records())
     elif findings:
-        _print(findings)
+        _print(check, findings)
     else:
         click.echo(if_none)
     warn(*check.caveats)
@@ -22,9 +22,9 @@ def report_findings(check: Check, as_json: bool, if_none: str, failing: tuple[Se
         raise click.exceptions.Exit(FOUND_SOMETHING)
 
 
-def _print(findings: list[Finding]) -> None:
+def _print(check: Check, findings: list[Finding]) -> None:
     from inspector.cli.output.text import Printer
-    from inspector.render.findings import ESTIMATES_NOTE, finding_body, finding_title
+    from inspector.render.findings import ESTIMATES_NOTE, command_line, finding_body, finding_title
 
     printer = Printer()
     for number, finding in enumerate(findings):
@@ -33,5 +33,7 @@ def _print(findings: list[Finding]) -> None:
         printer.print(finding_title(finding, bool(finding.saving)), cut=False)
         for text in finding_body(finding, printer.width - 2 if printer.is_terminal else 1 << 20):
             printer.print("  ", text)
+        if words := check.command(finding):
+            printer.print("  ", command_line(words), cut=False)
     if any(finding.saving for finding in findings):
         warn(ESTIMATES_NOTE)

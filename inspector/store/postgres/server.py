@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 import psycopg
 from psycopg import errors
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from inspector.store.postgres.address import Address
+from inspector.store.postgres.address import Address, is_address
 from inspector.store.postgres.guard import Connection, Guard
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
@@ -39,6 +39,7 @@ _SETTINGS = (
     " pg_catalog.set_config('lock_timeout', '5s', true), pg_catalog.set_config('search_path', 'pg_catalog', true),"
     " pg_catalog.set_config('max_parallel_workers_per_gather', '0', true)"
 )
+_SECRET_OPTION = re.compile("password|secret|_key$")
 _INTRODUCTION = "SELECT current_user, pg_catalog.current_schemas(false)"
 Parameters: TypeAlias = Mapping[str, object]
 # With no handler, what the driver logs about an interrupted read would be printed over the screen.
@@ -69,6 +70,10 @@ class Server:
                 "The port in that address is not a number. Write postgresql://USER@HOST:PORT/DATABASE."
             )
         self.name = _name(self._options)
+        # Unlike the name, it keeps the parameters that connecting needs.
+        shown = {name: value for name, value in self._options.items() if not _SECRET_OPTION.search(name)}
+        self.address = address.conninfo.strip() if shown == self._options else make_conninfo("", **shown)
+        self.address = self.address if is_address(self.address) else self.name
         defaults = {k: v for k, v in _DEFAULTS.items() if f"PG{k.upper()}" not in os.environ}
         self._options = {**defaults, **self._options, **address.secrets, "client_encoding": "UTF8"}
         self._idle: list[Connection] = []

@@ -53,6 +53,7 @@ class PostgresStore(Store):
     def __init__(self, typed: str, schema: str | None) -> None:
         address = parse_address(typed)
         self._server = Server(address)
+        self._is_schema_given = schema is not None or address.schema is not None
         try:
             self._tables = find_tables(self._server, address.schema if schema is None else schema)
         except InspectorError:
@@ -70,6 +71,11 @@ class PostgresStore(Store):
     @property
     def short_name(self) -> str:
         return self.name.removeprefix("postgresql://") + " (row security)" * self._tables.are_filtered
+
+    @property
+    def address(self) -> tuple[str, ...]:
+        schema = self._tables.schema
+        return (self._server.address, *(("--schema", schema) if self._is_schema_given else ()))
 
     @property
     def advice(self) -> Advice:

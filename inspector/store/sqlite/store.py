@@ -70,6 +70,12 @@ class SqliteStore(Store):
         return os.path.basename(self.name)
 
     @property
+    def address(self) -> tuple[str, ...]:
+        source = self._reader.source
+        path = source.path if isinstance(source, Borrowed) else source.name
+        return (os.path.join(os.curdir, path) if path.startswith("-") else path,) if path else ()
+
+    @property
     def cipher(self) -> Cipher:
         return self._cipher
 

@@ -1,5 +1,6 @@
 """Addresses, refusals, and what happens to a read that is slow, cancelled or cut off."""
 
+import shlex
 import socket
 import subprocess
 import sys
@@ -249,3 +250,16 @@ def test_an_id_that_the_encoding_cannot_hold_is_no_thread(new_database, lgi):
         run_values(saver, "café", thread="crème")
     assert lgi("show", latin.url, "crè", "--json").json["values"]["value"] == "café"
     lgi("show", latin.url, "你好").refused("There is no thread '你好'")
+
+
+@pytest.mark.parametrize("form", ["{url}?sslmode=disable&schema=my app", "{keywords} password={password}"])
+def test_a_findings_command_connects_as_was_typed_but_has_no_password(form, pg, lgi, monkeypatch):
+    with pg.saver(schema="my app") as saver:
+        run_values(saver, 5, "five")
+    keywords = f"host=127.0.0.1 port={pg.server.port} user=reader dbname={pg.name}"
+    typed = form.format(url=pg.url, keywords=keywords, password=READER_PASSWORD)
+    (finding,) = lgi("doctor", typed, "--json").json
+    assert READER_PASSWORD not in finding["command"] + lgi("doctor", typed).out
+    assert ("sslmode=disable" in finding["command"]) == ("sslmode" in form)
+    monkeypatch.setenv("PGPASSWORD", READER_PASSWORD)
+    assert "five" in lgi(*shlex.split(finding["command"])[1:]).out

@@ -15,6 +15,7 @@ from inspector.support.keys import Key
 class IgnoredResume(Rule):
     name = "ignored-resume"
     severity = "error"
+    shown_by = "history"
     fix = "Replay first with invoke(None, old_config), so that the node asks again, and then resume on the new branch."
 
     def screen(self, clues: Clues) -> bool:
@@ -39,7 +40,7 @@ class IgnoredResume(Rule):
                 f"The interrupt after {context.at(key)} had been answered, and {happened} the old answer, "
                 f"{context.quote(used[-1])}."
             )
-            yield self.finding(context, key, message, severity=None if given else "warning")
+            yield self.finding(context, key, message, severity=None if given else "warning", is_inferred=not given)
 
 
 def _answers_used(thread: Thread, key: Key) -> Iterator[Value]:

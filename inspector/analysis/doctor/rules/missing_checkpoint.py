@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.rule import Rule
-from inspector.analysis.finding import Finding
+from inspector.analysis.finding import Evidence, Finding
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 from inspector.support.units import count
+
+# It counts such rows, which are at no step that could be shown.
+_EVIDENCE = Evidence("audit")
 
 
 class MissingCheckpoint(Rule):
@@ -29,7 +32,15 @@ class MissingCheckpoint(Rule):
             key, what = _described(orphans)
             message = f"{what} older than any that the database holds, so pruning probably left them."
             yield Finding(
-                self.name, "info", message, context.advice.orphaned_writes, key.thread_id, key, cause="pruned"
+                self.name,
+                "info",
+                message,
+                context.advice.orphaned_writes,
+                key.thread_id,
+                key,
+                cause="pruned",
+                is_inferred=True,
+                evidence=_EVIDENCE,
             )
 
     def check_absent(self, clues: Clues) -> Iterator[Finding]:
@@ -43,7 +54,7 @@ class MissingCheckpoint(Rule):
             "checkpoint was never saved, or was deleted since. A value that cannot be serialized does this, and "
             "leaves no error."
         )
-        return Finding(self.name, self.severity, message, self.fix, key.thread_id, key)
+        return Finding(self.name, self.severity, message, self.fix, key.thread_id, key, evidence=_EVIDENCE)
 
 
 def _described(orphans: Sequence[Orphans]) -> tuple[Key, str]:

@@ -37,6 +37,7 @@ _REVOKE = "Revoke it if the recording was shared."
 class StoredSecret(Rule):
     name = "secret"
     severity = "error"
+    is_inferred = True
     fix = "Revoke it if the database was shared. Pass credentials in the runtime context, which is not stored."
 
     def screen(self, clues: Clues) -> bool:
@@ -65,10 +66,20 @@ class StoredSecret(Rule):
                 message += " Metadata is in clear even in an encrypted file."
                 fix += " LangGraph copies a config's plain values into the metadata, unless the key starts with __."
             path = leaf.path if leaf.where == "state" else ()
-            yield self.finding(context, leaf.key, message, path, fix=fix, cause=cause)
+            yield self.finding(
+                context, leaf.key, message, path, fix=fix, cause=cause, shown_by="step-calls" if leaf.call else None
+            )
 
     def check_absent(self, clues: Clues) -> Iterator[Finding]:
         if clues.recorded_secret:
             place, advice = _RECORDED[clues.recorded_secret]
             message = f"{place} of a run that saved no checkpoint holds what looks like a credential."
-            yield Finding(self.name, self.severity, message, f"{_REVOKE} {advice}", clues.thread_id, cause=message)
+            yield Finding(
+                self.name,
+                self.severity,
+                message,
+                f"{_REVOKE} {advice}",
+                clues.thread_id,
+                cause=message,
+                is_inferred=True,
+            )

@@ -36,6 +36,7 @@ class Loop(Struct, frozen=True):
 class ToolLoop(Rule):
     name = "tool-loop"
     severity = "warning"
+    shown_by = "calls"
     fix = (
         "Read its results: the model is probably not getting what it needs. Make the tool say what to try instead, "
         "or cap the calls."

@@ -45,7 +45,7 @@ class Unfinished(StopRule):
             elif stop.kind == "silence":
                 loop = loop_leading_to(context, stop.key)
                 message = _message(context, stop.snapshot, is_in_loop=loop is not None)
-                finding = self.finding(context, stop.key, message, fix=LOOP_FIX if loop else None)
+                finding = self.finding(context, stop.key, message, fix=LOOP_FIX if loop else None, is_inferred=True)
                 yield replace(finding, explained_at=loop)
 
     def check_absent(self, clues: Clues) -> Iterator[Finding]:

@@ -30,4 +30,4 @@ class WriteConflict(StopRule):
                     "InvalidUpdateError."
                 )
                 fix = self.fix.format(channel=stop.channel)
-                yield self.finding(context, stop.key, message, (stop.channel,), fix=fix)
+                yield self.finding(context, stop.key, message, (stop.channel,), fix=fix, is_inferred=True)
