@@ -260,6 +260,9 @@ class Inspector:
         until_change: str | None = None,
         context: Any = None,
         config: Mapping[str, Any] | None = None,
+        input: Any = None,
+        reroute: bool = False,
+        is_async: bool | None = None,
         out: FilePath | None = None,
         force: bool = False,
         dry_run: bool = False,
@@ -267,7 +270,8 @@ class Inspector:
         """Run on from a step, in a new file. Nodes really run, in a process of their own, unless it is a `dry_run`.
 
         `set` maps a path to its value afterwards, and `update` a channel to what its reducer is sent. `resume`
-        answers an interrupt, and `then_resume` those that follow. Values are whatever JSON can hold.
+        answers an interrupt, and `then_resume` those that follow. `input` starts the graph again from the step,
+        and a text is a user's message. Values are whatever JSON can hold.
         """
         from inspector.api.replay import PreparedReplay, ReplayRequest, as_typed
 
@@ -284,6 +288,9 @@ class Inspector:
             until_change,
             None if context is None else as_typed(context, "context"),
             None if config is None else as_typed(dict(config), "config"),
+            input=None if input is None else as_typed(input, "input"),
+            reroute=reroute,
+            is_async=is_async,
         )
         start = self._now().step(thread, step, ns)
         with closing(PreparedReplay(start, request, _log, _text(out), force=force)) as replay:

@@ -315,8 +315,15 @@ class Graph(Struct, frozen=True):
     warnings: list[str]
 
 
+class Route(Struct, frozen=True):
+    """The next nodes, before and after the conditional edges ran again."""
+
+    old: list[str]
+    new: list[str]
+
+
 class Replay(Struct, frozen=True):
-    # None after a dry run, as are the last four.
+    # None after a dry run, as are the four from `status` on.
     out: str | None
     thread_id: str
     edits: list[Change]
@@ -326,3 +333,5 @@ class Replay(Struct, frozen=True):
     from_checkpoint_id: str | None = None
     checkpoint_id: str | None = None
     error: str | None = None
+    route: Route | None = None
+    is_async: bool = False

@@ -9,15 +9,16 @@ from msgspec.structs import replace
 
 from inspector.api.diff import DiffView
 from inspector.api.graph import Log
-from inspector.api.records import Replay
+from inspector.api.records import Replay, Route
 from inspector.api.source import Source
 from inspector.api.timeline import TimelineRow, timeline_rows
 from inspector.api.views import StepView, ThreadView
 from inspector.replay import run
 from inspector.replay.process import WrongInterpreter
 from inspector.replay.recorded import RecordedRun, recorded_run
-from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_json
+from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_input, parse_json
 from inspector.replay.run import EXECUTION_NOTICE, Outcome
+from inspector.replay.stored_config import for_factory, with_stored_config
 from inspector.replay.target import find_target
 from inspector.replay.trail import trail_to
 from inspector.replay.withheld import with_settings
@@ -55,6 +56,12 @@ class ReplayRequest(NamedTuple):
     config: str | None = None
     # For each value that a recording withheld, by its name. An empty text leaves it out.
     withheld: Mapping[str, str] | None = None
+    # A new input for the graph. A bare text is a user's message.
+    input: str | None = None
+    # Run the conditional edges that led to the step again, after the edits.
+    reroute: bool = False
+    # None takes a recording's word, or else what the code needs.
+    is_async: bool | None = None
 
 
 def typed_value(typed: str) -> object:
@@ -91,11 +98,16 @@ def _parsed(typed: ReplayRequest, step: StepView) -> Request:
         None if typed.until_change is None else parse_path(typed.until_change),
         None if typed.context is None else parse_json(typed.context, "The context"),
         parse_config(typed.config),
+        is_async=typed.is_async,
+        input=None if typed.input is None else parse_input(typed.input),
+        reroutes=typed.reroute,
     )
 
 
 def _as_recorded(request: Request, recorded: RecordedRun, typed: ReplayRequest) -> tuple[Request, list[str]]:
-    request, settings = request._replace(is_async=recorded.is_async), recorded.settings()
+    if request.is_async is None:
+        request = request._replace(is_async=recorded.is_async)
+    settings = recorded.settings()
     if settings is None:
         return request, ["The recorded config and context cannot be read, so the run has only those that you give."]
     return with_settings(request, settings, typed.withheld or {})
@@ -122,11 +134,15 @@ class PreparedReplay:
         database, request = step.thread.database, _parsed(typed, step)
         recorded = recorded_run(database.store, *step.located)
         target = find_target(typed.graph, typed.python, database.store.name, recorded)
-        request, cautions = _as_recorded(request, recorded, typed) if recorded else (request, [])
-        self._replay = replay = run.Replay(database, *step.located, target, request, out, folder, recorded)
-        replay.prepare(log, force, progress)
         # The outer graph's step that the run goes on from.
         self._origin = trail_to(*step.located)[0]
+        if recorded:
+            request, cautions = _as_recorded(request, recorded, typed)
+        else:
+            request, cautions = with_stored_config(request, step.thread.history, self._origin)
+        target = for_factory(target, request, database.store, step.thread.id)
+        self._replay = replay = run.Replay(database, *step.located, target, request, out, folder, recorded)
+        replay.prepare(log, force, progress)
         database.store.release()
         self._has_edits = bool(request.edits)
         self.out, self.thread_id = replay.out, step.thread.id
@@ -134,6 +150,9 @@ class PreparedReplay:
         self.start = replay.start
         self.forks = replay.start != step.key
         self.due, self.warnings, self.answering = replay.due, [*cautions, *replay.warnings], replay.answering
+        self.is_async = replay.is_async
+        # The next nodes before and after a reroute.
+        self.route = Route(*replay.route) if replay.route else None
 
     def preview(self, show: Callable[[DiffView], T]) -> T | None:
         """What `show` makes of the edits' effect, if there are any. The diff can be read only during that call."""
@@ -146,7 +165,7 @@ class PreparedReplay:
     def plan(self) -> Replay:
         """The record of a dry run. Ask before `keep`."""
         edits = self.preview(lambda edited: edited.record().changes) or []
-        return Replay(None, self.thread_id, edits, self.due, self.warnings)
+        return Replay(None, self.thread_id, edits, self.due, self.warnings, route=self.route, is_async=self.is_async)
 
     def keep(self) -> None:
         self._replay.keep()

@@ -35,7 +35,10 @@ def decrypt_with_environment_key(cipher: str, data: bytes) -> bytes:
     try:
         return AES.new(key, AES.MODE_EAX, nonce=data[:16]).decrypt_and_verify(memoryview(data)[32:], data[16:32])
     except ValueError:
-        raise CannotDecrypt(f"{KEY_VARIABLE} is not the key that wrote it, or the row is damaged") from None
+        raise CannotDecrypt(
+            f"{KEY_VARIABLE} is not the key that wrote it, the row is damaged, or the cipher is not LangGraph's "
+            "default AES-EAX; for another, such as GCM, pass your saver to the Python API"
+        ) from None
 
 
 def encrypt_with_environment_key(data: bytes) -> bytes:

@@ -93,6 +93,14 @@ class PlannedEdit(NamedTuple):
     shown: str
 
 
+class Input(NamedTuple):
+    """What a new invocation is given."""
+
+    value: Json
+    # As a user's message would hold it. None for a list or an object.
+    text: str | None
+
+
 @dataclass(frozen=True)
 class Plan:
     thread_id: str
@@ -115,8 +123,18 @@ class Plan:
     config: dict[str, Json]
     # Of the config. LangGraph would copy their values into every checkpoint.
     secret_keys: tuple[str, ...] = ()
-    # Otherwise it is async only if it has to be.
-    is_async: bool = False
+    # None leaves it to what the code needs.
+    is_async: bool | None = None
+    input: Input | None = None
+    # Whether the conditional edges that led to the step run again.
+    reroutes: bool = False
+
+
+class Route(NamedTuple):
+    """The nodes that are next."""
+
+    old: list[str]
+    new: list[str]
 
 
 class Prepared(NamedTuple):
@@ -124,6 +142,8 @@ class Prepared(NamedTuple):
     trail: Trail
     due: list[str]
     warnings: list[str]
+    is_async: bool = False
+    route: Route | None = None
 
 
 class Answer(NamedTuple):
@@ -185,6 +205,13 @@ class Load(Request[None]):
     import_paths: list[str]
     # For a script that reads its command line.
     arguments: tuple[str, ...] = ()
+    # For a factory that takes them.
+    config: dict[str, Json] | None = None
+    context: Json = None
+    # The SQLite file or the Postgres URL that the thread is from, which may hold a Store too.
+    source: str | None = None
+    # Whether a langgraph.json names it. A server gives such a graph a Store.
+    is_served: bool = False
 
 
 @dataclass(frozen=True)

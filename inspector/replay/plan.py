@@ -1,19 +1,22 @@
 """What the child process is told of a run: the request, and what the file says of the place that it starts from."""
 
-from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES
+from inspector.codec.channels import CONTROL_WRITES, FORMAT_WITH_NAMED_EDGES
 from inspector.history.lookup import short_name
 from inspector.history.thread import Thread
 from inspector.inprocess.protocol import Place, Plan, PlannedEdit, SubgraphRun
 from inspector.replay.questions import addressed, asked_at
 from inspector.replay.request import Request
-from inspector.replay.trail import is_stopped
+from inspector.replay.trail import is_stopped, runs_of
+from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import format_path
 
 
 def needs_fork(thread: Thread, trail: list[Key], request: Request) -> bool:
     """Otherwise the run is a plain resume of the thread."""
-    if request.edits or not is_stopped(thread, trail) or trail[0] != thread.head():
+    if request.edits or request.input or request.reroutes:
+        return True
+    if not is_stopped(thread, trail) or trail[0] != thread.head() or _has_failed_edge(thread, trail[0]):
         return True
     if not request.answers:
         return False
@@ -23,9 +26,24 @@ def needs_fork(thread: Thread, trail: list[Key], request: Request) -> bool:
     return thread.snapshot(trail[0]).status == "failed"  # perhaps on an answer, which the new one replaces
 
 
+def _has_failed_edge(thread: Thread, key: Key) -> bool:
+    """A task with both results and an error, at any depth. LangGraph would go on as if it led nowhere."""
+    for task in thread.snapshot(key).scheduled:
+        if task.error_value is not None and any(row.channel not in CONTROL_WRITES for row in task.rows):
+            return True
+        heads = (thread.key(run.ns, run.checkpoint_ids[-1]) for run in runs_of(thread, key, task))
+        if task.error_value is not None and any(_has_failed_edge(thread, head) for head in heads):
+            return True
+    return False
+
+
 def plan_of(thread: Thread, trail: list[Key], request: Request) -> Plan:
     asker = request.answer_to
-    is_seen = asker is None or addressed(asked_at(thread, trail), asker, trail)
+    if request.input and len(trail) > 1:
+        raise InspectorError(f"An input goes to the outer graph. Send it from {_how_to_name(thread, trail[0])}.")
+    if request.input and request.reroutes:
+        raise InspectorError("A new input starts the graph again, so there is no route to choose. Drop one of the two.")
+    is_seen = asker is None or (not request.input and addressed(asked_at(thread, trail), asker, trail))
     return Plan(
         thread_id=thread.id,
         trail=[Place(key.ns, key.checkpoint_id) for key in trail],
@@ -50,6 +68,8 @@ def plan_of(thread: Thread, trail: list[Key], request: Request) -> Plan:
         config=dict(request.config or {}),
         secret_keys=request.secret_keys,
         is_async=request.is_async,
+        input=request.input,
+        reroutes=request.reroutes,
     )
 
 

@@ -65,7 +65,8 @@ class Child:
         ]
         for reader in self._readers:
             reader.start()
-        self.ask(Load(target.spec, target.paths, target.arguments))
+        given = target.config, target.context, target.source, target.is_served
+        self.ask(Load(target.spec, target.paths, target.arguments, *given))
 
     @property
     def is_alive(self) -> bool:

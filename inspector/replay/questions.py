@@ -55,7 +55,7 @@ def addressed(questions: list[Question], node: str | None, trail: list[Key]) -> 
 
 def first_reply(thread: Thread, trail: list[Key], request: Request, forks: bool) -> tuple[Question, Any] | None:
     """Checks the first answer, if its question is known. A later one's may depend on what runs in between."""
-    if not request.answers and request.answer_to is None:
+    if request.input or (not request.answers and request.answer_to is None):
         return None
     asked = asked_at(thread, trail)
     found = addressed(asked, request.answer_to, trail)
@@ -72,7 +72,9 @@ def first_reply(thread: Thread, trail: list[Key], request: Request, forks: bool)
 def _within(
     thread: Thread, key: Key, above: list[str], inward: Mapping[Key, str], only_waiting: bool
 ) -> Iterator[Question]:
-    for task in thread.snapshot(key).scheduled:
+    for task in thread.snapshot(key).tasks:
+        if not (task.is_scheduled or task.kind == "handler"):
+            continue
         may_ask = not task.finished if only_waiting else bool(task.questions)
         if not may_ask or inward.get(key, task.label) != task.label:
             continue

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from inspector.codec.lookup import value_at
 from inspector.codec.value import Value
+from inspector.inprocess.protocol import Input
 from inspector.support.errors import InspectorError
 from inspector.support.paths import Path, format_path, parse_path
 
@@ -34,7 +35,10 @@ class Request(NamedTuple):
     config: Mapping[str, Any] | None = None
     # The config's keys whose values must not be saved.
     secret_keys: tuple[str, ...] = ()
-    is_async: bool = False
+    # None leaves it to what the code needs.
+    is_async: bool | None = None
+    input: Input | None = None
+    reroutes: bool = False
 
 
 def parse_json(typed: str, what: str, text_is_fine: bool = False) -> Any:
@@ -60,6 +64,19 @@ def parse_json(typed: str, what: str, text_is_fine: bool = False) -> Any:
             else 'Write a number, true, null, "text", [...] or {...}.'
         )
         raise InspectorError(f"{what} is not JSON: {error}. {advice}") from None
+
+
+def parse_input(typed: str) -> Input:
+    """Whatever is not JSON is a message, unless it starts as an object or a list of them does."""
+    try:
+        value = parse_json(typed, "The input")
+    except InspectorError:
+        if re.match(r"\s*(\{|\[\s*[{\[\"'])", typed):
+            raise
+        value = typed
+    if value is None or (isinstance(value, str) and not value.strip()):
+        raise InspectorError("The input is empty. Give a message, or the graph's input as JSON.")
+    return Input(value, None if isinstance(value, dict | list) else value if isinstance(value, str) else typed.strip())
 
 
 def parse_edit(typed: str, state: Mapping[str, Value], through_reducer: bool = False) -> Edit:

@@ -13,7 +13,7 @@ from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
-from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume
+from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume, Route
 from inspector.replay.plan import plan_of
 from inspector.replay.process import Child, ChildDied, Log
 from inspector.replay.questions import Question, addressed, first_reply, waiting
@@ -61,6 +61,8 @@ class Replay:
         self.key = key
         self.warnings: list[str] = []
         self.due: list[str] = []
+        self.is_async = False
+        self.route: Route | None = None
         # The checkpoint that the run goes on from: the fork, or `key` itself if the run had stopped there.
         self.start = key
         self._first_reply: tuple[Question, Any] | None = None
@@ -101,12 +103,15 @@ class Replay:
         self._trail = [thread.key(*place) for place in prepared.trail]
         self._inward = dict(zip(self._trail, callers(thread, trail), strict=False))
         self.start, self.due = self._trail[-1], prepared.due
+        self.is_async, self.route = prepared.is_async, prepared.route
         # A subgraph that a tool calls has no shape, and the child has checked it.
         differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
         self.warnings = [*differences, *dict.fromkeys(prepared.warnings), *lacking]
-        if not self.due:
+        if not self.due and self.route:
+            self.warnings.append("The new route ends the run, so nothing will run.")
+        elif not self.due:
             self.warnings.append("No node is due at this step, so nothing will run. Choose an earlier step.")
-        elif self.due == [START] and self._request.edits and all(edit.path[0] != START for edit in self._request.edits):
+        elif self.due == [START] and not plan.input and plan.edits and all(e.channel != START for e in plan.edits):
             self.warnings.append(
                 "The input is applied after this step, and may overwrite the edit. Edit __start__, or the next step."
             )

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inspector.replay.interpreter import find_interpreter, nearby_environment
 from inspector.replay.project import environment_of, nearby_project
@@ -20,6 +20,13 @@ class Target(NamedTuple):
     # A virtual environment to suggest if an import fails. None if the user chose the interpreter.
     other_environment: str | None
     arguments: tuple[str, ...] = ()
+    # Whether a langgraph.json names it.
+    is_served: bool = False
+    # For its factory.
+    config: dict[str, Any] | None = None
+    context: Any = None
+    # Where the thread is from, as the child can open it. It may hold a password.
+    source: str | None = None
 
 
 def find_target(typed: str | None, python: str | None, database: str, run: RecordedRun | None = None) -> Target:
@@ -47,7 +54,9 @@ def find_target(typed: str | None, python: str | None, database: str, run: Recor
             f"{why}Name the graph, as in --graph agent.py:graph or --graph package.module:graph.{near or offered}"
         )
     local = [str(project.folder / entry) for entry in project.dependencies if entry.startswith(".")]
-    return _target(project.graphs[typed], python, project.folder, local, environment_of(project))
+    return _target(project.graphs[typed], python, project.folder, local, environment_of(project))._replace(
+        is_served=True
+    )
 
 
 def _file_of(spec: str) -> str:

@@ -117,6 +117,11 @@ class Store(ABC):
         """The calls, attempts and invocations, if the recorder made this database."""
         return None
 
+    @property
+    def location(self) -> str | None:
+        """How a graph's process can open the database: a SQLite file's path, or a Postgres URL with its password."""
+        return None
+
     def is_in_use(self) -> bool:
         """Whether an application may have it open."""
         return True

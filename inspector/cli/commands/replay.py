@@ -30,6 +30,10 @@ from inspector.cli.output.progress import Progress, log, warn
     help="Answer an interrupt, or approve or reject. Repeat it for the next one.",
 )
 @click.option("--to", metavar="NODE", help="The node that the answers are for, if several are waiting.")
+@click.option("--input", "given", metavar="JSON", help="Send the graph a new input. Plain text is a user's message.")
+@click.option("--reroute", is_flag=True, help="Run the conditional edges that led to the step again, after the edits.")
+@click.option("--sync", "is_sync", is_flag=True, help="Use invoke, whatever was recorded or the code suggests.")
+@click.option("--async", "is_async", is_flag=True, help="Use ainvoke, likewise.")
 @click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
 @click.option("--until", metavar="NODE", help="Stop before this node.")
 @click.option("--until-change", metavar="PATH", help="Stop after the step that changes this field.")
@@ -41,7 +45,7 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option(
     "--config",
     metavar="JSON",
-    help="The config, or its configurable values. It is laid over a recorded one.",
+    help="The config, or its configurable values. It is laid over the recorded or stored one.",
 )
 @click.option("--out", metavar="NEW", help="The file to run in. By default, a kept file whose path is printed.")
 @click.option("--force", is_flag=True, help="Replace NEW if it exists.")
@@ -51,14 +55,17 @@ def command(
     db: str, thread: str, step: str, graph: str | None, python: str | None, ns: str, sets: tuple[str, ...],
     updates: tuple[str, ...], answers: tuple[str, ...], to: str | None, steps: int | None, until: str | None,
     until_change: str | None, context: str | None, config: str | None, out: str | None, force: bool, dry_run: bool,
-    as_json: bool,
+    as_json: bool, given: str | None, reroute: bool, is_sync: bool, is_async: bool,
 ) -> None:  # fmt: skip
-    """Run on from a step, in a new file, with edits or an answer. Nodes really run."""
+    """Run on from a step, in a new file, with edits, an answer or a new input. Nodes really run."""
     from inspector.api.replay import PreparedReplay, ReplayRequest
     from inspector.cli.asking import asking
-    from inspector.cli.output.replay import print_edits, print_new_steps, report_dry_run, report_ending
+    from inspector.cli.output.replay import print_edits, print_new_steps, print_route, report_dry_run, report_ending
 
     request = ReplayRequest(graph, python, sets, updates, answers, to, steps, until, until_change, context, config)
+    if is_sync and is_async:
+        raise click.UsageError("Give --sync or --async, and not both.")
+    request = request._replace(input=given, reroute=reroute, is_async=is_async if is_sync or is_async else None)
     with opened(db) as source:
         start = source.step(thread, step, ns)
 
@@ -70,6 +77,7 @@ def command(
             plan = replay.plan()
             if not as_json:
                 replay.preview(print_edits)
+                print_route(replay)
             warn(*replay.warnings)
             if dry_run:
                 print_json(plan) if as_json else report_dry_run(replay)

@@ -26,6 +26,12 @@ def print_edits(edited: DiffView) -> None:
     printer.print()
 
 
+def print_route(replay: PreparedReplay) -> None:
+    if route := replay.route:
+        old, new = (", ".join(nodes) or "the end" for nodes in (route.old, route.new))
+        Printer().print(f"next: {old} → {new}" if old != new else f"next: {old}, as before")
+
+
 def report_dry_run(replay: PreparedReplay) -> None:
     answering = f"{replay.answering}. " if replay.answering else ""
     warn(f"{answering}Would run {', '.join(replay.due) or 'nothing'}. Nothing was written.")

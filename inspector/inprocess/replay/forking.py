@@ -6,34 +6,81 @@ that becomes the thread's head, and the run is then an ordinary resume.
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.base.id import uuid6
 
-from ..protocol import Place, PlannedEdit, SubgraphRun, Trail
+from ..protocol import Place, Plan, PlannedEdit, SubgraphRun, Trail
 from . import Refusal, quoted
+from .calls import Calls, Task, path_text
 from .graphs import AGENT_NAME, Graphs, label_of, send_index
+from .routing import Router, Rows, is_routed, reroute, router_raised
 from .sends import SENDS, changed_sends, with_edited_calls
-from .state import apply_edits, command_updates, stored_values
+from .state import INPUT_TASK, apply_edits, command_updates, stored_values
 
 _CONTROL = ("__error__", "__error_source_node__", "__interrupt__", "__resume__")
 
 
+class Unrouted(NamedTuple):
+    """A task of a fork whose node had finished, and whose conditional edge raised."""
+
+    graph: Any
+    fork: Any
+    task: Task
+    results: Rows
+
+
+@dataclass
+class _Step:
+    """A checkpoint that is being forked."""
+
+    # From it down to the one that was asked for.
+    trail: Trail
+    graph: Any
+    fork: Any
+    # The forks that its subgraphs run inside.
+    parents: dict[str, str]
+    edits: list[PlannedEdit]
+    changes: dict[str, Any]
+    is_stopped: bool
+    rows: dict[str, Rows]
+    calls: Calls
+    forks: Trail
+    # The channels that each finished task wrote.
+    kept: dict[str, set[str]] = field(default_factory=dict)
+    # Their calls are never looked for.
+    has_finished_tasks: bool = False
+
+    @property
+    def is_target(self) -> bool:
+        return len(self.trail) == 1
+
+    def leads_inward(self, task: Task) -> bool:
+        return not self.is_target and f"{self.trail[1].ns}|".startswith(f"{task.ns}|")
+
+    def results(self, task: Task) -> Rows:
+        return [row for row in self.rows.get(task.id, ()) if row[0] not in _CONTROL]
+
+    def control(self, task: Task) -> dict[str, Any]:
+        return {name: value for name, value in self.rows.get(task.id, ()) if name in _CONTROL}
+
+
 class Forker:
-    def __init__(self, graphs: Graphs, runs: list[SubgraphRun], has_answers: bool) -> None:
-        self._graphs = graphs
-        self._saver = graphs.saver
-        self._runs = runs
-        self._has_answers = has_answers
+    def __init__(self, graphs: Graphs, plan: Plan, router: Router) -> None:
+        self._graphs, self._saver = graphs, graphs.saver
+        self._plan, self._runs, self._router = plan, plan.runs, router
         self._forked: set[str] = set()
         # The tasks whose subgraphs start again, and whether those could have been entered.
         self._restarted: dict[str, bool] = {}
         self.warnings: list[str] = []
+        self.unrouted: list[Unrouted] = []
 
-    def fork(self, trail: Trail, edits: list[PlannedEdit], is_stopped: bool) -> Trail:
-        forks = self._fork(trail, "", {}, edits, is_stopped)
+    def fork(self, trail: Trail) -> Trail:
+        is_stopped = self._plan.is_stopped
+        forks = self._fork(trail, "", {}, self._plan.edits, is_stopped)
         for ns in {run.ns for run in self._runs if _has_memory(run.ns)} - self._forked:
             self._rewind_memory(ns, trail[0].checkpoint_id, is_stopped)
         if self._restarted:
@@ -60,45 +107,100 @@ class Forker:
         edited = self._edit(graph, values, edits) if is_target else []
         if given and isinstance(start := values.get("__start__"), dict):
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
-        fork = self._put(saved, new_ns, parents, values, edited)
+        reroutes = self._plan.reroutes and trail[0] == self._plan.trail[-1]
+        routed = reroute(self._graphs, self._router, saved, values) if reroutes else []
+        fork = self._put(saved, new_ns, parents, values, [*edited, *routed])
         fork_id = fork["configurable"]["checkpoint_id"]
-        forks, below = [Place(new_ns, fork_id)], {**parents, new_ns: fork_id}
+        forks = [Place(new_ns, fork_id)]
+        if self._plan.input:  # LangGraph drops the tasks that were due
+            return forks
         old_tasks = {label_of(task): task for task in self._graphs.tasks(graph, ns, checkpoint_id)}
-        resent = changed_sends(before, values)
-        kept: dict[str, set[str]] = {}
-        new_tasks = self._graphs.tasks(graph, new_ns, fork_id)
+        rows: dict[str, Rows] = {}
+        for task_id, name, value in saved.pending_writes or ():
+            rows.setdefault(task_id, []).append((name, value))
+        callers = {run.caller for run in self._runs if run.start == trail[0] and not _has_memory(run.ns)}
+        unclaimed = (rows.keys() | callers) - {INPUT_TASK} - {task.id for task in old_tasks.values()}
+        calls = Calls(graph, saved, self._graphs.saved(new_ns, fork_id), unclaimed)
+        changes = {name: values[name] for name in edited if name in values}
+        step = _Step(trail, graph, fork, {**parents, new_ns: fork_id}, edits, changes, is_stopped, rows, calls, forks)
+        resent, new_tasks = changed_sends(before, values), self._graphs.tasks(graph, new_ns, fork_id)
         for new in new_tasks:
-            label = label_of(new)
-            if (old := old_tasks.get(label)) is None:
-                continue
-            runs = [run for run in self._runs if run.start == trail[0] and run.caller in (old.id, old.name)]
-            moved = {run.ns: _moved(run.ns, ns, new_ns, old.id, new.id) for run in runs}
-            rows = [(channel, value) for task_id, channel, value in saved.pending_writes or () if task_id == old.id]
-            results = [row for row in rows if row[0] not in _CONTROL]
-            if not is_target and trail[1].ns in moved:
-                forks += self._fork(trail[1:], moved[trail[1].ns], below, edits, is_stopped)
-            elif results and (is_stopped or not is_target) and send_index(new) not in resent:
-                self._carry(fork, new, results)
-                kept[label] = {channel for channel, _ in results}
-            else:
-                if is_stopped and results:
-                    self.warnings.append(f"'{label}' had finished. It runs again, since the edit changes its input.")
-                elif is_stopped:
-                    self._carry(fork, new, self._kept_answers(label, dict(rows)))
-                changes = {name: values[name] for name in edited}
-                for run in runs:
-                    self._fork_run(run, label, moved[run.ns], below, changes, is_stopped)
+            if old := old_tasks.get(label := label_of(new)):
+                pair = Task(old.id, old.name, old.path, ns), Task(new.id, new.name, new.path, new_ns)
+                self._fork_task(step, label, *pair, is_stopped or not is_target, send_index(new) in resent)
         if len(forks) < len(trail):
             raise Refusal(
                 "The subgraph's run cannot be tied to a node of this graph. Replay from the step that starts it."
             )
-        self._warn_of_kept_results(kept, edited, [label_of(task) for task in new_tasks])
+        lost = [task_id for task_id in calls.unclaimed if "__return__" in dict(rows.get(task_id, ()))]
+        if is_stopped and lost and not (step.has_finished_tasks or resent):
+            self.warnings.append("A @task that had finished may run again, since the code has none of its name.")
+        self._warn_of_kept_results(step.kept, edited, [label_of(task) for task in new_tasks])
         return forks
+
+    def _fork_task(self, step: _Step, label: str, old: Task, new: Task, may_keep: bool, is_resent: bool) -> None:
+        """Gives the fork's task what the old one had done, if it `may_keep` that."""
+        runs = [run for run in self._runs if run.start == step.trail[0] and run.caller in (old.id, old.name)]
+        moved = {run.ns: _moved(run.ns, old, new) for run in runs}
+        results, inward = step.results(old), None if step.is_target else step.trail[1].ns
+        if inward in moved or step.leads_inward(old):
+            if inward in moved:
+                step.forks += self._fork(step.trail[1:], moved[inward], step.parents, step.edits, step.is_stopped)
+            self._fork_calls(step, label, old, new)
+            return
+        if results and may_keep and not is_resent and not self._was_handled(step, old):
+            if router_raised(step.graph, old.name, step.rows[old.id]):
+                results = [row for row in results if not is_routed(step.graph, old.name, row)]
+                self.unrouted.append(Unrouted(step.graph, step.fork, new, results))
+            else:
+                self._carry(step.fork, new, results)
+            if old.name in step.graph.nodes:
+                step.kept[label] = {name for name, _ in results}
+            step.has_finished_tasks = True
+            return
+        if step.is_stopped and results and is_resent:
+            self.warnings.append(f"'{label}' had finished. It runs again, since the edit changes its input.")
+        elif step.is_stopped and may_keep:
+            self._carry(step.fork, new, self._kept_answers(label, step.control(old)))
+        if may_keep and not is_resent:
+            self._fork_calls(step, label, old, new)
+        for run in runs:
+            self._fork_run(run, label, moved[run.ns], step.parents, step.changes, step.is_stopped and may_keep)
+
+    def _fork_calls(self, step: _Step, label: str, old: Task, new: Task) -> None:
+        """Of a task that runs again. Those that had finished by the step that is replayed do not."""
+        pairs = list(step.calls.of(old, new))
+        keeps = len(pairs) if step.is_stopped or not step.leads_inward(old) else 0
+        keeps = next((place + 1 for place, (call, _) in enumerate(pairs) if step.leads_inward(call)), keeps)
+        is_new_input = "__start__" in step.changes  # an entrypoint's, from which its calls' arguments come
+        keeps, control = 0 if is_new_input else keeps, step.control(old)
+        answered = [place for place, (call, _) in enumerate(pairs) if "__resume__" in step.control(call)]
+        failed_later = "__error__" in control and control.keys().isdisjoint(("__resume__", "__error_source_node__"))
+        if self._plan.has_answers and failed_later and answered and step.results(pairs[answered[-1]][0]):
+            keeps = min(keeps, answered[-1])  # the new answer replaces the one that this call was given
+        for call, twin in pairs[:keeps]:
+            if call.is_handler:
+                if "__error__" in step.control(call) and "__resume__" not in step.control(call):
+                    continue  # the handler failed too, so the node gets another try
+                failure = [row for row in control.items() if row[0].startswith("__error")]
+                self._carry(step.fork, new, [*step.results(old), *failure])
+            self._fork_task(step, call.name, call, twin, True, False)
+        finished = [(place < keeps, call.name) for place, (call, _) in enumerate(pairs) if step.results(call)]
+        if again := sorted({name for is_kept, name in finished if not is_kept}):
+            why = "since the edit changes its input" if is_new_input else "since that may have come after this step"
+            self.warnings.append(f"'{label}' calls {quoted(again)} again, {why}.")
+        if step.changes and (kept := sorted({name for is_kept, name in finished if is_kept})):
+            self.warnings.append(f"'{label}' keeps what {quoted(kept)} returned before the edit.")
+
+    def _was_handled(self, step: _Step, task: Task) -> bool:
+        """Its edge raised, and its error handler took over."""
+        is_last = step.is_stopped and "__error_source_node__" in step.control(task)
+        return is_last and router_raised(step.graph, task.name, [*step.results(task), ("__error__", None)])
 
     def _edit(self, graph: Any, values: dict[str, Any], edits: list[PlannedEdit]) -> list[str]:
         before = dict(values)
         edited = apply_edits(graph, values, edits)
-        if not edited or SENDS in edited or not values.get(SENDS):
+        if not edited or SENDS in edited or not values.get(SENDS) or self._plan.reroutes or self._plan.input:
             return edited
         if sends := with_edited_calls(before, values):
             values[SENDS] = sends
@@ -123,7 +225,7 @@ class Forker:
     def _kept_answers(self, label: str, rows: dict[str, Any]) -> list[tuple[str, Any]]:
         """A node that asks twice keeps its first answer. A new answer replaces the one on which a node failed."""
         answers = rows.get("__resume__")
-        if answers and self._has_answers and "__error__" in rows:
+        if answers and self._plan.has_answers and "__error__" in rows:
             self.warnings.append(f"'{label}' failed after its last answer, so it asks that question again.")
             answers = answers[:-1]
         return [("__resume__", answers)] if answers else []
@@ -153,7 +255,7 @@ class Forker:
     def _carry(self, fork: dict[str, Any], task: Any, rows: list[tuple[str, Any]]) -> None:
         if rows:
             # A DeltaChannel is rebuilt in the order of these paths.
-            self._saver.put_writes(fork, rows, task.id, _path_text(task.path))
+            self._saver.put_writes(fork, rows, task.id, path_text(task.path))
 
     def _put(self, saved: Any, new_ns: str, parents: dict[str, str], values: dict[str, Any], edited: list[str]) -> Any:
         old = saved.checkpoint
@@ -200,13 +302,6 @@ def _fresh(step: int) -> dict[str, str]:
     return {"id": str(uuid6(clock_seq=step)), "ts": datetime.now(timezone.utc).isoformat()}
 
 
-def _moved(inner: str, ns: str, new_ns: str, old_id: str, new_id: str) -> str:
+def _moved(inner: str, old: Task, new: Task) -> str:
     """A subgraph's namespace holds its task's id, which changes with the checkpoint that the task starts from."""
-    return inner if _has_memory(inner) else (new_ns + inner.removeprefix(ns)).replace(old_id, new_id)
-
-
-def _path_text(path: Any) -> str:
-    """As LangGraph's private `task_path_str` spells it."""
-    if isinstance(path, tuple | list):
-        return "~" + ", ".join(map(_path_text, path))
-    return f"{path:010d}" if isinstance(path, int) else str(path)
+    return inner if _has_memory(inner) else (new.outer_ns + inner.removeprefix(old.outer_ns)).replace(old.id, new.id)

@@ -42,6 +42,8 @@ class Graphs:
     def __init__(self, root: Any, saver: Any, thread_id: str, namespaces: set[str]) -> None:
         self.saver = saver
         self.declared = declared(root)
+        # Each graph whose `interrupt_before` this run changes, and what it was.
+        self.guards: list[tuple[Any, Any]] = []
         self._thread_id = thread_id
         self._namespaces = namespaces
 

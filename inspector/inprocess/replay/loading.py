@@ -7,6 +7,7 @@ import difflib
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from langgraph.pregel import Pregel
 
 from ..protocol import Load
 from . import Refusal, WrongInterpreter
+from .classes import OneModulePerFile
+from .provisions import Provisions
 from .stopping import stopping_at_a_run
 
 _kept_open: list[Any] = []
@@ -38,7 +41,8 @@ def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoRetur
     where, _, name = spec.rpartition(":")
     sys.path[:0] = request.import_paths
     sys.argv[:] = [where, *request.arguments]
-    is_imported = False
+    sys.meta_path.insert(0, OneModulePerFile(_scripts))
+    provisions, is_imported = Provisions(request), False
 
     def is_defined() -> bool:
         return not is_imported and hasattr(_partly_imported(where), name.partition(".")[0])
@@ -51,13 +55,13 @@ def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoRetur
             )
         print(f"lgi: Loading stopped at {place}, where the program starts to run.", file=sys.stderr)
         with _explained(spec):
-            return _named(_partly_imported(where), spec, _new_loop())  # the script may be inside the first
+            return _named(_partly_imported(where), spec, _new_loop(), provisions)  # the script may be inside the first
 
     loop = _new_loop()
     with stopping_at_a_run(lambda place: carry_on(lambda: stopped_at(place)), is_defined), _explained(spec):
         module = _module(where)
         is_imported = True
-        return _named(module, spec, loop)
+        return _named(module, spec, loop, provisions)
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -65,7 +69,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop) -> Loaded:
+def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: Provisions) -> Loaded:
     where, _, name = spec.rpartition(":")
     # A script that was run directly stored its classes as __main__'s.
     vars(sys.modules["__main__"]).update({key: value for key, value in vars(module).items() if isinstance(value, type)})
@@ -79,7 +83,7 @@ def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop) -> Loaded:
     found = module
     for part in name.split("."):
         found = getattr(found, part)
-    return Loaded(_compiled(found, spec, loop), loop)
+    return Loaded(provisions.with_a_store(_compiled(found, spec, loop, provisions)), loop)
 
 
 def _partly_imported(where: str) -> ModuleType | None:
@@ -108,6 +112,10 @@ def _module_name(path: Path) -> tuple[str, Path]:
     parts, root = [path.stem], path.parent
     while (root / "__init__.py").exists():
         parts, root = [root.name, *parts], root.parent
+    # A package needs no __init__.py, and a relative import shows that the file is in one.
+    dots = re.findall(rb"^\s*from\s+(\.+)", path.read_bytes(), re.MULTILINE)
+    while len(parts) <= max(map(len, dots), default=0) and root.name:
+        parts, root = [root.name, *parts], root.parent
     return ".".join(part for part in parts if part != "__init__"), root
 
 
@@ -134,34 +142,22 @@ def _is_graph(value: Any) -> bool:
     )
 
 
-def _compiled(found: Any, spec: str, loop: asyncio.AbstractEventLoop) -> Any:
+def _compiled(found: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: Provisions) -> Any:
     for _ in range(5):
         if isinstance(found, Pregel):
             return found
         if _is_graph(found):
-            found = found.compile()
+            found = found.compile(store=provisions.store_for(found))
         elif inspect.isawaitable(found):
             found = loop.run_until_complete(found)
         elif hasattr(type(found), "__aenter__") or hasattr(type(found), "__enter__"):
             _kept_open.append(found)
             found = found.__aenter__() if hasattr(found, "__aenter__") else found.__enter__()
         elif callable(found) and not isinstance(found, type):
-            found = found(**_factory_arguments(found, spec))
+            found = found(**provisions.arguments_for(found))
         else:
             break
     raise Refusal(
         f"{spec} gives a {type(found).__name__}. Name a compiled graph, a builder, an entrypoint, or a "
         "function that returns one."
     )
-
-
-def _factory_arguments(factory: Any, spec: str) -> dict[str, Any]:
-    known: dict[str, Any] = {"config": {"configurable": {}}, "checkpointer": None, "saver": None, "store": None}
-    parameters = inspect.signature(factory).parameters.values()
-    needed = [p.name for p in parameters if p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    if unknown := [name for name in needed if name not in known]:
-        raise Refusal(
-            f"{spec} needs the argument '{unknown[0]}'. Name a function that takes none, or only config "
-            "or checkpointer."
-        )
-    return {name: known[name] for name in needed}

@@ -2,45 +2,52 @@
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from langgraph.types import Command
 from pydantic import TypeAdapter
 
 from ..protocol import Answer, Plan
+from .calls import path_text
 from .editing import ABSENT, value_at
-from .graphs import declared
-
-_ASYNC_ONLY = ("No synchronous function", "sync invocation", "Synchronous implementation")
+from .forking import Unrouted
+from .routing import Router
+from .state import stored_values
 
 
 class Runner:
-    def __init__(self, plan: Plan, ns: str, watched: Any, loop: asyncio.AbstractEventLoop) -> None:
-        self.stop = Stop(plan, ns, watched)
-        self._loop = loop
-        self._thread_id = plan.thread_id
-        configurable = {**plan.config.get("configurable", {}), "thread_id": self._thread_id}
-        self._config = {**plan.config, "configurable": configurable}
-        self._context = plan.context
-        self._needs_async, self._secret_keys = plan.is_async, plan.secret_keys
+    """One prepared run."""
+
+    def __init__(self, plan: Plan, router: Router, stop: Stop, given: Any, unrouted: list[Unrouted]) -> None:
+        self.stop, self.mode = stop, router.mode
+        self._thread_id, self._secret_keys = plan.thread_id, plan.secret_keys
+        self._router, self._input, self._unrouted = router, given, unrouted
 
     def go_on(self, graph: Any, answer: Answer | None) -> None:
-        graph.checkpointer.should_stop, graph.checkpointer.secret_keys = self.stop, self._secret_keys
-        options = {"durability": "sync", **({} if self._context is None else {"context": _typed(graph, self._context)})}
-        given: Any = answer and Command(resume={self._interrupt_id(graph.checkpointer, answer): answer.value})
-        if not (self._needs_async or _has_async_nodes(graph)):
-            try:
-                graph.invoke(given, self._config, **options)
-                return
-            except (TypeError, NotImplementedError) as error:  # a tool or an edge that is async only
-                if not any(words in str(error) for words in _ASYNC_ONLY):
-                    raise
-                self._needs_async, given = True, None
-        self._loop.run_until_complete(graph.ainvoke(given, self._config, **options))
+        saver, config, context = graph.checkpointer, self._router.config, self._router.context
+        saver.should_stop, saver.secret_keys = self.stop, self._secret_keys
+        while self._unrouted:
+            self._route(saver, self._unrouted.pop(0))
+        options = {"durability": "sync", **({} if context is None else {"context": context})}
+        given, self._input = self._input, None
+        if answer:
+            given = Command(resume={self._interrupt_id(saver, answer): answer.value})
+        self.mode.run(partial(graph.invoke, given, config, **options), partial(graph.ainvoke, given, config, **options))
+
+    def _route(self, saver: Any, unrouted: Unrouted) -> None:
+        graph, fork, task, rows = unrouted
+        try:
+            values = stored_values(graph, saver, saver.get_tuple(fork))
+            rows = [*rows, *self._router.route(graph, task.name, values, rows)]
+        except BaseException as error:
+            rows = [*rows, ("__error__", error)]
+            raise
+        finally:
+            saver.put_writes(fork, rows, task.id, path_text(task.path))
 
     def _interrupt_id(self, saver: Any, answer: Answer) -> str:
         """Read here, since lgi does not open a pickled question."""
@@ -75,7 +82,7 @@ class Stop:
         return self.has_stopped
 
 
-def _typed(graph: Any, context: Any) -> Any:
+def typed_context(graph: Any, context: Any) -> Any:
     """LangGraph makes a dataclass of a dict, but not the objects inside it: a date, a SecretStr, another dataclass."""
     schema = getattr(graph, "context_schema", None)
     if isinstance(schema, type) and dataclasses.is_dataclass(schema) and isinstance(context, dict):
@@ -85,6 +92,5 @@ def _typed(graph: Any, context: Any) -> Any:
     return context
 
 
-def _has_async_nodes(graph: Any) -> bool:
-    bodies = [node.bound for each in declared(graph).values() for node in each.nodes.values()]
-    return any(getattr(body, "afunc", None) and not getattr(body, "func", None) for body in bodies)
+def run_config(plan: Plan) -> dict[str, Any]:
+    return {**plan.config, "configurable": {**plan.config.get("configurable", {}), "thread_id": plan.thread_id}}

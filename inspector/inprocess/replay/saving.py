@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import uuid
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Any
 
+from langgraph.checkpoint.base import id as checkpoint_ids
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import GraphInterrupt
 
 from ..credentials import MASK
 from . import Refusal
+from .classes import allowed_classes
 
 
 class Saver(SqliteSaver):
+    is_replays_own = True
     # Given a checkpoint's namespace, the checkpoint and the channels it updated.
     should_stop: Callable[[str, Any, Any], bool] | None = None
     secret_keys: tuple[str, ...] = ()
@@ -48,7 +53,7 @@ class Saver(SqliteSaver):
 
 
 def open_saver(path: str, graph: Any) -> Saver:
-    connection = sqlite3.connect(path, check_same_thread=False, timeout=30)
+    connection = sqlite3.Connection(path, check_same_thread=False, timeout=30)
     columns = {row[1] for row in connection.execute("PRAGMA table_info(checkpoints)")}
     if "checkpoint_ns" not in columns:
         raise Refusal(
@@ -60,4 +65,17 @@ def open_saver(path: str, graph: Any) -> Saver:
         if not os.environ.get("LANGGRAPH_AES_KEY"):
             raise Refusal("The thread is encrypted. Set LANGGRAPH_AES_KEY to the key that wrote it.")
         serde = EncryptedSerializer.from_pycryptodome_aes()
-    return Saver(connection, serde=serde)
+    saver = Saver(connection, serde=serde)
+    if allowed := allowed_classes(graph, saver.serde):
+        saver.serde = saver.with_allowlist(allowed).serde
+    return saver
+
+
+def keep_ids_ahead(saver: Saver, afresh: bool = False) -> None:
+    """A thread's head is its greatest id, and ids hold the time. Another machine's clock may have been ahead."""
+    (newest,) = saver.conn.execute("SELECT max(checkpoint_id) FROM checkpoints").fetchone()
+    with suppress(ValueError, TypeError):
+        if (parsed := uuid.UUID(newest)).version == 6:
+            ticks = (parsed.int >> 80 << 12) | (parsed.int >> 64 & 0xFFF)
+            last = 0 if afresh else checkpoint_ids._last_v6_timestamp or 0
+            checkpoint_ids._last_v6_timestamp = max(ticks, last)  # type: ignore[assignment]

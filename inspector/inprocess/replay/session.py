@@ -27,24 +27,26 @@ from ..protocol import (
 )
 from .graphs import Graphs, declared, node_names
 from .loading import Loaded
+from .modes import advice_on
 from .preparing import prepare
 from .running import Runner
-from .saving import Saver, open_saver
+from .saving import Saver, keep_ids_ahead, open_saver
 from .state import command_updates
 
 
 class Session:
     def __init__(self, loaded: Loaded) -> None:
-        self._loaded, self._loop = loaded
+        self._loaded, self._graph = loaded, loaded.graph
         self._saver: Saver | None = None
         self._runner: Runner | None = None
+        self._guards: list[tuple[Any, Any]] = []
 
     def answer(self, request: AnyRequest) -> Replied:
         match request:
             case Load():
                 raise Malformed("Load came twice")
             case Describe():
-                return request.reply({name: shape_of(graph) for name, graph in declared(self._loaded).items()})
+                return request.reply({name: shape_of(graph) for name, graph in declared(self._graph).items()})
             case ReadHistory():
                 return request.reply(self._history(request))
             case Release():
@@ -57,8 +59,8 @@ class Session:
 
     def _open(self, path: str) -> tuple[Any, Saver]:
         self._release()
-        self._saver = open_saver(path, self._loaded)
-        return self._loaded.copy(update={"checkpointer": self._saver}), self._saver
+        self._saver = open_saver(path, self._graph)
+        return self._graph.copy(update={"checkpointer": self._saver}), self._saver
 
     def _release(self) -> None:
         if self._saver:
@@ -90,9 +92,12 @@ class Session:
     def _prepare(self, request: Prepare) -> Prepared:
         _, saver = self._open(request.database)
         plan = request.plan
-        graphs = Graphs(self._loaded, saver, plan.thread_id, {run.ns for run in plan.runs})
-        prepared, watched = prepare(graphs, plan)
-        self._runner = Runner(plan, prepared.trail[-1].ns, watched, self._loop)
+        keep_ids_ahead(saver, afresh=True)
+        for graph, guards in self._guards:  # the last run's `until_node`
+            graph.interrupt_before_nodes = guards
+        graphs = Graphs(self._graph, saver, plan.thread_id, {run.ns for run in plan.runs})
+        self._guards = graphs.guards
+        prepared, self._runner = prepare(self._loaded, graphs, plan)
         self._release()
         return prepared
 
@@ -105,6 +110,6 @@ class Session:
             self._runner.go_on(graph, request.answer)
         except BaseException as raised:  # LangGraph has recorded it, if a node raised it
             traceback.print_exc()
-            error = f"{type(raised).__name__}: {raised}"
+            error = f"{type(raised).__name__}: {raised}{advice_on(raised, self._runner.mode)}"
         self._release()
         return Ended(error, self._runner.stop.has_stopped)

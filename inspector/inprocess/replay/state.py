@@ -33,11 +33,11 @@ def stored_values(graph: Any, saver: Any, saved: Any) -> dict[str, Any]:
         values[name] = channel.get()
     for name, value in command_updates(saved):
         if name in graph.channels:
-            values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), value)
+            values[name] = reduced(graph.channels[name], values.get(name, ABSENT), value)
     return values
 
 
-def apply_edits(graph: Any, values: dict[str, Any], edits: list[PlannedEdit]) -> list[str]:
+def apply_edits(graph: Any, values: dict[str, Any], edits: list[PlannedEdit], what: str = "edit of") -> list[str]:
     """Changes `values`, and gives the names of the channels that were edited."""
     schema = getattr(getattr(graph, "builder", None), "state_schema", None)
     for edit in edits:
@@ -46,18 +46,18 @@ def apply_edits(graph: Any, values: dict[str, Any], edits: list[PlannedEdit]) ->
             if name not in graph.channels or name.startswith(("branch:", "join:")):
                 raise Refusal(f"the graph has no such channel.{suggestion(name, graph.channels)}")
             if edit.through_reducer:
-                values[name] = _reduced(graph.channels[name], values.get(name, ABSENT), edit.value)
+                values[name] = reduced(graph.channels[name], values.get(name, ABSENT), edit.value)
             else:
                 values[name] = with_value(values.get(name, ABSENT), edit.path, edit.value)
             values[name] = checked(schema, values, name)
         except Exception as error:
             why = complaint(error.errors()[0]) if isinstance(error, ValidationError) else str(error).partition("\n")[0]
             stop = "" if why.endswith((".", "?")) else "."
-            raise Refusal(f"The edit of {edit.shown} is not valid: {why}{stop}") from None
+            raise Refusal(f"The {what} {edit.shown} is not valid: {why}{stop}") from None
     return list(dict.fromkeys(edit.channel for edit in edits))
 
 
-def _reduced(channel: Any, value: Any, write: Any) -> Any:
+def reduced(channel: Any, value: Any, write: Any) -> Any:
     live = channel.copy() if value is ABSENT else channel.from_checkpoint(value)
     live.update([write])
     return live.get() if hasattr(live, "replay_writes") else live.checkpoint()

@@ -76,6 +76,10 @@ class SqliteStore(Store):
         return (os.path.join(os.curdir, path) if path.startswith("-") else path,) if path else ()
 
     @property
+    def location(self) -> str | None:
+        return self._reader.source.path or None
+
+    @property
     def cipher(self) -> Cipher:
         return self._cipher
 
