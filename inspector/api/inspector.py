@@ -263,6 +263,11 @@ class Inspector:
         input: Any = None,
         reroute: bool = False,
         is_async: bool | None = None,
+        offline: bool = False,
+        loose: bool = False,
+        live: str | Sequence[str] = (),
+        stub: Mapping[str, Any] | None = None,
+        same_answers: bool = False,
         out: FilePath | None = None,
         force: bool = False,
         dry_run: bool = False,
@@ -272,9 +277,13 @@ class Inspector:
         `set` maps a path to its value afterwards, and `update` a channel to what its reducer is sent. `resume`
         answers an interrupt, and `then_resume` those that follow. `input` starts the graph again from the step,
         and a text is a user's message. Values are whatever JSON can hold.
-        """
-        from inspector.api.replay import PreparedReplay, ReplayRequest, as_typed
 
+        With `offline`, models and tools are answered from the past, but for those in `live` and `stub`. The run
+        stops at the first request that differs, which the result's `mismatch` describes.
+        """
+        from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest, as_typed
+
+        stubs = [(name, as_typed(value, name)) for name, value in (stub or {}).items()]
         answers = [resume, *_several(then_resume)] if resume is not None else _several(then_resume)
         request = ReplayRequest(
             graph,
@@ -291,6 +300,7 @@ class Inspector:
             input=None if input is None else as_typed(input, "input"),
             reroute=reroute,
             is_async=is_async,
+            offline=OfflineRequest(offline, loose, _several(live), stubs, same_answers),
         )
         start = self._now().step(thread, step, ns)
         with closing(PreparedReplay(start, request, _log, _text(out), force=force)) as replay:

@@ -322,6 +322,22 @@ class Route(Struct, frozen=True):
     new: list[str]
 
 
+class CallCounts(Struct, frozen=True):
+    reused: int = 0
+    live: int = 0
+    stubbed: int = 0
+
+
+class Mismatch(Struct, frozen=True):
+    """The request at which an offline run stopped. `changes` lead from the past's request to this one."""
+
+    kind: str
+    name: str
+    node: str | None
+    changes: list[Difference]
+    message: str
+
+
 class Replay(Struct, frozen=True):
     # None after a dry run, as are the four from `status` on.
     out: str | None
@@ -335,3 +351,7 @@ class Replay(Struct, frozen=True):
     error: str | None = None
     route: Route | None = None
     is_async: bool = False
+    calls: CallCounts = CallCounts()
+    mismatch: Mismatch | None = None
+    # Those that ran after the step the first time, and that this run does not answer from the past.
+    live_tools: list[str] = []

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from inspector.api.diff import DiffView
 from inspector.api.graph import Log
-from inspector.api.records import Replay, Route
+from inspector.api.mismatch import MismatchView
+from inspector.api.records import CallCounts, Replay, Route
 from inspector.api.source import Source
 from inspector.api.timeline import TimelineRow, timeline_rows
 from inspector.api.views import StepView, ThreadView
 from inspector.replay import run
-from inspector.replay.process import WrongInterpreter
+from inspector.replay.offline import OfflineRequest, live_notice, parse_offline
+from inspector.replay.process import SharedChild, WrongInterpreter
 from inspector.replay.recorded import RecordedRun, recorded_run
 from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_input, parse_json
 from inspector.replay.run import EXECUTION_NOTICE, Outcome
@@ -28,8 +30,8 @@ from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import parse_path
 
 __all__ = [
-    "EXECUTION_NOTICE", "FinishedReplay", "Outcome", "PreparedReplay", "ReplayRequest", "WrongInterpreter",
-    "as_typed", "typed_value",
+    "EXECUTION_NOTICE", "FinishedReplay", "OfflineRequest", "Outcome", "PreparedReplay", "ReplayRequest",
+    "SharedChild", "WrongInterpreter", "as_typed", "typed_value",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -62,6 +64,7 @@ class ReplayRequest(NamedTuple):
     reroute: bool = False
     # None takes a recording's word, or else what the code needs.
     is_async: bool | None = None
+    offline: OfflineRequest = OfflineRequest(is_offline=False)
 
 
 def typed_value(typed: str) -> object:
@@ -101,6 +104,7 @@ def _parsed(typed: ReplayRequest, step: StepView) -> Request:
         is_async=typed.is_async,
         input=None if typed.input is None else parse_input(typed.input),
         reroutes=typed.reroute,
+        offline=parse_offline(typed.offline),
     )
 
 
@@ -129,6 +133,7 @@ class PreparedReplay:
         folder: str | None = None,
         force: bool = False,
         progress: Progress = unwatched,
+        shared: SharedChild | None = None,
     ) -> None:
         self._step = step = step.thread.unattached().at(step.key)
         database, request = step.thread.database, _parsed(typed, step)
@@ -142,7 +147,7 @@ class PreparedReplay:
             request, cautions = with_stored_config(request, step.thread.history, self._origin)
         target = for_factory(target, request, database.store, step.thread.id)
         self._replay = replay = run.Replay(database, *step.located, target, request, out, folder, recorded)
-        replay.prepare(log, force, progress)
+        replay.prepare(log, force, progress, shared)
         database.store.release()
         self._has_edits = bool(request.edits)
         self.out, self.thread_id = replay.out, step.thread.id
@@ -150,7 +155,10 @@ class PreparedReplay:
         self.start = replay.start
         self.forks = replay.start != step.key
         self.due, self.warnings, self.answering = replay.due, [*cautions, *replay.warnings], replay.answering
-        self.is_async = replay.is_async
+        self.is_async, self.is_offline = replay.is_async, bool(request.offline)
+        self.live_notice = live_notice(replay.live_tools)
+        # Whether it may stop at a question whose first answer it could have reused.
+        self.asks_again = replay.has_past_answers and bool(request.offline and not request.offline.reuses_answers)
         # The next nodes before and after a reroute.
         self.route = Route(*replay.route) if replay.route else None
 
@@ -165,7 +173,8 @@ class PreparedReplay:
     def plan(self) -> Replay:
         """The record of a dry run. Ask before `keep`."""
         edits = self.preview(lambda edited: edited.record().changes) or []
-        return Replay(None, self.thread_id, edits, self.due, self.warnings, route=self.route, is_async=self.is_async)
+        plan = Replay(None, self.thread_id, edits, self.due, self.warnings, route=self.route, is_async=self.is_async)
+        return replace(plan, live_tools=list(dict.fromkeys(self._replay.live_tools)))
 
     def keep(self) -> None:
         self._replay.keep()
@@ -189,6 +198,10 @@ class PreparedReplay:
         self._replay.abandon()
 
 
+def mismatch_of(outcome: Outcome) -> MismatchView | None:
+    return MismatchView(outcome) if outcome.calls.mismatch else None
+
+
 class FinishedReplay(NamedTuple):
     out: str
     # In the source: the step that was asked for, and the outer graph's step that it is inside.
@@ -197,6 +210,10 @@ class FinishedReplay(NamedTuple):
     # In the new file.
     thread: ThreadView
     outcome: Outcome
+
+    @property
+    def mismatch(self) -> MismatchView | None:
+        return mismatch_of(self.outcome)
 
     def new_rows(self) -> list[TimelineRow]:
         """The origin, and all that followed it."""
@@ -208,7 +225,7 @@ class FinishedReplay(NamedTuple):
         ]
 
     def record(self, plan: Replay) -> Replay:
-        head = self.thread.head().key
+        head, mismatch = self.thread.head().key, self.mismatch
         return replace(
             plan,
             out=self.out,
@@ -216,4 +233,6 @@ class FinishedReplay(NamedTuple):
             from_checkpoint_id=self.step.key.checkpoint_id,
             checkpoint_id=head.checkpoint_id,
             error=self.outcome.error,
+            calls=CallCounts(*self.outcome.calls[:3]),
+            mismatch=mismatch.record() if mismatch else None,
         )

@@ -7,6 +7,7 @@ lgi sends one request at a time, and the child answers with an event. A new mess
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast, get_args
 
+from .past import CallReport, Offline
 from .wire import Malformed as Malformed
 from .wire import convert, decode
 from .wire import encode as encode
@@ -159,6 +160,8 @@ class Ended(NamedTuple):
     error: str | None
     # Whether it reached the plan's `steps` or `until_change`.
     has_stopped: bool
+    # Since the run was prepared.
+    calls: CallReport = CallReport()
 
 
 # Events, from the child.
@@ -212,6 +215,8 @@ class Load(Request[None]):
     source: str | None = None
     # Whether a langgraph.json names it. A server gives such a graph a Store.
     is_served: bool = False
+    # None unless every run is offline. Then it names the tools and models that may really be called.
+    live: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -241,6 +246,7 @@ class Prepare(Request[Prepared]):
 
     database: str
     plan: Plan
+    offline: Offline | None = None
 
 
 @dataclass(frozen=True)

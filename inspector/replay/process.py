@@ -65,7 +65,7 @@ class Child:
         ]
         for reader in self._readers:
             reader.start()
-        given = target.config, target.context, target.source, target.is_served
+        given = target.config, target.context, target.source, target.is_served, target.live
         self.ask(Load(target.spec, target.paths, target.arguments, *given))
 
     @property
@@ -162,6 +162,25 @@ class Child:
                 text = line.decode("utf-8", "replace").rstrip("\r\n")
                 self._last_logged = text.strip() or self._last_logged
                 log(text)
+
+
+class SharedChild:
+    """One process for many runs, so that the code is loaded once. A factory is given the first run's config."""
+
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._target: Target | None = None
+
+    def get(self, target: Target, log: Log) -> Child:
+        code = target._replace(config=None, context=None)
+        if self._child is None or not self._child.is_alive or code != self._target:
+            self.close()
+            self._child, self._target = Child(target, log), code
+        return self._child
+
+    def close(self) -> None:
+        if self._child:
+            self._child.end()
 
 
 class ChildDied(InspectorError):

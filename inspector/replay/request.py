@@ -23,6 +23,14 @@ class Edit(NamedTuple):
     through_reducer: bool = False
 
 
+class OfflineOptions(NamedTuple):
+    is_loose: bool
+    live: list[str]
+    # By a call's name, its answers in turn.
+    stubs: dict[str, list[Any]]
+    reuses_answers: bool
+
+
 class Request(NamedTuple):
     edits: tuple[Edit, ...] = ()
     answers: tuple[Any, ...] = ()
@@ -39,6 +47,7 @@ class Request(NamedTuple):
     is_async: bool | None = None
     input: Input | None = None
     reroutes: bool = False
+    offline: OfflineOptions | None = None
 
 
 def parse_json(typed: str, what: str, text_is_fine: bool = False) -> Any:

@@ -13,9 +13,11 @@ from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
+from inspector.inprocess.past import CallReport, Offline
 from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume, Route
+from inspector.replay.offline import live_tools, offline_warnings, past_calls, unmade_warnings
 from inspector.replay.plan import plan_of
-from inspector.replay.process import Child, ChildDied, Log
+from inspector.replay.process import Child, ChildDied, Log, SharedChild
 from inspector.replay.questions import Question, addressed, first_reply, waiting
 from inspector.replay.recorded import RecordedRun
 from inspector.replay.request import Request
@@ -40,6 +42,7 @@ class Outcome(NamedTuple):
     # What ended the run, if it did not end by itself.
     error: str | None
     warnings: list[str]
+    calls: CallReport = CallReport()
 
 
 class Replay:
@@ -61,19 +64,24 @@ class Replay:
         self.key = key
         self.warnings: list[str] = []
         self.due: list[str] = []
+        self.live_tools: list[str] = []
         self.is_async = False
+        # Whether a question was answered after the step, the first time.
+        self.has_past_answers = False
         self.route: Route | None = None
         # The checkpoint that the run goes on from: the fork, or `key` itself if the run had stopped there.
         self.start = key
         self._first_reply: tuple[Question, Any] | None = None
         self._store = database.store
-        self._target = target
+        self._target = target._replace(live=request.offline.live if request.offline else None)
+        self._ended = Ended(None, False)
         self._request = request
         self._recorded = recorded
         self._scratch = ExitStack()
         self._child: Child | None = None
 
-    def prepare(self, log: Log, replace: bool = False, progress: Progress = lambda *_: None) -> None:
+    def prepare(self, log: Log, replace: bool, progress: Progress, shared: SharedChild | None = None) -> None:
+        self._owns_child = shared is None
         thread, key = self.thread, self.key
         thread.readable_state(key)
         refuse_source(self._store, self.out)
@@ -81,11 +89,14 @@ class Replay:
         plan = plan_of(thread, trail, self._request)
         self._first_reply = first_reply(thread, trail, self._request, plan.forks)
         self._log, self._forks = log, plan.forks
+        past, options = past_calls(self._store, thread, trail, self._request), self._request.offline
+        offline = Offline(past.whole(), *options) if options else None
+        self.has_past_answers = past.has_answers()
         try:
             self._partial = self._scratch.enter_context(
                 new_file(self.out, replace, "Choose another name, or add --force.")
             )
-            self._child = Child(self._target, log)
+            self._child = shared.get(self._target, log) if shared else Child(self._target, log)
             shapes = shapes_of(self._child)
             if (ran := ran_nodes(thread, trail[0])) and ran.isdisjoint(shapes[""].nodes):
                 raise InspectorError(
@@ -93,7 +104,7 @@ class Replay:
                     "the graph that wrote it."
                 )
             copy_thread(self._store, thread, self._partial, None, progress)
-            prepared = self._child.ask(Prepare(self._partial, plan))
+            prepared = self._child.ask(Prepare(self._partial, plan, offline))
             lacking = self._lacking(prepared.trail) if self._recorded else []
             if self._recorded and prepared.due:
                 note_replay(self._partial, self._recorded.invocation, prepared.trail[0].checkpoint_id)
@@ -107,6 +118,9 @@ class Replay:
         # A subgraph that a tool calls has no shape, and the child has checked it.
         differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
         self.warnings = [*differences, *dict.fromkeys(prepared.warnings), *lacking]
+        if self.due:
+            self.warnings += offline_warnings(past, options) if options else ()
+            self.live_tools = live_tools(past, options)
         if not self.due and self.route:
             self.warnings.append("The new route ends the run, so nothing will run.")
         elif not self.due:
@@ -142,19 +156,24 @@ class Replay:
         assert self._child is not None
         path = os.path.abspath(os.path.expanduser(self.out))
         try:
-            return self._run_and_answer(self._child, path)
+            warnings = self._run_and_answer(self._child, path)
+            error, _, calls = self._ended
+            return Outcome(error, [*calls.warnings, *warnings, *self._unmade(path)], calls)
         except ChildDied as died:
-            return Outcome(str(died), [])
+            return Outcome(str(died), [], self._ended.calls)
         finally:
-            self._child.end()
+            self._end_child()
             fold_log(path)
             pass_on_trust(self._store, path)
 
     def abandon(self) -> None:
         """End the process and, unless the file has been kept, remove it."""
-        if self._child:
-            self._child.end()
+        self._end_child()
         self._scratch.__exit__(InspectorError, InspectorError(), None)
+
+    def _end_child(self) -> None:
+        if self._child and self._owns_child:
+            self._child.end()
 
     def _lacking(self, trail: list[Place]) -> list[str]:
         """Read from the fork, so that an edit can cure it."""
@@ -162,12 +181,12 @@ class Replay:
             keys = [copy.key(*place) for place in trail]
             return state_warnings({name: value for key in keys for name, value in copy.channels(key).items()})
 
-    def _run_and_answer(self, child: Child, path: str) -> Outcome:
+    def _run_and_answer(self, child: Child, path: str) -> list[str]:
+        """Gives warnings."""
         answers = list(self._request.answers)
-        ended = Ended(error=None, has_stopped=False)
         if self._forks or not answers:
-            ended = child.ask(Resume(path, None))
-        while answers and not (ended.error or ended.has_stopped):
+            self._ended = child.ask(Resume(path, None))
+        while answers and not (self._ended.error or self._ended.has_stopped or self._ended.calls.mismatch):
             with self._copy_at(path) as copy:
                 asked = addressed(waiting(copy, self._inward), self._request.answer_to, self._trail)
             if not asked:
@@ -176,11 +195,18 @@ class Replay:
             try:
                 value = question.reply(answers.pop(0))
             except InspectorError as unfit:
-                return Outcome(None, [f"'{question.asker}' still waits. {unfit}"])
+                return [f"'{question.asker}' still waits. {unfit}"]
             self._log(f"Answering {question.asker}")
             place = Place(question.key.ns, question.key.checkpoint_id)
-            ended = child.ask(Resume(path, Answer(place, question.task_id, question.place, value)))
-        return Outcome(ended.error, ["The run ended before every answer was asked for."] if answers else [])
+            self._ended = child.ask(Resume(path, Answer(place, question.task_id, question.place, value)))
+        return ["The run ended before every answer was asked for."] if answers else []
+
+    def _unmade(self, path: str) -> list[str]:
+        """Only a run that finished can be said to have left them out."""
+        if not self._ended.calls.unmade or self._ended.calls.mismatch:
+            return []
+        with self._copy_at(path) as copy:
+            return unmade_warnings(self._ended.calls.unmade) if copy.snapshot(copy.head()).status == "done" else []
 
     @contextmanager
     def _copy_at(self, path: str) -> Iterator[Thread]:

@@ -27,6 +27,8 @@ class Target(NamedTuple):
     context: Any = None
     # Where the thread is from, as the child can open it. It may hold a password.
     source: str | None = None
+    # None unless its runs are offline. Then it names what may really be called.
+    live: list[str] | None = None
 
 
 def find_target(typed: str | None, python: str | None, database: str, run: RecordedRun | None = None) -> Target:

@@ -78,7 +78,7 @@ def test_a_plan_needs_each_field_and_checks_all_but_the_users_own(request):
     plan = json.loads(encode(request))["Prepare"]["plan"]
 
     def read(changed):
-        return decode_request(json.dumps({"Prepare": {"database": "a", "plan": changed}}).encode())
+        return decode_request(json.dumps({"Prepare": {"database": "a", "plan": changed, "offline": None}}).encode())
 
     for name in plan:
         with pytest.raises(Malformed, match=f"Prepare.plan lacks '{name}'"):
@@ -118,7 +118,7 @@ def test_a_wrong_request_is_named_by_its_faulty_part_and_never_by_its_value(line
     ("asked", "value", "fault"),
     [
         (Load("a:b", []), {}, "Load.reply is an object, and should be null"),
-        (Resume("a", None), [None, "no"], "Resume.reply.has_stopped is a text"),
+        (Resume("a", None), [None, "no", []], "Resume.reply.has_stopped is a text"),
         (Describe(), {"": {"nodes": [], "edges": [["a", 1, True]], "channels": {}}}, "reply[''].edges[0].target is an"),
     ],
 )

@@ -64,16 +64,18 @@ class _Inference:
         # By likeness: how deep in subgraphs and tasks such a message was last new.
         self._depths: dict[Hashable, float] = {}
         self._answered: set[str] = set()
-        # By tool call id: the message that asked.
-        self._askers: dict[str, Value] = {}
+        # By tool call id and then namespace, the message that asked. Some models number their calls from 0 each time.
+        self._askers: dict[str, dict[str, Value]] = {}
+        self._ns = ""
 
     def learn_state(self, key: Key) -> None:
+        self._ns = key.ns
         for value in self._state(key).values():
             for message in _messages_in(value):
                 self._learn(message, _depth(key))
 
     def take_step(self, key: Key) -> None:
-        thread = self._thread
+        thread, self._ns = self._thread, key.ns
         step, parent = thread.step(key), thread.parent(key)
         if step.tasks and parent:
             self.take_tasks(key, parent, step.tasks)
@@ -86,6 +88,7 @@ class _Inference:
             self.learn_state(key)
 
     def take_tasks(self, key: Key, start: Key, tasks: list[Task]) -> None:
+        self._ns = key.ns
         # A functional-API task ends before the entrypoint that returns its result.
         for task in sorted(tasks, key=lambda task: task.kind != "call"):
             depth = _depth(key) + (task.kind == "call") / 2
@@ -131,7 +134,7 @@ class _Inference:
             self._answered.add(summary.answers)
         for call in summary.calls:
             if call.id:
-                self._askers[call.id] = _detached(message.value)
+                self._askers.setdefault(call.id, {})[self._ns] = _detached(message.value)
 
     def _count(self, message: _Message, key: Key, task: Task | None, depth: float) -> None:
         self._learn(message, depth)
@@ -145,7 +148,8 @@ class _Inference:
             self._add("tool", name, key, task, summary.answers, Contents(asked.args if asked else None, value, failure))
 
     def _asked(self, call_id: str | None) -> ToolCall | None:
-        asker = self._askers.get(call_id or "")
+        askers = self._askers.get(call_id or "", {})
+        asker = askers.get(self._ns) or next(reversed(askers.values()), None)
         return next((call for call in tool_calls(asker) if call.id == call_id), None) if asker else None
 
     def _add(self, kind: Kind, name: str, key: Key, task: Task | None, call_id: str | None, known: Contents) -> None:

@@ -30,6 +30,11 @@ from inspector.cli.output.progress import Progress, log, warn
     help="Answer an interrupt, or approve or reject. Repeat it for the next one.",
 )
 @click.option("--to", metavar="NODE", help="The node that the answers are for, if several are waiting.")
+@click.option("--offline", is_flag=True, help="Answer models and tools from the past. Stop at a request that differs.")
+@click.option("--loose", is_flag=True, help="Offline, reuse the replies in order even if the requests differ.")
+@click.option("--live", metavar="NAME", multiple=True, help="Offline, let this tool, or `model`, really run.")
+@click.option("--stub", "stubs", metavar="NAME=JSON", multiple=True, help="Offline, answer for this tool, or `model`.")
+@click.option("--same-answers", is_flag=True, help="Offline, give each interrupt the answer that it had.")
 @click.option("--input", "given", metavar="JSON", help="Send the graph a new input. Plain text is a user's message.")
 @click.option("--reroute", is_flag=True, help="Run the conditional edges that led to the step again, after the edits.")
 @click.option("--sync", "is_sync", is_flag=True, help="Use invoke, whatever was recorded or the code suggests.")
@@ -55,10 +60,11 @@ def command(
     db: str, thread: str, step: str, graph: str | None, python: str | None, ns: str, sets: tuple[str, ...],
     updates: tuple[str, ...], answers: tuple[str, ...], to: str | None, steps: int | None, until: str | None,
     until_change: str | None, context: str | None, config: str | None, out: str | None, force: bool, dry_run: bool,
-    as_json: bool, given: str | None, reroute: bool, is_sync: bool, is_async: bool,
+    as_json: bool, given: str | None, reroute: bool, is_sync: bool, is_async: bool, offline: bool, loose: bool,
+    live: tuple[str, ...], stubs: tuple[str, ...], same_answers: bool,
 ) -> None:  # fmt: skip
-    """Run on from a step, in a new file, with edits, an answer or a new input. Nodes really run."""
-    from inspector.api.replay import PreparedReplay, ReplayRequest
+    """Run on from a step, in a new file, with edits, an answer or a new input. Calls are live, unless --offline."""
+    from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest
     from inspector.cli.asking import asking
     from inspector.cli.output.replay import print_edits, print_new_steps, print_route, report_dry_run, report_ending
 
@@ -66,6 +72,7 @@ def command(
     if is_sync and is_async:
         raise click.UsageError("Give --sync or --async, and not both.")
     request = request._replace(input=given, reroute=reroute, is_async=is_async if is_sync or is_async else None)
+    request = request._replace(offline=OfflineRequest(offline, loose, live, stubs, same_answers))
     with opened(db) as source:
         start = source.step(thread, step, ns)
 
@@ -79,6 +86,8 @@ def command(
                 replay.preview(print_edits)
                 print_route(replay)
             warn(*replay.warnings)
+            if replay.live_notice:
+                warn(replay.live_notice + " With --offline, their results are reused." * (not offline))
             if dry_run:
                 print_json(plan) if as_json else report_dry_run(replay)
                 return
@@ -87,4 +96,6 @@ def command(
             with replay.finish() as finished:
                 result = finished.record(plan)
                 print_json(result) if as_json else print_new_steps(finished)
-    report_ending(replay, result, finished.outcome.warnings)
+    report_ending(replay, result, finished)
+    if result.mismatch:
+        raise click.exceptions.Exit(1)

@@ -9,6 +9,7 @@ from inspector.cli.output.progress import log, warn
 from inspector.cli.output.text import Printer
 from inspector.cli.output.timeline import print_rows
 from inspector.render.details import edit_entries
+from inspector.render.mismatch import mismatch_advice, mismatch_entries
 from inspector.render.text import split_lines
 
 _ENDINGS = {
@@ -42,9 +43,12 @@ def print_new_steps(finished: FinishedReplay) -> None:
     for step in print_rows(printer, finished.thread, finished.new_rows()):
         if step.key == finished.origin.key:
             printer.print(("── the new run starts here ──", "warning"))
+    if mismatch := finished.mismatch:
+        printer.print()
+        printer.entries(mismatch_entries(mismatch, printer.entry_width))
 
 
-def report_ending(replay: PreparedReplay, result: Replay, warnings: list[str]) -> None:
+def report_ending(replay: PreparedReplay, result: Replay, finished: FinishedReplay) -> None:
     if result.error:
         first, *rest = split_lines(result.error.strip())
         warn(first)
@@ -52,4 +56,13 @@ def report_ending(replay: PreparedReplay, result: Replay, warnings: list[str]) -
             log(f"     {text}")
     place = shlex.join([replay.out, replay.thread_id])
     comparing = f"; or see what differs: lgi compare {place}" if replay.forks else ""
-    warn(*warnings, f"{_ENDINGS[result.status or 'unknown']} Open it with: lgi {place}{comparing}")
+    ending, calls = _ENDINGS[result.status or "unknown"], result.calls
+    warn(*finished.outcome.warnings)
+    if replay.is_offline:
+        warn(f"Calls: {calls.reused:,} reused, {calls.live:,} live, {calls.stubbed:,} stubbed.")
+    if mismatch := finished.mismatch:
+        warn(mismatch_advice(mismatch))
+        ending = "The run stopped at that difference."
+    elif result.status == "interrupted" and replay.asks_again:
+        warn("To give the answers that were given the first time, add --same-answers.")
+    warn(f"{ending} Open it with: lgi {place}{comparing}")

@@ -19,7 +19,7 @@ from .calls import Calls, Task, path_text
 from .graphs import AGENT_NAME, Graphs, label_of, send_index
 from .routing import Router, Rows, is_routed, reroute, router_raised
 from .sends import SENDS, changed_sends, with_edited_calls
-from .state import INPUT_TASK, apply_edits, command_updates, stored_values
+from .state import INPUT_TASK, apply_edits, command_updates, stored_values, unwritten_deltas
 
 _CONTROL = ("__error__", "__error_source_node__", "__interrupt__", "__resume__")
 
@@ -109,7 +109,7 @@ class Forker:
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
         reroutes = self._plan.reroutes and trail[0] == self._plan.trail[-1]
         routed = reroute(self._graphs, self._router, saved, values) if reroutes else []
-        fork = self._put(saved, new_ns, parents, values, [*edited, *routed])
+        fork = self._put(saved, new_ns, parents, unwritten_deltas(graph, saved) | values, [*edited, *routed])
         fork_id = fork["configurable"]["checkpoint_id"]
         forks = [Place(new_ns, fork_id)]
         if self._plan.input:  # LangGraph drops the tasks that were due
@@ -287,7 +287,8 @@ class Forker:
             return
         if earlier:
             saved = self._graphs.saved(ns, earlier[-1])
-            self._put(saved, ns, {}, stored_values(self._graphs.at(ns), self._saver, saved), [])
+            graph = self._graphs.at(ns)
+            self._put(saved, ns, {}, unwritten_deltas(graph, saved) | stored_values(graph, self._saver, saved), [])
         else:
             metadata = {"source": "fork", "step": -2, "parents": {}}
             self._saver.put(self._graphs.config(ns), {**empty_checkpoint(), **_fresh(-2)}, metadata, {})

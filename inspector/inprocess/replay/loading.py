@@ -132,7 +132,12 @@ def _module(where: str) -> ModuleType:
     assert spec.loader is not None
     module = _scripts[where] = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(name, module)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        if sys.modules.get(name) is module:  # as an import does, since it may be tried again
+            del sys.modules[name]
+        raise
     return module
 
 

@@ -71,19 +71,28 @@ class _Server:
                 raise WrongInterpreter(f"{sys.executable} has LangGraph {release}. {_NEEDED}")
         try:
             from .loading import Loaded, load_graph
+            from .offline.keys import supply_missed_keys
+            from .offline.seams import go_offline
             from .session import Session
         except ImportError as error:
             raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
 
         def start(loaded: Loaded) -> Replied:
-            self._session = Session(loaded)
+            self._session = Session(loaded, is_offline=request.live is not None)
             return request.reply(None)
 
         def carry_on(find: Callable[[], Loaded]) -> NoReturn:
             self._respond(lambda: start(find()))
             self.serve()
 
-        return start(load_graph(request, carry_on))
+        if request.live is not None:
+            go_offline(request.live)
+        while True:
+            try:
+                return start(load_graph(request, carry_on))
+            except Refusal:
+                if not supply_missed_keys():
+                    raise
 
     def _respond(self, work: Callable[[], Replied]) -> None:
         send = self._send

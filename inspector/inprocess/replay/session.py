@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import base64
 import traceback
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from ..description import shape_of
+from ..past import CallReport
 from ..protocol import (
     AnyRequest,
     Blob,
@@ -26,6 +27,7 @@ from ..protocol import (
     Task,
 )
 from .graphs import Graphs, declared, node_names
+from .live_calls import LiveCalls
 from .loading import Loaded
 from .modes import advice_on
 from .preparing import prepare
@@ -33,9 +35,14 @@ from .running import Runner
 from .saving import Saver, keep_ids_ahead, open_saver
 from .state import command_updates
 
+if TYPE_CHECKING:
+    from .offline.run import OfflineRun
+
 
 class Session:
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: Loaded, is_offline: bool) -> None:
+        self._live = None if is_offline else LiveCalls()
+        self._offline: OfflineRun | None = None
         self._loaded, self._graph = loaded, loaded.graph
         self._saver: Saver | None = None
         self._runner: Runner | None = None
@@ -97,6 +104,14 @@ class Session:
             graph.interrupt_before_nodes = guards
         graphs = Graphs(self._graph, saver, plan.thread_id, {run.ns for run in plan.runs})
         self._guards = graphs.guards
+        if (request.offline is None) != (self._live is not None):
+            raise Malformed("Prepare and Load differ on whether the run is offline")
+        if request.offline:
+            from .offline.run import OfflineRun  # a live run must not depend on its seams
+
+            self._offline = OfflineRun.start(request.offline, plan, graphs)
+        elif self._live:
+            self._live.count = 0
         prepared, self._runner = prepare(self._loaded, graphs, plan)
         self._release()
         return prepared
@@ -104,12 +119,19 @@ class Session:
     def _resume(self, request: Resume) -> Ended:
         if self._runner is None:
             raise Malformed("Resume came before Prepare")
-        graph, _ = self._open(request.database)
+        graph, saver = self._open(request.database)
         error = None
+        if self._offline:
+            self._offline.graphs.saver = saver
+            self._offline.likeness.note_typed(request.answer and request.answer.value)
         try:
             self._runner.go_on(graph, request.answer)
         except BaseException as raised:  # LangGraph has recorded it, if a node raised it
-            traceback.print_exc()
-            error = f"{type(raised).__name__}: {raised}{advice_on(raised, self._runner.mode)}"
+            if not self._calls().mismatch:
+                traceback.print_exc()
+                error = f"{type(raised).__name__}: {raised}{advice_on(raised, self._runner.mode)}"
         self._release()
-        return Ended(error, self._runner.stop.has_stopped)
+        return Ended(error, self._runner.stop.has_stopped, self._calls())
+
+    def _calls(self) -> CallReport:
+        return self._offline.report() if self._offline else CallReport(live=self._live.count if self._live else 0)

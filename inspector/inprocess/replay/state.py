@@ -37,6 +37,13 @@ def stored_values(graph: Any, saver: Any, saved: Any) -> dict[str, Any]:
     return values
 
 
+def unwritten_deltas(graph: Any, saved: Any) -> dict[str, Any]:
+    """Each DeltaChannel that the next step wrote first, empty. A fork without it would be read with those writes."""
+    written = {name for _, name, _ in saved.pending_writes or ()} - saved.checkpoint["channel_versions"].keys()
+    channels = {name: graph.channels.get(name) for name in written}
+    return {name: each.from_checkpoint(None).get() for name, each in channels.items() if hasattr(each, "replay_writes")}
+
+
 def apply_edits(graph: Any, values: dict[str, Any], edits: list[PlannedEdit], what: str = "edit of") -> list[str]:
     """Changes `values`, and gives the names of the channels that were edited."""
     schema = getattr(getattr(graph, "builder", None), "state_schema", None)
