@@ -94,8 +94,11 @@ class Inspector:
     def blame(self, thread: str, path: str, *, at: int | str = LATEST, ns: str = "") -> list[records.Revision]:
         """Every step that changed a field, oldest first, and who wrote it. `path` is read at the step `at`."""
         from inspector.api.blame import blame
+        from inspector.api.skipped import skipped_following
 
-        return [found.record() for found in blame(self._now().step(thread, at, ns), parse_path(path))]
+        end, field = self._now().step(thread, at, ns), parse_path(path)
+        _warn(skipped_following(end, field))
+        return [found.record() for found in blame(end, field)]
 
     @_then_releases
     def search(
@@ -108,8 +111,7 @@ class Inspector:
         hits = [
             hit.record() for hit in search(self._now(), text, thread, regex, match_case, warn=skipped.append) if hit
         ]
-        for warning in skipped:
-            warnings.warn(warning, stacklevel=3)
+        _warn(skipped)
         return hits
 
     @_then_releases
@@ -124,15 +126,21 @@ class Inspector:
     ) -> records.Comparison:
         """Where two threads first differ or, with no `other`, two branches. `left` and `right` are their ends."""
         from inspector.api.compare import compare
+        from inspector.api.skipped import skipped_comparing
 
-        return compare(self._now(), thread, other, left, right, ns).record()
+        comparison = compare(self._now(), thread, other, left, right, ns)
+        _warn(skipped_comparing(comparison.left, comparison.right))
+        return comparison.record()
 
     @_then_releases
     def stats(self, thread: str) -> list[records.NodeStats]:
         """Time and tokens by node and tool."""
+        from inspector.api.skipped import skipped_in
         from inspector.api.stats import stats
 
-        return stats(self._now().thread(thread))
+        found = self._now().thread(thread)
+        _warn(skipped_in(found))
+        return stats(found)
 
     @_then_releases
     def sizes(
@@ -331,6 +339,12 @@ class Inspector:
             yield from results
         finally:
             self._source.release()
+
+
+def _warn(messages: Iterable[str]) -> None:
+    """At the line that called a method of `Inspector`."""
+    for message in messages:
+        warnings.warn(message, stacklevel=4)
 
 
 def _log(text: str) -> None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from inspector.analysis.provenance import search as provenance
 from inspector.api.records import CallName, Hit
 from inspector.api.source import Source
+from inspector.history.thread import Thread
+from inspector.history.unreadable import Skipped, unreadable_rows
 from inspector.store.recorded import skipped_warning
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import format_path
@@ -33,9 +35,18 @@ def search(
     query = provenance.Query(text, regex, match_case)
     threads, recording = source.each_thread(thread, progress), source.database.store.recording
 
+    skipped = Skipped()
+
+    def noting_skips() -> Iterator[Thread]:
+        for each in threads:
+            yield each
+            skipped.add(unreadable_rows(each))
+
     def hits() -> Iterator[HitView | None]:
         recorded = provenance.RecordedSearch(recording, query) if recording else None
-        yield from (HitView(hit) if hit else None for hit in provenance.search(threads, query, recorded))
+        yield from (HitView(hit) if hit else None for hit in provenance.search(noting_skips(), query, recorded))
+        for warning in skipped.sentences():
+            warn(warning)
         if recorded:
             yield from map(HitView, recorded.without_checkpoints() if thread is None else ())
             for warning in skipped_warning(recorded.skipped):

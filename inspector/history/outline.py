@@ -5,7 +5,7 @@ from msgspec import Struct
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping, target_of
 from inspector.codec.checkpoint import Version
 from inspector.codec.sends import tools_called
-from inspector.codec.value import Items, Value
+from inspector.codec.value import Built, Items, Value
 from inspector.store.protocol import Checkpoint
 from inspector.support.keys import Key
 from inspector.support.times import iso_time, parse_time, time_of_id
@@ -35,6 +35,8 @@ class Outline(Struct, frozen=True):
     metadata: Value | None
     # The tool that each Send calls. Empty if none calls one.
     tools: tuple[str | None, ...] = ()
+    # Channels whose value is no encoded bytes, and so may be encrypted, pickled or damaged.
+    unopened: tuple[str, ...] = ()
 
     @property
     def time(self) -> float | None:
@@ -58,8 +60,11 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
     body, metadata = checkpoint.body, checkpoint.metadata
     has_node_channels = body.format_version < FORMAT_WITH_NAMED_EDGES
     sizes, digests, ready = {}, {}, []
+    unopened: tuple[str, ...] = ()
     for name, value in body.channels.items():
         sizes[name] = value.size
+        if type(value) is Built:
+            unopened += (name,)
         if not name.startswith(ROUTING_PREFIXES) or _is_open(name, value):
             ready.append(name)
         if not is_bookkeeping(name) and not (has_node_channels and _is_node_channel(name, value, checkpoint)):
@@ -84,6 +89,7 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
         metadata.delta_channels,
         metadata.value if metadata.value.size < _LARGEST_METADATA_KEPT else None,
         tools_called(sends, sent_to) if sends else (),
+        unopened,
     )
 
 

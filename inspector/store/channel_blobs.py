@@ -9,7 +9,8 @@ from msgspec import Raw
 from inspector.codec.blobs import Decrypt, decrypt_with_environment_key, read_blob
 from inspector.codec.channels import ROUTING_PREFIXES, SENDS
 from inspector.codec.msgpack import MsgpackValue
-from inspector.codec.value import UNREAD, UNREADABLE, Built, Opaque, Scalar, Value
+from inspector.codec.soundness import obstacle_in
+from inspector.codec.value import UNREAD, UNREADABLE, Built, Encoded, Opaque, Scalar, Value
 from inspector.store.records import Link
 
 DECIDE_WHAT_RUNS = (SENDS, *ROUTING_PREFIXES)
@@ -40,6 +41,11 @@ def channel_value(tag: str, data: bytes | None, decrypt: Decrypt = decrypt_with_
     if isinstance(shape, Opaque) and shape.type_name == "bytes":
         return MsgpackValue(Raw(msgspec.msgpack.encode(memoryview(shape.data))))
     return as_msgpack(value) if isinstance(shape, Scalar) else value
+
+
+def checked(value: Value) -> Value:
+    """Inside a checkpoint's one blob, a value is known to be whole. A blob of its own may have been cut."""
+    return Built(value.open(), value.size) if isinstance(value, Encoded) and obstacle_in(value) else value
 
 
 def as_msgpack(value: Value) -> Value:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import Body, metadata_of, read_body
 from inspector.store.advice import GENERAL_ADVICE, Advice
-from inspector.store.channel_blobs import channel_value, links_of, scheduling_problem
+from inspector.store.channel_blobs import channel_value, checked, links_of, scheduling_problem
 from inspector.store.cipher import Cipher, cipher_of
 from inspector.store.protocol import Capabilities, Checkpoint, Key, Link, Store, ThreadRow, Write, thread_rows
 from inspector.store.records import Saved, WriteRow, in_applied_order, missing_checkpoint
@@ -130,7 +130,7 @@ class MemoryStore(Store):
 
     def _checkpoint(self, key: Key, row: _Row) -> Checkpoint:
         decrypt = self._cipher.decrypt
-        values = {name: channel_value(*blob, decrypt) for name, blob in row.blobs.items()}
+        values = {name: checked(channel_value(*blob, decrypt)) for name, blob in row.blobs.items()}
         problem = scheduling_problem(values)
         body = Body(problem=problem) if problem else replace(row.body, channels=row.body.channels | values)
         size = len(row.envelope[1]) + sum(len(data) for _, data in row.blobs.values())

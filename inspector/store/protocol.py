@@ -26,6 +26,7 @@ from inspector.store.records import (
     ThreadRows,
     Write,
     missing_checkpoint,
+    scanned_write,
     thread_rows,
 )
 from inspector.store.usage import Orphans, Space, Usage
@@ -204,7 +205,9 @@ class Store(ABC):
     def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
         """Every write, in no set order. In a damaged file, some may come twice."""
         return (
-            (key.thread_id, stored_bytes(write.value)) for key, writes in self._written(thread_id) for write in writes
+            scanned_write(key.thread_id, key.checkpoint_id, write.channel, write.value)
+            for key, writes in self._written(thread_id)
+            for write in writes
         )
 
     # Measuring.

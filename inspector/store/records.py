@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from inspector.codec.checkpoint import Body, Metadata, read_metadata
-from inspector.codec.value import Value
+from inspector.codec.json import JsonValue
+from inspector.codec.value import Encoded, Value, stored_bytes
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
@@ -137,10 +138,19 @@ class ScannedCheckpoint(Struct, gc=False):
     channels: Mapping[str, Value] | None
 
 
-# A thread's id, and the stored bytes of one of its writes.
-ScannedWrite = tuple[str, bytes]
+# A write's thread, checkpoint id and channel, and its encoding and bytes after any decryption. The encoding is
+# `msgpack`, `json`, `null` or `bytes`, or else says why the value cannot be opened.
+ScannedWrite = tuple[str, str, str, str, bytes]
 # Takes a blob's column (`checkpoint`, `metadata`, or `value:` and a write's channel), its type and its bytes.
 Rewrite = Callable[[str, str | None, bytes], bytes]
+
+
+def scanned_write(thread_id: str, checkpoint_id: str, channel: str, value: Value) -> ScannedWrite:
+    if isinstance(value, Encoded):
+        encoding = "json" if isinstance(value, JsonValue) else "msgpack"
+    else:
+        encoding = value.shape.type_name or "null"
+    return thread_id, checkpoint_id, channel, encoding, stored_bytes(value)
 
 
 class StoreChanges(NamedTuple):

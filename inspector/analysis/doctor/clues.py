@@ -29,6 +29,9 @@ class Clues(Struct):
     may_have_stopped: bool = False
     may_have_errors: bool = False
     may_hold_a_secret: bool = False
+    may_have_unreadable_rows: bool = False
+    # For each channel, the first part of it that is damaged inside a row that can be read, and why.
+    damaged_parts: dict[str, tuple[Key, Path, str]] = {}
     # In a recording's own tables: a place that holds a secret, such as `prompt`, and how many rows are damaged.
     recorded_secret: str | None = None
     damaged_recorded_rows: int = 0

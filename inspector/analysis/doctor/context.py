@@ -24,6 +24,7 @@ from inspector.history.snapshot import Status
 from inspector.history.subagents import call_of, graph_name, graph_title, starting_call
 from inspector.history.task import Task
 from inspector.history.thread import Thread
+from inspector.history.unreadable import UnreadableRow, unreadable_rows
 from inspector.store.recorded import REPLAYED
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -72,6 +73,10 @@ class RuleContext:
         head = self.thread.head()
         of_rows = self.thread.snapshot(head).status
         return self.ending.status(of_rows, head.checkpoint_id) if self.ending else of_rows
+
+    @cached_property
+    def unreadable_rows(self) -> list[UnreadableRow]:
+        return list(unreadable_rows(self.thread)) if self.clues.may_have_unreadable_rows else []
 
     @property
     def unexplained_error(self) -> Ending | None:

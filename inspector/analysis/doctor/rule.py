@@ -27,6 +27,8 @@ class Conversation(Struct, frozen=True):
     arrivals: list[tuple[str, int]]
     # The list's length at each input.
     run_starts: set[int]
+    # The checkpoint at which it last changed in some other way than by growing.
+    rewritten_at: str | None = None
 
 
 class Position(Protocol):
@@ -99,8 +101,14 @@ class Rule:
     def on_append(self, at: Position, channel: str, old: Value, length: int, added: Sequence[Value]) -> None:
         """The list `old` kept its `length` items and gained these."""
 
+    def on_empty_write(self, at: Position, channel: str, value: Value) -> None:
+        """The step wrote an empty value, zero or None to the channel, which holds `value` as it did before."""
+
     def on_messages(self, at: Position, conversation: Conversation, start: int) -> None:
         """The messages from `start` on were just appended."""
+
+    def on_rewritten(self, at: Position, earlier: Conversation, later: Conversation) -> None:
+        """A list of messages changed in some other way than by growing."""
 
     def on_conversation(self, at: Position, conversation: Conversation, is_final: bool) -> None:
         """The branch ends with these messages or, if not final, they are about to be edited or trimmed."""

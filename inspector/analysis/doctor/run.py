@@ -1,8 +1,8 @@
 """The doctor's round: a quick pass over every row, then a close look at the threads that a rule asks for."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -11,16 +11,17 @@ from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.rule import MOST_OF_A_KIND, Rule, overriding
 from inspector.analysis.doctor.rules import RULES
 from inspector.analysis.doctor.value_scanner import ValueScanner
+from inspector.analysis.doctor.write_screen import WriteScreen
 from inspector.analysis.finding import Finding
 from inspector.analysis.scan import Scan
-from inspector.analysis.secrets.detection import may_hold_a_secret, recorded_suspects
+from inspector.analysis.secrets.detection import recorded_suspects
 from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.history.ending import endings_of
 from inspector.history.orphans import settled_orphans
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
-from inspector.store.protocol import ScannedCheckpoint, ScannedWrite
+from inspector.store.protocol import ScannedCheckpoint
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -30,7 +31,6 @@ from inspector.support.units import count
 _SEVERITIES = ("error", "warning", "info")
 _EXAMINED_TOGETHER = 20
 _WAITED_BYTES = 4_000_000
-_SCREENED_AT_ONCE = 50_000
 _REPORTED_EVERY_BYTES = 50_000
 _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 
@@ -57,9 +57,8 @@ class Doctor(Scan):
             orphans.setdefault(entry.thread_id, []).append(entry)
         recording = store.recording
         stopped_short = recording.threads_with_stops(None if only is None else [only]) if recording else set()
-        with_secrets: set[str] = set()
-        for suspects in self._screened_writes():
-            with_secrets.update(suspects)
+        writes = WriteScreen()
+        for _ in writes.scan(store.scan_writes(only)):
             yield 0
         suspected: dict[str, tuple[str | None, int]] = {}
         for thread_id, place, damaged in recorded_suspects(recording, only) if recording else ():
@@ -68,7 +67,10 @@ class Doctor(Scan):
             yield 0
         self._total_bytes, next_report = store.space().page_bytes, 0
         rules = list(self._rules.values())
-        scanner, screens = ValueScanner(rules), [(rule, rule.screen) for rule in overriding(rules, Rule.screen)]
+        scanner, screens = (
+            ValueScanner(rules, writes.empty_writes),
+            [(rule, rule.screen) for rule in overriding(rules, Rule.screen)],
+        )
         # Threads are opened a few together, which saves round trips to a server.
         waiting: list[tuple[Clues, list[Rule]]] = []
         examined_at = 0
@@ -78,7 +80,8 @@ class Doctor(Scan):
                 orphans.pop(thread_id, ()),
                 may_have_stopped=only is not None or thread_id in stopped,
                 may_have_errors=thread_id in with_errors,
-                may_hold_a_secret=thread_id in with_secrets,
+                may_hold_a_secret=thread_id in writes.with_secrets,
+                may_have_unreadable_rows=thread_id in writes.with_unreadable_rows,
             )
             if thread_id in stopped_short:
                 stopped_short.remove(thread_id)
@@ -122,18 +125,6 @@ class Doctor(Scan):
     @property
     def _share_done(self) -> float:
         return min(self._bytes_read / max(self._total_bytes, 1), 1)
-
-    def _screened_writes(self) -> Iterator[list[str]]:
-        """For each batch of write rows, the threads in it that may hold a secret."""
-        batch: list[ScannedWrite] = []
-        size = 0
-        for write in self._store.scan_writes(self._thread_id):
-            batch.append(write)
-            size += len(write[1]) + 1
-            if size > _SCREENED_AT_ONCE:
-                yield _suspects(batch)
-                batch, size = [], 0
-        yield _suspects(batch)
 
     def _examine_all(self, waiting: list[tuple[Clues, list[Rule]]]) -> Iterator[float]:
         threads = self._database.threads_in_turn(clues.thread_id for clues, _ in waiting)
@@ -190,7 +181,7 @@ class _RowReader:
             self._clues.has_delta_channels = True
             values = {**self._state_at(row, row.checkpoint_id), **values}
         if row.channels is None:
-            self._clues.may_hold_a_secret = True
+            self._clues.may_hold_a_secret = self._clues.may_have_unreadable_rows = True
         self._scanner.see(row, self._values, values)
         self._values = values
 
@@ -205,18 +196,6 @@ class _RowReader:
             name for name, inference in state.inferred.items() if inference.check in ("contradicted", "incomplete")
         }
         return {name: value for name, value in state.values.items() if name not in doubtful}
-
-
-def _suspects(writes: list[ScannedWrite]) -> list[str]:
-    """Most batches hold nothing, so threads are told apart only in one that may."""
-
-    def may_hold(rows: Iterable[ScannedWrite]) -> bool:
-        return may_hold_a_secret(b"\0".join(map(itemgetter(1), rows)))
-
-    if not may_hold(writes):
-        return []
-    threads = groupby(sorted(writes, key=itemgetter(0)), itemgetter(0))
-    return [thread_id for thread_id, rows in threads if may_hold(rows)]
 
 
 def _age(finding: Finding) -> tuple[str, bool]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec import Raw
+
 from inspector.analysis.diff.values import diff_values
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.rule import Conversation, Rule, overriding
@@ -10,7 +12,9 @@ from inspector.analysis.secrets.detection import may_hold_a_secret
 from inspector.codec.appending import appended_items
 from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.codec.message_summary import MessageSummary, summary_of
-from inspector.codec.value import Encoded, Items, Value
+from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.soundness import MALFORMED, check_json, obstacle_in, obstacle_of
+from inspector.codec.value import Built, Encoded, Items, Value
 from inspector.store.protocol import ScannedCheckpoint
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -24,7 +28,11 @@ class ValueScanner:
 
     clues: Clues
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], empty_writes: Mapping[int, Sequence[str]]) -> None:
+        """`empty_writes` is a `WriteScreen`'s."""
+        self._empty_writes = empty_writes
+        self._on_empty_write = [rule.on_empty_write for rule in overriding(rules, Rule.on_empty_write)]
+        self._on_rewritten = [rule.on_rewritten for rule in overriding(rules, Rule.on_rewritten)]
         self._on_branch = [rule.on_branch for rule in overriding(rules, Rule.on_branch)]
         self._on_checkpoint = [rule.on_checkpoint for rule in overriding(rules, Rule.on_checkpoint)]
         self._on_change = [rule.on_change for rule in overriding(rules, Rule.on_change)]
@@ -68,6 +76,14 @@ class ValueScanner:
         self._id = row.checkpoint_id
         self._unscreened.append(row.metadata)
         self._unscreened_bytes += len(row.metadata)
+        try:
+            check_json(row.metadata)
+        except MALFORMED:
+            self._check_metadata(row.metadata)
+        for name in self._empty_writes.get(hash(row.parent_id), ()):
+            if name in before and name in values and values[name].same_bytes(before[name]):
+                for on_empty_write in self._on_empty_write:
+                    on_empty_write(self, name, values[name])
         for on_checkpoint in self._on_checkpoint:
             on_checkpoint(self, row, before, values)
         for name, value in values.items():
@@ -76,6 +92,8 @@ class ValueScanner:
                     self._note_bytes(name, value)
                 elif name == START:
                     self._note_bytes(name, value)
+                    if type(value) is Built:
+                        self._check((name,), value)
                     for conversation in self.conversations.values():
                         conversation.run_starts.add(len(conversation.messages))
                 continue
@@ -84,6 +102,8 @@ class ValueScanner:
                 self._note_bytes(name, value)
                 if value.size > 20 and not value.is_text:
                     self._list_replaced(name, value)
+                elif type(value) is Built:
+                    self._check((name,), value)
             elif not value.same_bytes(old):
                 kind = value.primitive_type
                 if kind is None or kind != old.primitive_type:
@@ -106,6 +126,7 @@ class ValueScanner:
             for change in changes:
                 if change.after is not None:
                     self._note_bytes(str(change.path[-1]), change.after)
+                    self._check(change.path, change.after)
                     if change.op == "changed" and change.before is not None:
                         for on_change in self._on_change:
                             on_change(self, change.path, change.before, change.after)
@@ -117,7 +138,7 @@ class ValueScanner:
                 or not all(c.op == "added" and len(c.path) == 2 for c in changes)
                 or not _starts_with(new.items, old.items)
             ):
-                self._list_replaced(name, new)
+                self._list_replaced(name, new, is_rewritten=True)
                 return
             grown = length, new.items[length:]
         length, added = grown
@@ -133,12 +154,12 @@ class ValueScanner:
         messages, arrivals = conversation.messages, conversation.arrivals
         known = len(messages)
         for index, item in enumerate(added, length):
-            messages.append(summary_of(item) or _NOT_A_MESSAGE)
+            messages.append(summary_of(item) or self._not_a_message((name, index), item))
             arrivals.append((self._id, index))
         for on_messages in self._on_messages:
             on_messages(self, conversation, known)
 
-    def _list_replaced(self, name: str, value: Value) -> None:
+    def _list_replaced(self, name: str, value: Value, is_rewritten: bool = False) -> None:
         earlier = self.conversations.get(name)
         if earlier:
             for on_conversation in self._on_conversation:
@@ -146,9 +167,11 @@ class ValueScanner:
             del self.conversations[name]
         items = value.items
         if not items or (last := summary_of(items[-1])) is None:
+            self._check((name, len(items) - 1) if items else (name,), items[-1] if items else value)
             return
         if earlier is None:
-            messages = [summary_of(item) or _NOT_A_MESSAGE for item in items[:-1]] + [last]
+            messages = [summary_of(item) or self._not_a_message((name, n), item) for n, item in enumerate(items[:-1])]
+            messages.append(last)
             self.conversations[name] = Conversation(
                 name, messages, [(self._id, index) for index in range(len(items))], set()
             )
@@ -158,7 +181,25 @@ class ValueScanner:
         was_at = [known.get(message.id or "") for message in messages]
         arrivals = [(self._id, index) if at is None else earlier.arrivals[at] for index, at in enumerate(was_at)]
         starts = {index + 1 for index, at in enumerate(was_at) if at is not None and at + 1 in earlier.run_starts}
-        self.conversations[name] = Conversation(name, messages, arrivals, starts)
+        later = self.conversations[name] = Conversation(name, messages, arrivals, starts, self._id)
+        for on_rewritten in self._on_rewritten if is_rewritten else ():
+            on_rewritten(self, earlier, later)
+
+    def _not_a_message(self, path: Path, item: Value) -> MessageSummary:
+        self._check(path, item)
+        return _NOT_A_MESSAGE
+
+    def _check(self, path: Path, value: Value) -> None:
+        """Damage inside an object leaves its row whole, and shows only to whoever opens the object."""
+        if not value.is_text and (obstacle := obstacle_of(value.shape)):
+            self.clues.may_have_unreadable_rows = True
+            if obstacle.kind == "damaged":
+                self.clues.damaged_parts.setdefault(str(path[0]), (self.key, path, obstacle.reason))
+
+    def _check_metadata(self, data: bytes) -> None:
+        """It is not JSON in every store, and may be left out."""
+        if data and obstacle_in(MsgpackValue(Raw(data))):
+            self.clues.may_have_unreadable_rows = True
 
     def _summary(self, item: Value) -> MessageSummary:
         """A list that is trimmed at every step shows the same messages again and again."""

@@ -1,10 +1,14 @@
+from collections.abc import Iterator
+
 import click
 
-from inspector.api.blame import blame
+from inspector.api.blame import RevisionView, blame
+from inspector.api.skipped import skipped_following
 from inspector.api.views import LATEST
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json_list
 from inspector.cli.output.progress import Progress, warn
+from inspector.support.errors import InspectorError
 from inspector.support.paths import parse_path
 
 
@@ -20,14 +24,25 @@ from inspector.support.paths import parse_path
 def command(db: str, thread: str, path: str, step: str, ns: str, as_json: bool) -> None:
     """List every step that changed a field, and who wrote it."""
     with opened(db) as source, Progress(output_streams=True) as progress:
-        revisions = blame(source.step(thread, step, ns), parse_path(path), progress.count)
-        if as_json:
-            print_json_list(revision.record() for revision in revisions)
-            return
-        from inspector.cli.output.text import Printer
-        from inspector.render.blame import revision_entry
-
-        printer = Printer()
-        printer.entries(revision_entry(revision, printer.entry_width) for revision in revisions)
-    if printer.has_cut:
+        end, field = source.step(thread, step, ns), parse_path(path)
+        try:
+            has_cut = _print(blame(end, field, progress.count), as_json)
+        except InspectorError as error:  # the field may be in what cannot be read
+            raise InspectorError(" ".join([str(error), *skipped_following(end, field)])) from None
+        skipped = skipped_following(end, field)
+    warn(*skipped)
+    if has_cut:
         warn("Values are cut short. --json has everything.")
+
+
+def _print(revisions: Iterator[RevisionView], as_json: bool) -> bool:
+    """True if a value was cut short."""
+    if as_json:
+        print_json_list(revision.record() for revision in revisions)
+        return False
+    from inspector.cli.output.text import Printer
+    from inspector.render.blame import revision_entry
+
+    printer = Printer()
+    printer.entries(revision_entry(revision, printer.entry_width) for revision in revisions)
+    return printer.has_cut

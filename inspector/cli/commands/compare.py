@@ -1,10 +1,11 @@
 import click
 
 from inspector.api.compare import compare
+from inspector.api.skipped import skipped_comparing
 from inspector.api.views import LATEST
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
-from inspector.cli.output.progress import Progress
+from inspector.cli.output.progress import Progress, warn
 
 
 @click.command("compare", cls=Command)
@@ -21,6 +22,8 @@ def command(db: str, thread: str, other: str | None, left: str | None, right: st
     """Find where two threads, or two branches of one, first differ."""
     with opened(db) as source, Progress() as progress:
         comparison = compare(source, thread, other, left, right, ns, progress.count)
+        skipped = skipped_comparing(comparison.left, comparison.right)
+    warn(*skipped)
     if as_json:
         print_json(comparison.record())
         return

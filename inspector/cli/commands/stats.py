@@ -1,8 +1,10 @@
 import click
 
+from inspector.api.skipped import skipped_in
 from inspector.api.stats import stats
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
+from inspector.cli.output.progress import warn
 
 
 @click.command("stats", cls=Command)
@@ -12,7 +14,9 @@ from inspector.cli.output.json import print_json
 def command(db: str, thread: str, as_json: bool) -> None:
     """Show a thread's time and tokens by node, tool and subagent."""
     with opened(db) as source:
-        nodes = stats(source.thread(thread), by_subagent=not as_json)
+        found = source.thread(thread)
+        nodes = stats(found, by_subagent=not as_json)
+        warn(*skipped_in(found))
     if as_json:
         print_json(nodes)
         return

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import CheckpointHeader, read_header
-from inspector.codec.value import Encoded
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.postgres import advice, changes, threads, usage
@@ -26,7 +24,7 @@ from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
 from inspector.store.postgres.small_threads import small_threads
 from inspector.store.postgres.tables import find_tables, members, whole
-from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of
+from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of, written_value
 from inspector.store.protocol import Store
 from inspector.store.records import (
     Checkpoint,
@@ -38,6 +36,7 @@ from inspector.store.records import (
     ThreadRow,
     ThreadRows,
     Write,
+    scanned_write,
 )
 from inspector.store.usage import Orphans, Usage
 from inspector.support.cache import Cache
@@ -185,8 +184,7 @@ class PostgresStore(Store):
         for keys in self._keys(self._tables.writes, "checkpoint_id", thread_id):
             for key, writes in zip(keys, self._rows.writes(keys, WHOLE), strict=True):
                 for write in writes:
-                    value = read_blob(write.type, write.data) if "+" in (write.type or "") else None
-                    yield key.thread_id, bytes(value.raw) if isinstance(value, Encoded) else write.data or b""
+                    yield scanned_write(key.thread_id, key.checkpoint_id, write.channel, written_value(write))
 
     def saved(self, keys: Sequence[Key]) -> Iterator[Saved]:
         if shallow := self._shallow:

@@ -9,7 +9,7 @@ from inspector.codec.checkpoint import Body, read_body, read_metadata
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import UNREAD, UNREADABLE, Built, Items, Opaque, Value
-from inspector.store.channel_blobs import as_msgpack, channel_value, scheduling_problem
+from inspector.store.channel_blobs import as_msgpack, channel_value, checked, scheduling_problem
 from inspector.store.postgres.rows import Blob, Row
 from inspector.store.records import GONE, Checkpoint, Saved, Write, WriteRow, in_applied_order, missing_checkpoint
 from inspector.support.keys import Key
@@ -22,7 +22,7 @@ def checkpoint_of(key: Key, row: Row | None, is_whole: bool = True) -> Checkpoin
 
 
 def writes_of(rows: list[WriteRow]) -> list[Write]:
-    return in_applied_order(rows, _written)
+    return in_applied_order(rows, written_value)
 
 
 def saved_of(row: Row | None, writes: list[WriteRow]) -> Saved:
@@ -34,7 +34,7 @@ def saved_of(row: Row | None, writes: list[WriteRow]) -> Saved:
     return Saved(checkpoint_of(row.key, row), writes, JsonValue(Raw(row.body)), is_encrypted)
 
 
-def _written(row: WriteRow) -> Value:
+def written_value(row: WriteRow) -> Value:
     return _left_unread(row.size) if row.data is None and row.size else read_blob(row.type, row.data)
 
 
@@ -58,7 +58,8 @@ def _stored(blob: Blob, is_whole: bool) -> Value:
     if blob.data is None and blob.size > 1:
         is_gone = is_whole and blob.size <= limits.max_value_bytes()
         return unreadable(GONE) if is_gone else _left_unread(blob.size)
-    return channel_value(blob.type, blob.data)
+    value = channel_value(blob.type, blob.data)
+    return checked(value) if is_whole else value
 
 
 def _left_unread(size: int) -> Value:

@@ -9,7 +9,7 @@ from typing import Any
 from inspector.codec.blobs import read_blob
 from inspector.codec.checkpoint import raw_channels
 from inspector.codec.value import Encoded
-from inspector.store.records import BATCH_BYTES, ScannedCheckpoint, ScannedWrite
+from inspector.store.records import BATCH_BYTES, ScannedCheckpoint, ScannedWrite, scanned_write
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.schema import Table
 
@@ -39,22 +39,23 @@ def scan_writes(reader: Reader, thread_id: str | None) -> Iterator[ScannedWrite]
     table = reader.schema.writes
     if table is None:
         return
-    stored = [f"CAST({table.type} AS TEXT)", "ifnull(CAST(value AS BLOB), x'')"]
+    stored = ["ifnull(CAST(channel AS TEXT), '?')", f"CAST({table.type} AS TEXT)", "ifnull(CAST(value AS BLOB), x'')"]
 
     def opened(batches: Iterator[list[Any]]) -> Iterator[ScannedWrite]:
         for rows in batches:
             for row in rows:
                 tag, blob = row[-2], row[-1]
-                if tag and "+" in tag and isinstance(value := read_blob(tag, blob, reader.decrypt), Encoded):
-                    blob = bytes(value.raw)
-                yield row[0], blob
+                if (tag == "msgpack" and blob) or tag == "null":
+                    yield row[0], row[2], row[-3], tag, blob
+                else:
+                    yield scanned_write(row[0], row[2], row[-3], read_blob(tag, blob, reader.decrypt))
 
     if thread_id is None and table.serial == "rowid":
         # Damage ends a walk along the table, so the pass then starts again by the index, which can step over it.
         with suppress(DamagedPages):
-            yield from opened(_stored_order(reader, "writes", stored))
+            yield from opened(_stored_order(reader, "writes", [table.checkpoint_id, *stored]))
             return
-    yield from opened(_batches(reader, "writes", table, ["task_id", "idx"], stored, (None, b""), thread_id))
+    yield from opened(_batches(reader, "writes", table, ["task_id", "idx"], stored, ("?", None, b""), thread_id))
 
 
 def _stored_order(reader: Reader, name: str, stored: list[str]) -> Iterator[list[Any]]:

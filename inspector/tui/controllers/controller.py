@@ -33,6 +33,11 @@ class Controller:
     def show(self, report: Report) -> None:
         self.screen.show_results(report)
 
+    def tell_skipped(self, sentences: list[str]) -> None:
+        """From a report's job."""
+        for sentence in sentences:
+            self.screen.call_later(self.screen.warn, sentence, 10)
+
     def chosen_field(self) -> tuple[StepView, Path] | None:
         """The field under the cursor. If there is none, the user is told."""
         step, path = self.selection.step, self.screen.field

@@ -34,12 +34,15 @@ class Marking(Controller):
 
         def produce(width: int) -> list[Entry]:
             from inspector.api.compare import NoOtherBranch, compare_branches
+            from inspector.api.skipped import skipped_comparing
             from inspector.render.comparison import comparison_entries
 
             try:
-                return comparison_entries(compare_branches(marked and marked.reopened(), step.reopened()), width)
+                comparison = compare_branches(marked and marked.reopened(), step.reopened())
             except NoOtherBranch:
                 raise InspectorError(_ONE_BRANCH) from None
+            self.tell_skipped(skipped_comparing(comparison.left, comparison.right))
+            return comparison_entries(comparison, width)
 
         is_one_thread = marked is None or marked.thread.id == step.thread.id
         self.show(Report(f"Compare · {step.thread.id}", step.thread.id if is_one_thread else None, produce))

@@ -28,8 +28,7 @@ class Searching(Controller):
             warnings: list[str] = []
             for number, hit in enumerate(search(self.source, text, thread_id, is_regex, warn=warnings.append)):
                 yield hit and hit_entry(hit, number, thread_id is None, width)
-            for warning in warnings:
-                self.screen.call_later(self.screen.warn, warning)
+            self.tell_skipped(warnings)
 
         wider = "" if thread_id is None else " In the prompt, Tab widens a search to every thread."
         title = f"Search · {text} · {_FILE if thread_id is None else thread_id}"

@@ -18,9 +18,12 @@ class Stats(Controller):
             return
 
         def produce(width: int) -> list[Entry]:
+            from inspector.api.skipped import skipped_in
             from inspector.api.stats import stats
             from inspector.render.stats import stats_entries
 
-            return stats_entries(stats(step.thread.reopened(), by_subagent=True), width)
+            thread = step.thread.reopened()
+            self.tell_skipped(skipped_in(thread))
+            return stats_entries(stats(thread, by_subagent=True), width)
 
         self.show(Report(f"Time and tokens · {step.thread.id}", step.thread.id, produce))

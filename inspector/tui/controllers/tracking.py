@@ -37,10 +37,13 @@ class Tracking(Controller):
         step, path = chosen
 
         def produce(width: int) -> Iterator[Entry | None]:
+            from inspector.api.skipped import skipped_following
             from inspector.render.blame import revision_entry
 
-            for revision in _field(step.reopened(), path).revisions(to_the_end=True):
+            now = step.reopened()
+            for revision in _field(now, path).revisions(to_the_end=True):
                 yield revision and revision_entry(revision, width)
+            self.tell_skipped(skipped_following(now, path, to_the_end=True))
 
         title = f"Blame · {format_path(path)} · {step.thread.id}"
         self.show(Report(title, step.thread.id, produce, "step", "No step changed it."))

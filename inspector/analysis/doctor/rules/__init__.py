@@ -2,6 +2,7 @@
 
 from inspector.analysis.doctor.rule import Rule
 from inspector.analysis.doctor.rules.broken_delta_chain import BrokenDeltaChain
+from inspector.analysis.doctor.rules.damaged import Damaged
 from inspector.analysis.doctor.rules.doubled_list import DoubledList
 from inspector.analysis.doctor.rules.failed import Failed
 from inspector.analysis.doctor.rules.ignored_resume import IgnoredResume
@@ -20,6 +21,7 @@ from inspector.analysis.doctor.rules.write_conflict import WriteConflict
 
 # Findings that are as grave as each other, and at the same step, are listed in this order.
 RULES: tuple[type[Rule], ...] = (
+    Damaged,
     Failed,
     Interrupted,
     Unfinished,
