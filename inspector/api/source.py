@@ -64,6 +64,11 @@ class Source:
         """Why some rows may not show, if that is so."""
         return self._store.advice.partial_view
 
+    @property
+    def truncation(self) -> str | None:
+        """Says so if the file is truncated. It reads nothing."""
+        return self._store.truncation
+
     def recording(self) -> RecordingFacts | None:
         """None unless this is a recording."""
         if (recording := self._store.recording) is None:

@@ -9,7 +9,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from inspector.api.source import Source, open_source
-from inspector.cli.output.progress import warn
+from inspector.cli.output.progress import Progress, warn
+from inspector.support.pacing import followed_by
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SCHEMA = "lgi.schema"
@@ -65,7 +66,9 @@ def db_argument(command: F) -> F:
 
 @contextmanager
 def opened(db: str) -> Iterator[Source]:
-    with closing(open_source(db, click.get_current_context().meta.get(_SCHEMA))) as source:
+    with Progress() as progress, followed_by(progress.count):
+        source = open_source(db, click.get_current_context().meta.get(_SCHEMA))
+    with closing(source):
         if source.partial_view:
             warn(source.partial_view)
         if (recording := source.recording()) and recording.warning:

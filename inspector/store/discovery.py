@@ -48,11 +48,16 @@ def _under(folder: str) -> Iterator[Found]:
                 if entry.is_dir(follow_symlinks=False):
                     if entry.name not in _SKIPPED_FOLDERS and not os.path.exists(f"{entry.path}/pyvenv.cfg"):
                         below.append(entry.path)
-                elif entry.is_file() and (size := entry.stat().st_size) and size % _SMALLEST_PAGE == 0:
+                elif entry.is_file() and (size := entry.stat().st_size) and _may_be_one(entry.name, size):
                     yield from filter(None, [_checked(entry.path)])
             except OSError:
                 continue
         level = below
+
+
+def _may_be_one(name: str, size: int) -> bool:
+    """A truncated one is any length, so there the name decides."""
+    return size % _SMALLEST_PAGE == 0 or name.endswith((".sqlite", ".sqlite3", ".db"))
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -110,6 +110,11 @@ class Store(ABC):
         return GENERAL_ADVICE
 
     @property
+    def truncation(self) -> str | None:
+        """Says so if the last read found the database cut short. Asking reads nothing."""
+        return None
+
+    @property
     def cipher(self) -> Cipher:
         return ENVIRONMENT_CIPHER
 

@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from inspector.support.cancel import stop_if_cancelled
@@ -14,6 +16,23 @@ Progress = Callable[[str, int, int], None]
 
 def unwatched(doing: str, done: int, total: int) -> None:
     """The progress of work that nobody follows."""
+
+
+_follower: ContextVar[Progress] = ContextVar("progress", default=unwatched)
+
+
+@contextmanager
+def followed_by(progress: Progress) -> Iterator[None]:
+    """For work that is rarely long, and too far down to be handed its `Progress`."""
+    token = _follower.set(progress)
+    try:
+        yield
+    finally:
+        _follower.reset(token)
+
+
+def report_progress(doing: str, done: int, total: int) -> None:
+    _follower.get()(doing, done, total)
 
 
 def counting(items: Iterable[T], total: int, doing: str, progress: Progress) -> Iterator[T]:

@@ -45,6 +45,7 @@ class RuleContext:
         self._evidence = EvidenceFinder(thread)
         self.is_recorded = database.store.recording is not None
         self.is_a_replay = bool(clues.endings) and clues.endings[-1].outcome == REPLAYED
+        self.is_truncated = database.store.truncation is not None
         self.advice = database.store.advice
         # Sought whichever rules run, since no finding may print one.
         recorded = RecordedValues.of(database.store.recording, thread) if clues.recorded_secret else None

@@ -20,6 +20,8 @@ def is_sqlite_saver(db: object) -> bool:
 class Borrowed:
     """A saver's connection. It is only ever given SELECTs, and is left open."""
 
+    truncation: str | None = None
+
     def __init__(self, connection: sqlite3.Connection, lock: Any) -> None:
         self._connection = connection
         self._lock = lock or threading.Lock()

@@ -1,11 +1,12 @@
 """Reading a SQLite file without changing it, whoever else is using it.
 
-There are three ways in:
+There are four ways in:
 
 - A quiet file, with no -wal or -journal beside it, is opened as immutable. That takes no lock and leaves no -wal or
   -shm behind. Its state is checked after every read, and the read is repeated if a writer has arrived.
 - A file in use is opened with `mode=ro`, which sees the rows that are only in the -wal.
 - Where that fails (a folder that cannot be written, an exclusive lock, a crash's journal), a private copy is read.
+- A truncated file is read from a temporary database, made of the rows on the pages that are left.
 """
 
 import os
@@ -17,17 +18,20 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
+from inspector.store.sqlite import truncation
 from inspector.support.cancel import Cancelled, is_cancelled, stop_if_cancelled
 from inspector.support.errors import InspectorError, did_you_mean
 from inspector.support.units import format_size
 
 if TYPE_CHECKING:
-    from inspector.store.sqlite.private_copy import PrivateCopy
+    from inspector.store.sqlite.private_copy import OneConnection
 
 T = TypeVar("T")
 SIDE_FILES = ("-wal", "-journal")
 _LOCK_WAIT_SECONDS = 1.0
 _ATTEMPTS = 8
+# Far longer than a writer takes between the two halves of a frame.
+_FRAME_WAIT_SECONDS = 0.1
 _SLOW_TO_REOPEN_BYTES = 16_000_000
 _ABANDONED_SECONDS = 600
 _NEEDS_A_COPY = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY)
@@ -42,6 +46,8 @@ class Source(Protocol):
     """Somewhere to run short reads."""
 
     name: str
+    # Says so if the file or its log was cut short, as of the last read.
+    truncation: str | None
 
     @property
     def path(self) -> str:
@@ -76,7 +82,7 @@ class _Access(NamedTuple):
     uri: str
     valid_for: Hashable
     # Read in place of `uri`.
-    copy: "PrivateCopy | None" = None
+    copy: "OneConnection | None" = None
 
 
 class SqliteFile:
@@ -89,9 +95,72 @@ class SqliteFile:
         self._copy: _Access | None = None
         self._quiet: _Access | None = None
         self._lenient_text = False
+        self.truncation: str | None = None
+        self._is_salvaged = False
+        # The files' state when their length was last checked.
+        self._measured: Hashable = None
+        self._measuring = threading.RLock()
         self._finalizer = weakref.finalize(self, _release, self.path, self._idle)
 
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
+        if self._measured is None or self.truncation:
+            self._measure()
+        try:
+            return self._read(job)
+        except sqlite3.DatabaseError as error:
+            if primary_code(error) != sqlite3.SQLITE_CORRUPT or not self._measure():
+                raise
+        return self._read(job)
+
+    def _measure(self) -> bool:
+        """True if the file has just been found truncated, and what is left of it is now read in its place."""
+        with self._measuring:
+            state = self.state()
+            if state == self._measured:
+                return False
+            self._is_salvaged, warning = False, None
+            if self._lacks_pages():
+                warning = self._salvage(state)
+            elif truncation.log_ends_midway(self.path):
+                time.sleep(_FRAME_WAIT_SECONDS)
+                warning = truncation.log_warning(self.name) if state == self.state() else None
+            self._measured, self.truncation = state, warning
+            return self._is_salvaged
+
+    def _lacks_pages(self) -> bool:
+        if self._main_stamp().size < truncation.SMALLEST_PAGE and self.log_size():
+            return True  # SQLite must not see it, as it deletes the log of an empty file
+        try:
+            return truncation.lacks_pages(self.path, *self._read(truncation.extent))
+        except OSError:
+            return False
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            return isinstance(error, sqlite3.Error) and primary_code(error) == sqlite3.SQLITE_CORRUPT
+
+    def _salvage(self, state: Hashable) -> str | None:
+        """None if it is damaged in some other way, or has grown whole meanwhile."""
+        from inspector.store.sqlite.salvage.pages import NothingLeft
+        from inspector.store.sqlite.salvage.rebuilding import Salvage, is_whole
+
+        try:
+            if is_whole(self.path):
+                return None
+            salvage = Salvage(self.path, _connect)
+        except NothingLeft:
+            raise InspectorError(
+                f"{self.name} is truncated before its first checkpoint, so nothing of it can be shown. "
+                "If it is a copy, copy it again, with its -wal file."
+            ) from None
+        except (OSError, sqlite3.Error) as error:
+            stop_if_cancelled()
+            raise InspectorError(
+                f"{self.name} is truncated, and copying its rows to a temporary file failed ({error}). "
+                "Copy it again, or set TMPDIR to a disk with room."
+            ) from None
+        self._copy, self._quiet, self._is_salvaged = _Access("", state, salvage), None, True
+        return truncation.file_warning(self.name, salvage)
+
+    def _read(self, job: Callable[[sqlite3.Connection], T]) -> T:
         for attempt in range(_ATTEMPTS):
             stop_if_cancelled()
             # An immutable read is checked afterwards, so one that follows another needs no check before.
@@ -121,7 +190,8 @@ class SqliteFile:
         raise InspectorError(f"{self.name} kept being replaced while it was read. Try again.")
 
     def identity(self) -> Hashable:
-        return self._main_stamp().inode
+        """The rows that a truncated file gains may come between those that it had."""
+        return self.state() if self.truncation else self._main_stamp().inode
 
     def state(self) -> Hashable:
         return self._main_stamp(), *(_stamp(self.path + suffix) for suffix in SIDE_FILES)
@@ -161,7 +231,7 @@ class SqliteFile:
 
     def _access(self) -> _Access:
         main = self._main_stamp()
-        if (copied := self._copy) and copied.valid_for == self.state():
+        if (copied := self._copy) and (self._is_salvaged or copied.valid_for == self.state()):
             return copied
         if not _in_use(self.path):
             return _Access(f"{self._uri}?mode=ro&immutable=1", main)

@@ -20,22 +20,13 @@ from inspector.support.cancel import Cancelled, is_cancelled, stop_if_cancelled
 from inspector.support.scratch import scratch_folder
 
 
-class PrivateCopy:
-    def __init__(self, paths: list[str], connect: Callable[[str], sqlite3.Connection]) -> None:
-        """`paths` are the database and then its side files."""
+class OneConnection:
+    """A database that lives only as long as its connection, which the threads take turns at."""
+
+    def __init__(self, connection: sqlite3.Connection, folder: str | None = None) -> None:
         self._lock = threading.RLock()
-        with scratch_folder(tempfile.gettempdir(), "lgi-copy-") as (folder, held):
-            _copy_files(paths, folder, held)
-            # Writable, so that SQLite can recover it.
-            self._connection = connect(f"{Path(folder, os.path.basename(paths[0])).as_uri()}?mode=rw")
-            self._finalizer = weakref.finalize(self, _discard, self._connection, folder)
-            try:
-                # The first read replays the journal or opens the log. In this mode, neither is looked up again.
-                self._connection.execute("PRAGMA main.locking_mode = EXCLUSIVE").fetchall()
-                self._connection.execute("PRAGMA schema_version").fetchall()
-            except BaseException:
-                self._finalizer()
-                raise
+        self._connection = connection
+        self._finalizer = weakref.finalize(self, _discard, connection, folder)
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
@@ -49,6 +40,22 @@ class PrivateCopy:
     def close(self) -> None:
         with self._lock:
             self._finalizer()
+
+
+class PrivateCopy(OneConnection):
+    def __init__(self, paths: list[str], connect: Callable[[str], sqlite3.Connection]) -> None:
+        """`paths` are the database and then its side files."""
+        with scratch_folder(tempfile.gettempdir(), "lgi-copy-") as (folder, held):
+            _copy_files(paths, folder, held)
+            # Writable, so that SQLite can recover it.
+            super().__init__(connect(f"{Path(folder, os.path.basename(paths[0])).as_uri()}?mode=rw"), folder)
+            try:
+                # The first read replays the journal or opens the log. In this mode, neither is looked up again.
+                self._connection.execute("PRAGMA main.locking_mode = EXCLUSIVE").fetchall()
+                self._connection.execute("PRAGMA schema_version").fetchall()
+            except BaseException:
+                self._finalizer()
+                raise
 
 
 def _copy_files(paths: list[str], folder: str, held: list[int]) -> None:
@@ -70,6 +77,7 @@ def _copy_files(paths: list[str], folder: str, held: list[int]) -> None:
         copy.chmod(0o600)
 
 
-def _discard(connection: sqlite3.Connection, folder: str) -> None:
+def _discard(connection: sqlite3.Connection, folder: str | None) -> None:
     connection.close()
-    shutil.rmtree(folder, ignore_errors=True)
+    if folder:
+        shutil.rmtree(folder, ignore_errors=True)

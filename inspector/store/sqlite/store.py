@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from inspector.codec.blobs import read_blob, unreadable
 from inspector.codec.checkpoint import CheckpointHeader, read_body, read_header, read_metadata
-from inspector.store.advice import Waste
+from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher, cipher_of
 from inspector.store.protocol import Store
@@ -49,7 +51,6 @@ _LARGEST_GLANCE = 64_000
 
 
 class SqliteStore(Store):
-    advice = advice.ADVICE
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
     def __init__(self, source: Source, cipher: Cipher = ENVIRONMENT_CIPHER) -> None:
@@ -78,6 +79,14 @@ class SqliteStore(Store):
     @property
     def location(self) -> str | None:
         return self._reader.source.path or None
+
+    @property
+    def advice(self) -> Advice:
+        return replace(advice.ADVICE, partial_view=self.truncation) if self.truncation else advice.ADVICE
+
+    @property
+    def truncation(self) -> str | None:
+        return self._reader.source.truncation
 
     @property
     def cipher(self) -> Cipher:

@@ -22,7 +22,10 @@ def space(reader: Reader) -> Space:
         ]
 
     page_size, page_count, free_count = reader.read(pages)
-    return Space(reader.source.size(), reader.source.log_size(), page_size * page_count, page_size * free_count)
+    size, held = reader.source.size(), page_size * page_count
+    if reader.source.truncation:  # the pages that were counted may be those of a temporary database
+        return Space(size, reader.source.log_size(), size, 0)
+    return Space(size, reader.source.log_size(), held, page_size * free_count)
 
 
 def other_tables(reader: Reader) -> dict[str, int]:

@@ -16,11 +16,13 @@ from inspector.tui.controllers.searching import Searching
 from inspector.tui.controllers.source_line import OpeningSource
 from inspector.tui.controllers.stats import Stats
 from inspector.tui.controllers.tracking import Tracking
+from inspector.tui.controllers.truncated import Truncated
 
 CONTROLLERS: list[type[Controller]] = [
     Navigating,
     Following,
     Recorded,
+    Truncated,
     Searching,
     Tracking,
     Marking,

@@ -18,7 +18,7 @@ class MainHeader(Bar):
         self._source, self._selection = source, selection
         self._facts = {"command": "", "size": "", "standing": "read-only"}
         self._trouble = ""
-        self._is_incomplete = False
+        self._is_incomplete = self._is_truncated = False
         self._can_follow = not source.lacks("following")
         selection.observe(self._redraw)
 
@@ -37,6 +37,10 @@ class MainHeader(Bar):
         self._is_incomplete = facts.warning is not None
         self.say("command", _shortened(facts.command))
 
+    def show_truncated(self, is_truncated: bool) -> None:
+        self._is_truncated = is_truncated
+        self._redraw()
+
     def show_trouble(self, trouble: str) -> None:
         """In place of all else, until it is cleared with an empty text."""
         self._trouble = trouble
@@ -53,7 +57,7 @@ class MainHeader(Bar):
         self.show(
             line(
                 ("lgi  ", "strong"),
-                ("incomplete recording  " * self._is_incomplete, "bad"),
+                ("truncated file  " if self._is_truncated else "incomplete recording  " * self._is_incomplete, "bad"),
                 self._source.short_name,
                 (facts, "dim"),
             ),

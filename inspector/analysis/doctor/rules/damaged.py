@@ -9,8 +9,14 @@ from inspector.analysis.doctor.rule import Rule
 from inspector.analysis.finding import Finding
 from inspector.codec.channels import is_bookkeeping
 from inspector.history.unreadable import UnreadableRow, counted
+from inspector.store.protocol import Store
 from inspector.store.recorded import skipped_warning
 from inspector.support.paths import format_path
+
+_COPY_AGAIN = (
+    "If it is a copy, make it again with sqlite3's .backup, or with its -wal while the application is stopped. If it "
+    "is all that there is, `lgi compact` or `lgi export` writes what is left to a sound file."
+)
 
 
 class Damaged(Rule):
@@ -38,13 +44,19 @@ class Damaged(Rule):
                 )
                 yield self.finding(context, key, message, path)
 
+    def check_database(self, store: Store) -> Iterator[Finding]:
+        if store.truncation:
+            yield Finding(self.name, self.severity, store.truncation, _COPY_AGAIN)
+
     def _of_rows(self, context: RuleContext, rows: list[UnreadableRow]) -> Finding:
         thread, first = context.thread, rows[0]
         message = f"{_subject(context, first)} cannot be read: {context.say(first.obstacle.reason)}."
         if len(rows) > 1:
             others = counted(Counter(row.what for row in rows[1:]))
             message += f" Nor can {others} after it, the last at {context.at(rows[-1].key)}."
-        if any(row.key == thread.head() for row in rows):
+        if context.is_truncated:
+            message += " The file is truncated, which is the likely cause."
+        elif any(row.key == thread.head() for row in rows):
             message += " LangGraph cannot load the last step, so the thread cannot go on from it."
         else:
             message += " get_state_history raises when it gets there."
