@@ -31,7 +31,7 @@ from inspector.support.paths import parse_path
 
 __all__ = [
     "EXECUTION_NOTICE", "FinishedReplay", "OfflineRequest", "Outcome", "PreparedReplay", "ReplayRequest",
-    "SharedChild", "WrongInterpreter", "as_typed", "typed_value",
+    "SharedChild", "WrongInterpreter", "as_typed", "mismatch_of", "typed_value",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -161,6 +161,13 @@ class PreparedReplay:
         self.asks_again = replay.has_past_answers and bool(request.offline and not request.offline.reuses_answers)
         # The next nodes before and after a reroute.
         self.route = Route(*replay.route) if replay.route else None
+
+    @property
+    def route_change(self) -> str | None:
+        if self.route is None:
+            return None
+        old, new = (", ".join(nodes) or "the end" for nodes in (self.route.old, self.route.new))
+        return f"next: {old} → {new}" if old != new else f"next: {old}, as before"
 
     def preview(self, show: Callable[[DiffView], T]) -> T | None:
         """What `show` makes of the edits' effect, if there are any. The diff can be read only during that call."""

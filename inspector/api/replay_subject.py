@@ -7,9 +7,11 @@ from inspector.api.source import Source
 from inspector.api.views import StepView
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
+from inspector.replay.offline import past_calls
 from inspector.replay.project import nearby_project
 from inspector.replay.questions import Question, addressed, asked_at
-from inspector.replay.trail import trail_to
+from inspector.replay.request import Request
+from inspector.replay.trail import is_stopped, trail_to
 from inspector.support.paths import Path
 
 
@@ -17,6 +19,14 @@ def offered_graphs(source: Source) -> list[str]:
     """The names in a nearby langgraph.json."""
     project = nearby_project(source.name)
     return list(project.graphs) if project else []
+
+
+def can_go_offline(step: StepView) -> bool:
+    """Whether there is a past to answer from. Where the thread stopped, a call that failed would only fail again."""
+    thread, trail = step.thread.history, trail_to(*step.located)
+    past = past_calls(step.thread.database.store, thread, trail, Request())
+    outcomes = past.outcomes()
+    return outcomes == {"done"} if is_stopped(thread, trail) else bool(outcomes) or past.is_recorded
 
 
 class Editable(NamedTuple):

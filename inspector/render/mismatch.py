@@ -13,7 +13,9 @@ def mismatch_entries(mismatch: MismatchView, width: int) -> list[Entry]:
     return entries + (paragraph("more", f"and {left:,} more changes", "dim", width) if left > 0 else [])
 
 
-def mismatch_advice(mismatch: MismatchView) -> str:
+def mismatch_advice(mismatch: MismatchView, dashes: str = "--") -> str:
+    """The TUI's form takes the same words without dashes."""
     name = "model" if mismatch.kind == "model" else mismatch.name
-    loose = "--loose reuses the old reply anyway, " * mismatch.has_counterpart
-    return f"No live call was made for it. {loose}--live {name} really calls it, and --stub {name}=JSON answers for it."
+    loose = f"`{dashes}loose` reuses the old reply anyway, " * mismatch.has_counterpart
+    others = f"`{dashes}live {name}` really calls it, and `{dashes}stub {name}=JSON` answers for it."
+    return f"No live call was made for it. {loose}{others}"

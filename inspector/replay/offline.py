@@ -70,7 +70,8 @@ def unmade_warnings(names: Sequence[str]) -> list[str]:
 
 def offline_warnings(past: PastCalls, options: OfflineOptions) -> list[str]:
     is_answered = "model" not in (*options.live, *options.stubs)
-    return [OFFLINE_NOTICE, *[_NO_PROMPTS] * (is_answered and not past.is_recorded)]
+    live = [f"These calls are live: {_counted(options.live)}."] if options.live else []
+    return [OFFLINE_NOTICE, *live, *[_NO_PROMPTS] * (is_answered and not past.is_recorded)]
 
 
 def live_tools(past: PastCalls, options: OfflineOptions | None) -> list[str]:

@@ -36,8 +36,8 @@ class PastCalls:
         calls = self._recorded if self.is_recorded else self._inferred
         return [call.name for call in calls if call.kind == "tool"]
 
-    def has_calls(self) -> bool:
-        return bool(self._recorded if self.is_recorded else self._inferred)
+    def outcomes(self) -> set[str | None]:
+        return {call.outcome for call in (self._recorded if self.is_recorded else self._inferred)}
 
     def has_answers(self) -> bool:
         return any(ran.task.answers for ran in self._course.tasks)

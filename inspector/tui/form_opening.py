@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from inspector.api.recorded_code import RecordedCode, recorded_code
-from inspector.api.replay_subject import editable, offered_graphs, questions_at
+from inspector.api.replay_subject import can_go_offline, editable, offered_graphs, questions_at
 from inspector.api.views import StepView
 from inspector.render.entries import Entry, paragraph
 from inspector.render.questions import question_entries, value_lines
 from inspector.support.errors import listing
 from inspector.support.paths import format_path, parse_path
+from inspector.tui.form_request import LIVE, OFFLINE
 from inspector.tui.replay_settings import Form
 
 _LONGEST_INLINE = 20_000
@@ -25,6 +26,8 @@ class Opening(NamedTuple):
 def opening_of(form: Form, step: StepView, width: int) -> Opening:
     filled, subject, _ = _edited_value(form, step, width) if form.texts.get("path") else _questions(form, step, width)
     recorded = recorded_code(step)
+    if "calls" not in form.texts:
+        filled["calls"] = OFFLINE if can_go_offline(step) else LIVE
     if form.texts.get("graph") or (recorded and recorded.spec):
         return Opening(filled, subject, recorded)
     if recorded:

@@ -3,12 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from inspector.api.source import Source
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
 _LOG_LINES = 5000
+
+
+class TypedEdit(NamedTuple):
+    path: str
+    value: str
+    through_reducer: bool
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,9 @@ class Form:
     through_reducer: bool = False
     # What was typed for the values that a recording withheld.
     withheld: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Those before the one in its fields.
+    edits: tuple[TypedEdit, ...] = ()
+    reroutes: bool = False
 
 
 @dataclass
@@ -35,6 +45,8 @@ class ReplaySettings:
     folder: str | None = None
     log: deque[str] = field(default_factory=lambda: deque(maxlen=_LOG_LINES))
     last: Form | None = None
+    # A form that was left with edits in it, so that another field can be chosen.
+    unsent: Form | None = None
     accepted_warnings: set[str] = field(default_factory=set)
     kept_files: list[str] = field(default_factory=list)
 

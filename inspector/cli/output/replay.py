@@ -28,9 +28,8 @@ def print_edits(edited: DiffView) -> None:
 
 
 def print_route(replay: PreparedReplay) -> None:
-    if route := replay.route:
-        old, new = (", ".join(nodes) or "the end" for nodes in (route.old, route.new))
-        Printer().print(f"next: {old} → {new}" if old != new else f"next: {old}, as before")
+    if replay.route_change:
+        Printer().print(replay.route_change)
 
 
 def report_dry_run(replay: PreparedReplay) -> None:

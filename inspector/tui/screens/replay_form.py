@@ -1,9 +1,10 @@
-"""Asking for a run: the graph, an edit, an answer and where to stop. Enter previews it, and Enter again runs it."""
+"""Asking for a run: its graph, calls, edits, answer and end. Enter previews it, and Enter again runs it."""
 
 import json
 import threading
+from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
@@ -12,12 +13,10 @@ from textual.containers import Grid
 from textual.widgets import Input, Label
 from textual.widgets.input import Selection
 
-from inspector.api.diff import DiffView
 from inspector.api.recorded_code import RecordedCode, UntrustedCode, ValuesNeeded, Withheld
-from inspector.api.replay import EXECUTION_NOTICE, PreparedReplay, WrongInterpreter
+from inspector.api.replay import PreparedReplay, WrongInterpreter
 from inspector.api.source import Source
 from inspector.api.views import StepView
-from inspector.render.details import edit_entries
 from inspector.render.entries import Entry, flatten, paragraph
 from inspector.render.safe import safe
 from inspector.render.text import line
@@ -26,9 +25,10 @@ from inspector.support.errors import InspectorError, listing
 from inspector.support.paths import parse_path
 from inspector.tui.editor import Draft
 from inspector.tui.form_opening import Opening, opening_of
-from inspector.tui.form_request import request_of
+from inspector.tui.form_preview import draft_entries, preview_entries
+from inspector.tui.form_request import LIVE, OFFLINE, request_of
 from inspector.tui.messages import Launched
-from inspector.tui.replay_settings import Form, ReplaySettings
+from inspector.tui.replay_settings import Form, ReplaySettings, TypedEdit
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.outline_list import OutlineList
@@ -37,8 +37,10 @@ from inspector.tui.widgets.outline_list import OutlineList
 FIELDS = {
     "graph": ("Graph", "agent.py:graph, package.module:graph, or a name in langgraph.json"),
     "python": ("Python", "the project's interpreter or virtual environment; empty: lgi's own"),
+    "calls": ("Calls", "live. Or offline, and: loose, live NAME, NAME=JSON, same answers"),
+    "input": ("Input", "a new message, or the graph's input as JSON"),
     "path": ("Edit", "a field, such as messages[-1].content"),
-    "value": ("Value", "JSON; ^o opens $EDITOR"),
+    "value": ("Value", "JSON; ^o opens $EDITOR, and ^t sends it through the reducer"),
     "answer": ("Answer", "JSON or text, for an interrupt"),
     "stop": ("Stop", "empty: at the end. Or 1 (step), before NODE, change PATH"),
     "context": ("Context", "JSON"),
@@ -54,6 +56,9 @@ class ReplayForm(BaseScreen):
         Binding(
             "ctrl+t", "toggle_reducer", "Set the value, or send it through the reducer", id="reducer", priority=True
         ),
+        Binding("ctrl+n", "another_edit", "Keep this edit, and add another", id="another-edit", priority=True),
+        Binding("ctrl+r", "toggle_reroute", "Choose the route again after the edits", id="reroute", priority=True),
+        Binding("ctrl+l", "toggle_live", "Make the calls live, or offline", id="live", priority=True),
         Binding("ctrl+y", "trust", "Trust the code that this recording names", id="trust", priority=True),
     ]
     ALWAYS_HINTED: ClassVar = [("esc", "back")]
@@ -62,7 +67,8 @@ class ReplayForm(BaseScreen):
         """`at_once` runs without a preview, unless there is a warning that the user has not seen."""
         super().__init__(after_job=form.source.release)
         self._settings, self._form, self._first_field, self._at_once = settings, form, focus, at_once
-        self._through_reducer = form.through_reducer
+        # Until it is filled, the form cannot say whether the calls are live, so an early Enter waits.
+        self._is_filled = self._is_awaited = False
         self._replay: PreparedReplay | None = None
         self._subject: list[Entry] = []
         self._untrusted: UntrustedCode | None = None
@@ -101,6 +107,9 @@ class ReplayForm(BaseScreen):
         return [
             *([("^y", "trust and load")] if self._untrusted else []),
             ("enter", "run" if self._replay else "preview"),
+            ("^l", "offline" if self._is_live else "live"),
+            ("^n", "add edit"),
+            ("^r", "reroute"),
             ("tab", "next"),
             ("^o", "$EDITOR"),
             ("^t", "set or reduce"),
@@ -108,7 +117,12 @@ class ReplayForm(BaseScreen):
 
     def go_back(self) -> None:
         if not self.jobs.is_running("keep"):  # the run has been asked for, and is about to take the screen
+            self._settings.unsent = self._form if self._form.edits else None
             self.leave()
+
+    @property
+    def _is_live(self) -> bool:
+        return self.fields["calls"].value.strip().lower() in ("", LIVE)
 
     @property
     def _width(self) -> int:
@@ -131,7 +145,8 @@ class ReplayForm(BaseScreen):
         for name, text in filled.items():
             if self.fields[name].value == self._form.texts.get(name, ""):  # unless the user has begun to type
                 self._put(name, text)
-        if self._at_once:
+        self._is_filled = True
+        if self._at_once or self._is_awaited:
             self._prepare()
         elif not (self._replay or self.jobs.is_running("prepare")):
             self._idle()
@@ -174,10 +189,10 @@ class ReplayForm(BaseScreen):
 
     def _idle(self) -> None:
         hint = "Enter loads the graph's code and previews the run. No node runs yet."
-        self._show(self._subject + paragraph("idle", hint, "dim", self._width))
+        self._show(draft_entries(self._form, self._width) + self._subject + paragraph("idle", hint, "dim", self._width))
 
     def _refused(self, error: InspectorError) -> None:
-        self._at_once = False
+        self._at_once, self._is_filled = False, True
         message = str(error)
         if isinstance(error, WrongInterpreter):
             self.set_focus(self.fields["python"])
@@ -191,7 +206,9 @@ class ReplayForm(BaseScreen):
             message = "\n".join([error.cause, *error.lines, f"{error.risk} ^y loads it. Or name your own in Graph."])
         elif isinstance(error, ValuesNeeded):
             message = f"The run needs the real value of {listing([value.name for value in error.values])}."
-        self._show(paragraph("problem", message, "bad", self._width) + self._subject)
+        self._show(
+            paragraph("problem", message, "bad", self._width) + draft_entries(self._form, self._width) + self._subject
+        )
 
     def _drop_replay(self) -> None:
         self.jobs.cancel("prepare")
@@ -204,11 +221,14 @@ class ReplayForm(BaseScreen):
         if self._replay:
             self._drop_replay()
             self._idle()
+        self.show_footer()
 
     @on(Input.Submitted)
     def _submitted(self) -> None:
         if self._replay:
             self._launch()
+        elif not self._is_filled:
+            self._is_awaited = True
         elif not self.jobs.is_running("prepare", "keep"):
             self._prepare()
 
@@ -218,29 +238,53 @@ class ReplayForm(BaseScreen):
             self.jobs.run("trust", untrusted.accept, lambda _: self._prepare(), failed=self._refused)
 
     def action_toggle_reducer(self) -> None:
-        self._through_reducer = not self._through_reducer
+        self._revise(through_reducer=not self._form.through_reducer)
+
+    def action_toggle_reroute(self) -> None:
+        self._revise(reroutes=not self._form.reroutes)
+
+    def action_toggle_live(self) -> None:
+        self._put("calls", OFFLINE if self._is_live else LIVE)
+        self._revise()
+
+    def action_another_edit(self) -> None:
+        edits = self._form.edits
+        typed = TypedEdit(self.fields["path"].value.strip(), self.fields["value"].value, self._form.through_reducer)
+        if typed.path:
+            edits, typed = (*edits, typed), TypedEdit("", "", False)
+        elif edits:
+            edits, typed = edits[:-1], edits[-1]
+        self._put("path", typed.path)
+        self._put("value", typed.value)
+        self._subject = [] if edits else self._subject
+        self.set_focus(self.fields["value" if typed.path else "path"])
+        self._revise(edits=edits, through_reducer=typed.through_reducer)
+
+    def _revise(self, **changes: Any) -> None:
+        self._form = replace(self._form, **changes)
+        self._drop_replay()
         self._label_value()
-        self._changed()
+        self._idle()
 
     def _label_value(self) -> None:
-        self.query_one("#value-label", Label).update("Reduce" if self._through_reducer else "Set to")
+        self.query_one("#value-label", Label).update("Reduce" if self._form.through_reducer else "Set to")
 
     def _prepare(self) -> None:
         texts = {**self._form.texts, **{name: field.value.strip() for name, field in self.fields.items()}}
         withheld = {**self._form.withheld, **{name: field.value for name, field in self.withheld.items()}}
-        form = self._form = Form(self._form.source, self._form.key, texts, self._through_reducer, withheld)
+        form = self._form = replace(self._form, texts=texts, withheld=withheld)
         self._untrusted = None
         settings, width = self._settings, self._width
 
         def prepare() -> tuple[PreparedReplay, list[Entry]]:
             replay = PreparedReplay(self._step(), request_of(form), settings.log.append, folder=settings.folder)
             try:
-                edits = replay.preview(partial(_edit_entries, width)) or []
+                entries = preview_entries(replay, width)
                 stop_if_cancelled()
             except BaseException:
                 replay.close()
                 raise
-            return replay, edits
+            return replay, entries
 
         self._show(paragraph("loading", "Loading the graph…", "dim", width))
         self.jobs.run(
@@ -249,24 +293,17 @@ class ReplayForm(BaseScreen):
 
     def _prepared(self, result: tuple[PreparedReplay, list[Entry]]) -> None:
         self._replay, entries = result
-        replay, width = result[0], self._width
-        if self._at_once and self._settings.accepted_warnings.issuperset(replay.warnings):
+        if self._at_once and self._settings.accepted_warnings.issuperset(result[0].warnings):
             self._launch()
             return
         self._at_once = False
-        for number, warning in enumerate(replay.warnings):
-            entries += paragraph(number, f"▲ {warning}", "warning", width)
-        if replay.answering:
-            entries += paragraph("answering", replay.answering, "", width)
-        entries += paragraph(
-            "go", f"Enter runs {', '.join(replay.due) or 'nothing'} and what follows.", "strong", width
-        )
-        self._show(entries + paragraph("notice", EXECUTION_NOTICE, "warning", width))
+        self._show(entries)
 
     def _launch(self) -> None:
         replay, self._replay = self._replay, None
         assert replay is not None
         settings = self._settings
+        settings.unsent = None
         settings.last, settings.python = self._form, self._form.texts["python"] or None
         settings.accepted_warnings.update(replay.warnings)
         if self._form.texts["graph"] != settings.graph_for(replay.thread_id):
@@ -308,8 +345,3 @@ def _as_json_text(text: str) -> str:
         character if safe(character) == character else json.dumps(character)[1:-1].replace("\x7f", "\\u007f")
         for character in text
     )
-
-
-def _edit_entries(width: int, edited: DiffView) -> list[Entry]:
-    entries = edit_entries(edited, width, most=200)
-    return entries or paragraph("same", "The edit changes no channel of the state.", "dim", width)
