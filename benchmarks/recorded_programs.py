@@ -51,6 +51,11 @@ def agent(length, saver):
     return builder.add_conditional_edges("reply", route).add_edge("tools", "reply").compile(saver)
 
 
+def replayed():
+    """Its model's replies come from the past, so its length does not matter."""
+    return agent(0, None)
+
+
 def main(shape, where, count):
     savers = {"none": lambda: None, "memory": InMemorySaver}
     saver = savers[where]() if where in savers else SqliteSaver(sqlite3.connect(where, check_same_thread=False))

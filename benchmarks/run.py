@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import recording
+from benchmarks import offline, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -159,6 +159,9 @@ class Bench:
                 time <= 10 and memory <= 1.25,
             )
 
+    def offline(self):
+        offline.measure(self, LGI)
+
     def recording(self):
         recording.measure(self, LGI)
 
@@ -198,7 +201,19 @@ class Bench:
                 )
 
 
-GROUPS = ("history", "threads", "diff", "sizes", "postmortem", "launch", "steps", "scale", "recording", "postgres")
+GROUPS = (
+    "history",
+    "threads",
+    "diff",
+    "sizes",
+    "postmortem",
+    "launch",
+    "steps",
+    "scale",
+    "recording",
+    "offline",
+    "postgres",
+)
 
 
 def both(*arguments):

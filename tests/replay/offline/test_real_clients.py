@@ -139,3 +139,12 @@ def test_another_message_has_no_past_and_is_never_sent(record, replay, server):
     result = replay("latest", input="And B2?")
     assert (result.mismatch.kind, counts(result), server.requests) == ("model", (0, 0, 0), [])
     assert "And B2?" in str(result.mismatch.changes)
+
+
+@pytest.mark.parametrize("check", ["os.environ[NAME] = getpass.getpass()", "sys.exit('Set the key.')"])
+def test_a_program_that_insists_on_its_key_loads(check, record, lgi, db, tmp_path, server):
+    record()
+    start = f"import getpass, os, sys\nNAME = 'OPENAI_API_KEY'\nif not os.getenv(NAME):\n    {check}\n"
+    (tmp_path / "keyed.py").write_text(start + SHOP.read_text())
+    result = lgi("replay", db, "run-1", 0, "--offline", "--graph", f"{tmp_path}/keyed.py:agent", "--json")
+    assert (result.json["status"], server.requests, "Password" in result.err) == ("done", [], False)

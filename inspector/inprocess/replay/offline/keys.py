@@ -5,6 +5,7 @@ The program's own check, such as `if os.getenv("ANTHROPIC_API_KEY")`, may choose
 
 from __future__ import annotations
 
+import getpass
 import os
 import re
 import sys
@@ -41,7 +42,12 @@ def stand_in_for_keys() -> None:
                 raise
             return _STAND_IN
 
-    kind.__getitem__ = __getitem__
+    def ask_for_key(*args: Any, **kwargs: Any) -> str:
+        """A tutorial asks for the key that it did not find."""
+        return _STAND_IN if _missed else ask(*args, **kwargs)
+
+    ask = getpass.getpass
+    kind.__getitem__, getpass.getpass = __getitem__, ask_for_key
 
 
 def supply_missed_keys() -> bool:
