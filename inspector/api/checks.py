@@ -32,6 +32,9 @@ class Flagged(NamedTuple):
 class Check(Scan):
     """Nothing is read until `scan` is consumed."""
 
+    # Whether, in text, those of one kind go under one heading.
+    groups_findings = False
+
     def __init__(
         self, source: Source, scan: "Doctor | Audit", has_budgets: bool = False, caveats: list[str] | None = None
     ) -> None:
@@ -56,6 +59,10 @@ class Check(Scan):
         """The words of the one that shows its evidence. None if no command line can name this database."""
         return (finding.evidence or self._usual_evidence(finding)).words(self._address) if self._address else None
 
+    def coverage(self) -> list[str]:
+        """What was checked and what could not be, for when nothing was found."""
+        return []
+
     def _usual_evidence(self, finding: Finding) -> Evidence:
         if finding.thread_id is None or finding.step is None:
             return Evidence("sizes")
@@ -70,9 +77,11 @@ class Check(Scan):
 
 
 class _Examination(Check):
+    groups_findings = True
+
     def __init__(self, source: Source, doctor: "Doctor", thread_id: str | None) -> None:
         super().__init__(source, doctor)
-        self._doctor = doctor
+        self._doctor, self._store = doctor, source.database.store
         self._thread_id = thread_id
 
     def flagged(self) -> Flagged:
@@ -81,6 +90,10 @@ class _Examination(Check):
             if finding.key and finding.severity != "info" and finding.rule not in _SHOWN_AS_STATUS:
                 steps.setdefault(finding.key.thread_id, set()).add(finding.key)
         return Flagged(self._thread_id, steps)
+
+    def coverage(self) -> list[str]:
+        coverage, store = self._doctor.coverage, self._store
+        return [coverage.checked(store), *(f"Not checked: {each}" for each in coverage.unchecked(store))]
 
     def _usual_evidence(self, finding: Finding) -> Evidence:
         """For the whole file, or for a recorded run that saved no step."""

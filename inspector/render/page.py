@@ -44,6 +44,10 @@ _MOST_DEPTH = 5
 _MOST_CHARACTERS = 20_000
 _MOST_SERIES = 6
 _CHART = (860, 200, 70)  # width, height, and the margin for labels
+_NOTHING_FOUND = (
+    "<p>Nothing wrong was found in this thread's rows. Steps that they do not hold were not checked, nor whether the "
+    "answers were right.</p>\n"
+)
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -65,7 +69,7 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
         f"<p>{_html(status)} · {count(len(anchors), 'step')} "
         f"· last at {_html(head.outline.created_at or '?')}{note}</p>\n"
     )
-    yield "<h2>Findings</h2>\n" + ("" if findings else "<p>Nothing wrong was found.</p>\n")
+    yield "<h2>Findings</h2>\n" + ("" if findings else _NOTHING_FOUND)
     for finding in findings:
         link = f' <a href="#{anchors[finding.key]}">go to the step</a>' if finding.key in anchors else ""
         yield (

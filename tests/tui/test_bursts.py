@@ -9,11 +9,12 @@ from textual.keys import key_to_character
 
 from inspector.tui.app import InspectorApp
 from inspector.tui.replay_settings import ReplaySettings
-from inspector.tui.screens.findings import FindingList, FindingsScreen
+from inspector.tui.screens.findings import FindingsScreen
 from inspector.tui.screens.main import MainScreen
 from inspector.tui.screens.replay_form import ReplayForm
 from inspector.tui.screens.results import ResultList, ResultsScreen
 from inspector.tui.screens.sizes import SizesScreen
+from inspector.tui.widgets.finding_list import FindingList
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.outline_list import OutlineList
 from inspector.tui.widgets.size_list import SizeList

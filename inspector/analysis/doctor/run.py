@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.coverage import Coverage
 from inspector.analysis.doctor.rule import MOST_OF_A_KIND, Rule, overriding
 from inspector.analysis.doctor.rules import RULES
 from inspector.analysis.doctor.value_scanner import ValueScanner
@@ -15,6 +16,7 @@ from inspector.analysis.doctor.write_screen import WriteScreen
 from inspector.analysis.finding import Finding
 from inspector.analysis.scan import Scan
 from inspector.analysis.secrets.detection import recorded_suspects
+from inspector.codec.channels import START
 from inspector.codec.value import Value
 from inspector.history.database import Database
 from inspector.history.ending import endings_of
@@ -46,6 +48,7 @@ class Doctor(Scan):
         # One for each thread and fault, before those with one cause are put together.
         self.each: list[Finding] = []
         self._bytes_read = self._total_bytes = 0
+        self.coverage = Coverage(len(self._rules))
 
     def scan(self) -> Iterator[float]:
         store, only = self._store, self._thread_id
@@ -89,12 +92,18 @@ class Doctor(Scan):
             if suspected:
                 clues.recorded_secret, clues.damaged_recorded_rows = suspected.pop(thread_id, (None, 0))
             reader = _RowReader(self._database, clues, scanner)
+            seen = 0
             for checkpoint in checkpoints:
+                if not seen and checkpoint.channels is not None and START not in checkpoint.channels:
+                    self.coverage.partial_threads += 1
+                seen += 1
                 reader.see(checkpoint)
                 self._bytes_read += checkpoint.size
                 if self._bytes_read >= next_report:
                     next_report = self._bytes_read + _REPORTED_EVERY_BYTES
                     yield self._share_done
+            self.coverage.threads += 1
+            self.coverage.checkpoints += seen
             scanner.end_thread()
             asking = [rule for rule, screen in screens if screen(clues)]
             if reader.opened:  # it holds what it has read, so it does not wait

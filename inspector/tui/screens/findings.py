@@ -8,51 +8,31 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
 
 from inspector.api.checks import Check, Finding
 from inspector.api.source import Source
-from inspector.render.findings import finding_body, finding_title
-from inspector.render.text import fit, line, width_of
+from inspector.render.finding_groups import Group, grouped, ungrouped
+from inspector.render.findings import command_lines, finding_body
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Pace
+from inspector.support.shell import printable_shell_line
 from inspector.support.units import count
 from inspector.tui.messages import Examined, GoTo
 from inspector.tui.screens.base import BaseScreen
+from inspector.tui.widgets.finding_list import FindingList, FindingRow
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.panel import Panel
 from inspector.tui.widgets.report_header import ReportHeader
 
-_LEAST_EXCERPT = 50
+_FRAME, _LEAST_PANEL, _LEAST_FOR_THE_REST = 4, 11, 8
 _WILL_OPEN = "the top finding opens when the check ends; enter opens this one now"
-
-
-class FindingList(LineList[Finding]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,o", "open", "Go to the step and the field", id="open-finding")
-    ]
-    HINTS: ClassVar = [("j/k", "move"), ("enter", "go to step"), ("y", "copy"), ("r", "again"), ("/", "search")]
-    has_savings = False
-
-    class Opened(Message):
-        pass
-
-    def draw(self, item: Finding, part: int, width: int) -> Text:
-        title = finding_title(item, self.has_savings)
-        has_room = width - width_of(title.plain) >= _LEAST_EXCERPT
-        return fit(line(title, (f"  {item.message[:width]}" * has_room, "dim")), width)
-
-    def searchable(self) -> Callable[[Finding], str]:
-        return lambda finding: f"{finding_title(finding).plain} {finding.message}"
-
-    def action_open(self) -> None:
-        self.post_message(self.Opened())
 
 
 class FindingsScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "rescan", "Check again", id="check-again"),
         Binding("y", "copy", "Copy the finding", id="copy-finding"),
+        Binding("c", "copy_command", "Copy the command that shows its evidence", id="copy-command"),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
@@ -62,7 +42,9 @@ class FindingsScreen(BaseScreen):
         self._source = source
         self._if_none = if_none
         self._start = start
-        self._chosen: Finding | None = None
+        self._chosen: FindingRow | None = None
+        self._groups: list[Group] = []
+        self._check: Check | None = None
         self._opens_when_done = False
         self.header = ReportHeader(title, source, self.jobs)
         self.findings = FindingList(self.jobs, "findings")
@@ -85,29 +67,28 @@ class FindingsScreen(BaseScreen):
         self._opens_when_done = False
 
     def action_rescan(self) -> None:
-        def check() -> list[Finding]:
+        def check() -> tuple[list[Group], str]:
             self.header.note_the_moment()
             running, pace = self._start(), Pace()
+            self._check, arrange = running, grouped if running.groups_findings else ungrouped
             for caveat in running.caveats:
                 self.jobs.send(partial(self.warn, caveat, 10))
             for share in running.scan():
                 if pace.is_due():
                     self.jobs.report(f"checking, {share:.0%}")
-                    self.jobs.send(partial(self._show, running.findings, "Checking…", " so far"))
+                    self.jobs.send(partial(self._show, list(arrange(running.findings)), "Checking…", " so far"))
             self.app.post_message(Examined(self._source, running.flagged()))
-            return running.findings
+            return list(arrange(running.findings)), "\n\n".join([self._if_none, *running.coverage()])
 
-        def done(findings: list[Finding]) -> None:
+        def done(result: tuple[list[Group], str]) -> None:
             opens, self._opens_when_done = self._opens_when_done, False
-            self._show(findings, self._if_none, "")
+            self._show(*result, "")
             if opens:
                 self._go_to_current()
 
         def stopped(why: str | InspectorError) -> None:
             self._opens_when_done = False
-            self._show(
-                [] if isinstance(why, InspectorError) else list(self.findings.items), str(why), ", stopped early"
-            )
+            self._show([] if isinstance(why, InspectorError) else self._groups, str(why), ", stopped early")
 
         self.header.start_over()
         self._show([], "Checking…", " so far")
@@ -121,14 +102,22 @@ class FindingsScreen(BaseScreen):
         )
 
     def action_copy(self) -> None:
-        if finding := self.findings.current:
-            self.copy("the finding", lambda: f"{finding.rule}: {finding.message}\nFix: {finding.fix}")
+        if finding := self.findings.finding:
+            see = "".join(f"\n{text.plain}" for text in command_lines(self._command(finding)))
+            self.copy("the finding", lambda: f"{finding.rule}: {finding.message}\nFix: {finding.fix}{see}")
 
-    def _show(self, findings: list[Finding], notice: str, state: str) -> None:
+    def action_copy_command(self) -> None:
+        if (finding := self.findings.finding) and (words := self._command(finding)):
+            self.copy("the command", lambda: printable_shell_line(words))
+
+    def _command(self, finding: Finding) -> list[str] | None:
+        return self._check.command(finding) if self._check else None
+
+    def _show(self, groups: list[Group], notice: str, state: str) -> None:
         self.findings.empty_notice = notice
-        self.findings.has_savings = any(finding.saving for finding in findings)
-        self.findings.set_items(findings, findings.index(self._chosen) if self._chosen in findings else 0)
-        self.findings.border_subtitle = _WILL_OPEN if self._opens_when_done else count(len(findings), "finding") + state
+        self._groups, total = groups, sum(len(group.examples) + len(group.rest) for group in groups)
+        self.findings.show(groups, self._chosen)
+        self.findings.border_subtitle = _WILL_OPEN if self._opens_when_done else count(total, "finding") + state
         self._explain()
 
     @on(FindingList.Opened)
@@ -141,7 +130,7 @@ class FindingsScreen(BaseScreen):
             self._go_to_current()
 
     def _go_to_current(self) -> None:
-        finding = self.findings.current
+        finding = self.findings.finding
         if finding and finding.thread_id is not None:
             self.post_message(GoTo(finding.thread_id, finding.key, finding.path))
         elif finding:
@@ -154,5 +143,15 @@ class FindingsScreen(BaseScreen):
         self._explain()
 
     def _explain(self) -> None:
-        finding = self.findings.current
-        self.evidence.show(lambda width, _: finding_body(finding, width) if finding else ())
+        finding = self.findings.finding
+
+        def lines(width: int) -> list[Text]:
+            return [*finding_body(finding, width), *command_lines(self._command(finding), width)] if finding else []
+
+        # It grows for a long finding, so that the fix is not cut off, but leaves the list a few rows.
+        wanted = len(lines(max(self.app.size.width - _FRAME, 20))) + 2
+        self.evidence.styles.min_height = max(min(wanted, self.app.size.height - _LEAST_FOR_THE_REST), _LEAST_PANEL)
+        self.evidence.show(lambda width, _: lines(width))
+
+    def on_resize(self) -> None:
+        self._explain()

@@ -43,7 +43,8 @@ def test_failed_names_the_innermost_node_and_what_had_finished(demo, lgi):
 
 
 def test_an_error_that_was_retried_is_quiet(db, lgi):
-    assert lgi("doctor", write_scenario(db, make_corpus.error_then_retry))[:2] == (0, "Nothing wrong was found.\n")
+    result = lgi("doctor", write_scenario(db, make_corpus.error_then_retry))
+    assert (result.status, result.out.splitlines()[0]) == (0, "Nothing wrong was found.")
 
 
 def test_the_same_error_is_grouped_across_threads(db):
