@@ -211,7 +211,7 @@ class Load(Request[None]):
     # For a factory that takes them.
     config: dict[str, Json] | None = None
     context: Json = None
-    # The SQLite file or the Postgres URL that the thread is from, which may hold a Store too.
+    # The SQLite file that the thread is from, or the Postgres URL, with `#schema`, if that holds a Store too.
     source: str | None = None
     # Whether a langgraph.json names it. A server gives such a graph a Store.
     is_served: bool = False

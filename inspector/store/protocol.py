@@ -125,7 +125,7 @@ class Store(ABC):
 
     @property
     def location(self) -> str | None:
-        """How a graph's process can open the database: a SQLite file's path, or a Postgres URL with its password."""
+        """Where a graph's process looks for LangGraph's long-term Store: a path, or a URL with its password."""
         return None
 
     def is_in_use(self) -> bool:

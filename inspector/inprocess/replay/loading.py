@@ -21,6 +21,7 @@ from langgraph.pregel import Pregel
 from ..protocol import Load
 from . import Refusal, WrongInterpreter
 from .classes import OneModulePerFile
+from .isolation import Isolation
 from .provisions import Provisions
 from .stopping import stopping_at_a_run
 
@@ -33,6 +34,7 @@ class Loaded(NamedTuple):
     graph: Any
     # What an async factory opened belongs to this, so runs use it too.
     loop: asyncio.AbstractEventLoop
+    isolation: Isolation
 
 
 def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoReturn]) -> Loaded:
@@ -83,7 +85,7 @@ def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: 
     found = module
     for part in name.split("."):
         found = getattr(found, part)
-    return Loaded(provisions.with_a_store(_compiled(found, spec, loop, provisions)), loop)
+    return Loaded(provisions.with_a_store(_compiled(found, spec, loop, provisions)), loop, provisions.isolation)
 
 
 def _partly_imported(where: str) -> ModuleType | None:
@@ -152,7 +154,7 @@ def _compiled(found: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions
         if isinstance(found, Pregel):
             return found
         if _is_graph(found):
-            found = found.compile(store=provisions.store_for(found))
+            found = provisions.compiled(found)
         elif inspect.isawaitable(found):
             found = loop.run_until_complete(found)
         elif hasattr(type(found), "__aenter__") or hasattr(type(found), "__enter__"):

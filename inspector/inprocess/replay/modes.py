@@ -59,7 +59,7 @@ class Needs(NamedTuple):
 
 def needs_of(graph: Any) -> Needs:
     only_async, only_sync = {}, {}
-    for part in _reachable(graph):
+    for part in reachable(graph):
         if _is_only_async(part) or _lacks_a_wrapper(part, "a", ""):
             only_async[_name_of(part)] = True
         elif _lacks_a_wrapper(part, "", "a"):
@@ -115,7 +115,7 @@ def _lacks_a_wrapper(part: Any, has: str, lacks: str) -> bool:
     return base is not None and any(defines(has + name) and not defines(lacks + name) for name in _WRAPPERS)
 
 
-def _reachable(root: Any) -> Iterator[Any]:
+def reachable(root: Any) -> Iterator[Any]:
     seen, left = {id(root): root}, [root]
     while left:
         yield (part := left.pop())

@@ -20,6 +20,7 @@ from .routing import Router
 from .running import Runner, Stop, run_config, typed_context
 from .sends import SENDS
 from .state import stored_values
+from .unsaved import unsaved
 
 
 def prepare(loaded: Loaded, graphs: Graphs, plan: Plan) -> tuple[Prepared, Runner]:
@@ -53,7 +54,7 @@ def prepare(loaded: Loaded, graphs: Graphs, plan: Plan) -> tuple[Prepared, Runne
     if not due and len(trail) > 1:  # the subgraph has ended, so its caller goes on
         due = {task.name for task in graphs.tasks(levels[-2], *trail[-2])}
     if due:
-        warnings += _unsaved(plan, graphs, root, inner)
+        warnings += unsaved(plan, list(graphs.declared.values()), inner)
     if plan.unseen_asker:
         _check_asker(graphs, plan.unseen_asker, tasks)
     stop = Stop(plan, trail[-1].ns, value_at(values, path) if path else ABSENT)
@@ -66,22 +67,6 @@ def _dropped(due: set[str]) -> Iterator[str]:
         yield "The new input takes the place of the one that this step holds."
     elif due:
         yield f"{quoted(sorted(due))} was due at this step. A new input drops that, and starts the graph again."
-
-
-def _unsaved(plan: Plan, graphs: Graphs, root: Any, inner: Any) -> Iterator[str]:
-    """What the run had, and no checkpoint holds."""
-    schema = getattr(root, "context_schema", None)
-    if schema and plan.context is None:
-        name = getattr(schema, "__name__", schema)
-        yield f"The graph takes a context ({name}), and has none. Give it with --context."
-    untracked = [name for name, channel in inner.channels.items() if type(channel).__name__ == "UntrackedValue"]
-    untracked = [name for name in untracked if not name.startswith("_")]  # a library's scratch space
-    if untracked and not plan.input:
-        yield f"{quoted(untracked)} is never saved, so it starts empty."
-    if type(root.store).__name__ == "InMemoryStore":
-        yield "The Store is in memory, so it holds only what loading the code put there."
-    elif root.store is not None:
-        yield "The Store is read as it is now, which may not be as it was at this step."
 
 
 def _enterable_trail(graphs: Graphs, plan: Plan) -> Trail:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import inspect
-import sqlite3
-import sys
-from contextlib import closing
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.runtime import Runtime
-from langgraph.store.memory import InMemoryStore
 
 from ..protocol import Load
 from . import Refusal
+from .isolation import isolation_of_this_process
+from .isolation.connections import read_only
+from .source_store import StandInStore, is_postgres, source_store
+from .unsaved import uses_a_store
 
 _BY_NAME = {name: name for name in ("config", "store", "checkpointer", "runtime")} | {"saver": "checkpointer"}
 _BY_ANNOTATION = {"RunnableConfig": "config", "BaseStore": "store", "Checkpoint": "checkpointer", "Runtime": "runtime"}
@@ -25,7 +24,7 @@ _BY_ANNOTATION = {"RunnableConfig": "config", "BaseStore": "store", "Checkpoint"
 class Provisions:
     def __init__(self, request: Load) -> None:
         self._request = request
-        self._is_postgres = (request.source or "").startswith(("postgres://", "postgresql://"))
+        self.isolation = isolation_of_this_process(request.source)
 
     def arguments_for(self, factory: Any) -> dict[str, Any]:
         """A saver or a Store that is optional is left to the factory, which may make its own."""
@@ -54,10 +53,11 @@ class Provisions:
                 )
         return arguments
 
-    def store_for(self, builder: Any) -> Any:
-        """The application compiles a builder, and must have given it a Store if a node takes one."""
-        accepted = (getattr(getattr(node, "runnable", None), "func_accepts", {}) for node in builder.nodes.values())
-        return self._store if any("store" in each for each in accepted) else None
+    def compiled(self, builder: Any) -> Any:
+        """The application compiles a builder, and must have given it a Store if its code uses one."""
+        graph = builder.compile()
+        graph.store = self._store if uses_a_store(graph) else None
+        return graph
 
     def with_a_store(self, graph: Any) -> Any:
         if graph.store is None and self._has_a_store:
@@ -70,44 +70,15 @@ class Provisions:
 
     @cached_property
     def _store(self) -> Any:
-        return self._source_store or InMemoryStore()
+        return self._source_store or StandInStore()
 
     @cached_property
     def _source_store(self) -> Any:
-        if self._is_postgres:
-            return self._postgres_store()
-        if not self._request.source:
-            return None
-        with closing(self._connect()) as connection:
-            columns = {row[1] for row in connection.execute("PRAGMA table_info(store)")}
-        if not {"prefix", "key", "value"} <= columns:
-            return None
-        from langgraph.store.sqlite import SqliteStore
-
-        return SqliteStore(self._connect())
-
-    def _postgres_store(self) -> Any:
-        try:
-            from langgraph.store.postgres import PostgresStore
-            from psycopg import connect
-            from psycopg.rows import dict_row
-        except ImportError:
-            print(f"lgi: {sys.executable} has no Postgres Store, so it cannot read the database's.", file=sys.stderr)
-            return None
-        connection = connect(self._request.source or "", autocommit=True, prepare_threshold=None, row_factory=dict_row)
-        if connection.execute("SELECT 1 WHERE to_regclass('store_migrations') IS NOT NULL").fetchone():
-            return PostgresStore(connection)
-        connection.close()
-        return None
+        return source_store(self._request.source) if self._request.source else None
 
     def _saver(self) -> Any:
-        return SqliteSaver(self._connect()) if self._request.source and not self._is_postgres else InMemorySaver()
-
-    def _connect(self) -> sqlite3.Connection:
-        path = Path(self._request.source or "")
-        # With no log there is nothing to miss, and SQLite then makes no file beside it.
-        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        return sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True, check_same_thread=False, isolation_level=None)
+        source = self._request.source
+        return SqliteSaver(read_only(source)) if source and not is_postgres(source) else InMemorySaver()
 
     def _runtime(self, annotation: str) -> Any:
         if "langgraph.runtime" not in annotation:

@@ -104,6 +104,7 @@ class Session:
             graph.interrupt_before_nodes = guards
         graphs = Graphs(self._graph, saver, plan.thread_id, {run.ns for run in plan.runs})
         self._guards = graphs.guards
+        self._loaded.isolation.begin(self._graph, saver, plan)
         if (request.offline is None) != (self._live is not None):
             raise Malformed("Prepare and Load differ on whether the run is offline")
         if request.offline:
@@ -120,6 +121,7 @@ class Session:
         if self._runner is None:
             raise Malformed("Resume came before Prepare")
         graph, saver = self._open(request.database)
+        self._loaded.isolation.reopened(saver)
         error = None
         if self._offline:
             self._offline.graphs.saver = saver

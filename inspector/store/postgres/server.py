@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Mapping
 from typing import Any, TypeAlias
+from urllib.parse import quote, urlencode
 
 import psycopg
 from psycopg import errors
@@ -123,6 +124,9 @@ class Server:
             raise self._explained(error, was_lost=False, waited=None) from None
         self._keep(connection)
         return role, schemas
+
+    def url_with_password(self) -> str:
+        return f"postgresql://?{urlencode(self._options, quote_via=quote)}"
 
     def close(self) -> None:
         with self._lock:

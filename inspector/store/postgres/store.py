@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from urllib.parse import quote
 
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.store.advice import Advice, Waste
@@ -23,7 +24,7 @@ from inspector.store.postgres.rows import (
 from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
 from inspector.store.postgres.small_threads import small_threads
-from inspector.store.postgres.tables import find_tables, members, whole
+from inspector.store.postgres.tables import find_tables, has_a_store, members, whole
 from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of, written_value
 from inspector.store.protocol import Store
 from inspector.store.records import (
@@ -75,6 +76,11 @@ class PostgresStore(Store):
     def address(self) -> tuple[str, ...]:
         schema = self._tables.schema
         return (self._server.address, *(("--schema", schema) if self._is_schema_given else ()))
+
+    @property
+    def location(self) -> str | None:
+        schema = self._tables.schema
+        return f"{self._server.url_with_password()}#{quote(schema)}" if has_a_store(self._server, schema) else None
 
     @property
     def advice(self) -> Advice:

@@ -107,6 +107,12 @@ BLOB_SIZE = (
 )
 
 
+def has_a_store(server: Server, schema: str) -> bool:
+    """Whether this role can read the table of LangGraph's long-term Store there."""
+    found = [_Found(*facts) for place, _, *facts in server.rows(_CATALOG, names=["store"]) if place == schema]
+    return any(table.may_read and {"prefix", "key", "value"} <= (table.columns or {}).keys() for table in found)
+
+
 def find_tables(server: Server, schema: str | None) -> Tables:
     role, path = server.introduce()
     found: dict[str, dict[str, _Found]] = {}

@@ -1,0 +1,74 @@
+"""The Store that an application keeps in the same database as its checkpoints."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
+
+from langgraph.store.base import GetOp, Item
+from langgraph.store.memory import InMemoryStore
+
+from . import Refusal
+from .isolation.connections import columns_of, read_only
+from .isolation.earlier import is_a_replays_file
+
+
+class StandInStore(InMemoryStore):
+    is_stand_in = True
+
+
+def is_postgres(source: str) -> bool:
+    return source.startswith("postgresql://")
+
+
+def source_store(source: str) -> Any:
+    """None if the database has none."""
+    try:
+        return _postgres_store(source) if is_postgres(source) else _sqlite_store(source)
+    except ImportError as error:
+        needed = "langgraph-checkpoint-postgres and psycopg[binary]" if is_postgres(source) else error.name
+        print(f"lgi: To read the database's Store, install {needed} for {sys.executable}.", file=sys.stderr)
+        return StandInStore()
+
+
+def _sqlite_store(source: str) -> Any:
+    if not {"prefix", "key", "value"} <= set(columns_of(source, "store")):
+        return None
+    if is_a_replays_file(source):  # it has only what that replay wrote, which is carried over
+        return StandInStore()
+    from langgraph.store.sqlite import SqliteStore
+
+    return SqliteStore(read_only(source))
+
+
+def _postgres_store(source: str) -> Any:
+    import psycopg
+    from langgraph.store.postgres import PostgresStore
+    from psycopg.rows import dict_row
+
+    url, _, schema = source.partition("#")
+    try:
+        connection = psycopg.connect(url, autocommit=True, prepare_threshold=None, row_factory=dict_row)
+    except psycopg.Error as error:  # its words may hold the password
+        raise Refusal(f"The graph's process cannot open the Store ({type(error).__name__}). Try again.") from None
+
+    one_at_a_time = threading.Lock()
+
+    class SourceStore(PostgresStore):
+        def batch(self, ops: Iterable[Any]) -> list[Any]:
+            # The settings end with the transaction, since a pooler may hand the connection to the application next.
+            with one_at_a_time, connection.transaction():
+                connection.execute("SET TRANSACTION READ ONLY")
+                connection.execute("SELECT set_config('search_path', quote_ident(%s), true)", [unquote(schema)])
+                return [self._item(op) if isinstance(op, GetOp) else PostgresStore.batch(self, [op])[0] for op in ops]
+
+        def _item(self, op: GetOp) -> Item | None:
+            """LangGraph's query holds an UPDATE, even when it is to change nothing."""
+            query = "SELECT value, created_at, updated_at FROM store WHERE prefix = %s AND key = %s"
+            row = connection.execute(query, [".".join(op.namespace), op.key]).fetchone()
+            return Item(namespace=op.namespace, key=op.key, **row) if row else None
+
+    return SourceStore(connection)
