@@ -50,35 +50,6 @@ def is_transcript(value: Value) -> bool:
     return bool(items) and all(role_of(end) or pair_role(end) for end in (items[0], items[-1]))
 
 
-def content_text(message: Value, most: int) -> str:
-    """Up to `most` characters of what a message says. Blocks that are not text appear as `[image]` and the like."""
-    content = message.items[1] if pair_role(message) else message.fields.get("content")
-    if content is None:
-        return ""
-    if (text := content.text_start(most)) is not None:
-        return text
-    parts: list[str] = []
-    for block in content.items:
-        if (part := _block_text(block, most)) is not None:
-            parts.append(part)
-            most -= len(part) + 1
-            if most <= 0:
-                break
-    return "\n".join(parts)
-
-
-def _block_text(block: Value, most: int) -> str | None:
-    if (text := block.text_start(most)) is not None:
-        return text
-    kind = block.text_field("type") or "block"
-    if kind in ("tool_use", "tool_call", "function_call"):
-        return None  # repeated in tool_calls
-    for name in ("text", "thinking", "reasoning"):
-        if name in block.fields and (text := block.fields[name].text_start(most)) is not None:
-            return text if name == "text" else f"[{name}] {text}"
-    return f"[{kind}]"
-
-
 def tool_calls(message: Value) -> list[ToolCall]:
     fields = message.fields
     places: list[tuple[tuple[str, ...], Value | None]] = [

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, NOT_NODES, START, is_bookkeeping
 from inspector.codec.checkpoint import CheckpointHeader
-from inspector.codec.messages import content_text, pair_role, role_of
+from inspector.codec.content_blocks import content_text
+from inspector.codec.messages import pair_role, role_of
 from inspector.codec.value import Value
 from inspector.history.ending import thread_status
 from inspector.history.outline import outline_of

@@ -3,13 +3,15 @@
 from rich.text import Text
 
 from inspector.analysis.diff.values import type_label
-from inspector.codec.messages import ToolCall, content_text, role_of, tool_calls
+from inspector.codec.content_blocks import Block, blocks_of
+from inspector.codec.messages import ToolCall, role_of, tool_calls
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
 from inspector.render.text import Part, line
 from inspector.support.units import count, format_size
 
 ROOM = 200
 ROLE_STYLES = {"human": "good", "ai": "node", "tool": "key", "system": "warning", "remove": "bad"}
+_PREVIEW_ORDER = {"refusal": -1, "reasoning": 1}
 
 
 def preview(value: Value, room: int = ROOM) -> Text:
@@ -80,14 +82,37 @@ def _scalar(shape: Scalar, value: Value, room: int, nested: bool) -> list[Part]:
     return [(str(primitive), "dim" if primitive is None else "number")]
 
 
+def block_text(block: Block, most: int) -> tuple[str, str]:
+    """About `most` characters of anything but a call, and their role."""
+    text = block.text(most)
+    if block.kind == "reasoning":
+        return f"[reasoning] {text}" if text else "[reasoning, not disclosed]", "dim"
+    if block.kind == "refusal":
+        return f"[refusal{block.name and ': '}{block.name}] {text}".rstrip(" "), "warning"
+    if block.kind == "result" and not text:
+        return preview(block.data).plain if block.data else "(failed)" if block.failed else "(empty)", ""
+    return f"[{block.name}]" if block.kind == "other" else text, ""
+
+
 def _message(message: Value, role: str, room: int) -> list[Part]:
-    said = content_text(message, room + 1)
-    if role == "remove":
-        said = message.text_field("id") or ""
+    """The answer comes before the reasoning, which would leave it no room."""
     parts: list[Part] = [(role[:20], ROLE_STYLES.get(role, "strong")), "  "]
-    for call in tool_calls(message)[:5]:
+    if role == "remove":
+        return [*parts, (message.text_field("id") or "")[:room]]
+    blocks = sorted(blocks_of(message), key=lambda block: _PREVIEW_ORDER.get(block.kind, 0))
+    for call in [*tool_calls(message), *(block.call for block in blocks if block.kind == "call")][:5]:
         parts += [call_preview(call, room // 2), " "]
-    return [*parts, said if len(said) <= room else f"{said[:room]}…"]
+    between = ""
+    for block in blocks:
+        if block.kind == "call" or (block.kind == "result" and role == "ai"):
+            continue
+        text, style = block_text(block, room + 1)
+        text = ("  " if between and style else between) + text
+        if len(text) > room:
+            return [*parts, (f"{text[:room]}…", style)]
+        parts.append((text, style))
+        room, between = room - len(text), "\n"
+    return parts
 
 
 def _listed(named: list[tuple[str, Value]], room: int) -> list[Part]:

@@ -1,22 +1,24 @@
 """A list of messages as a conversation, with each tool call beside its result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import groupby
 
 from rich.text import Text
 
 from inspector.api.views import StepView
-from inspector.codec.messages import ToolCall, content_text, is_transcript, pair_role, role_of, tool_calls, usage_of
+from inspector.codec.content_blocks import Block, blocks_of, content_text
+from inspector.codec.messages import ToolCall, is_transcript, pair_role, role_of, tool_calls, usage_of
 from inspector.codec.value import Value
 from inspector.render.documents import document
 from inspector.render.entries import INDENT, Entry, ValueEntry, inference_entry, paragraph, text_lines
-from inspector.render.previews import ROLE_STYLES, call_preview
-from inspector.render.text import line
+from inspector.render.previews import ROLE_STYLES, block_text, call_preview
+from inspector.render.text import Part, line, split_lines
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.paths import Path, format_path
 from inspector.support.units import count, format_size
 
 _MESSAGE_LINES = 12
-_RESULT_LINES = 3
+_ASIDE_LINES = 3
 _EVERYTHING = 1 << 40
 _Placed = tuple[Path, Value]
 
@@ -47,8 +49,19 @@ def message_body(
     message: Value, owner: Entry, width: int, results: Mapping[int, _Placed] | None = None, lines: int = _MESSAGE_LINES
 ) -> Iterator[Entry]:
     """What a message says and the tools it calls. `results` holds the answer to each call, by its place."""
-    if said := content_text(message, (lines + 1) * width):
-        yield from text_lines(said, width, lines, owner)
+    # Reasoning and a tool's output give way to the answer, unless everything was asked for.
+    few = _ASIDE_LINES if lines == _MESSAGE_LINES else lines
+    for place, (kind, run) in enumerate(groupby(blocks_of(message), _kind_of_run)):
+        blocks = list(run)
+        if kind in ("call", "result"):
+            for block in blocks:
+                yield from _tool_block(block, owner, width, few)
+            continue
+        most = few if kind == "reasoning" else lines
+        said, role = _joined(blocks, (most + 1) * width)
+        for entry in text_lines(said, width, most, owner, role):
+            entry.key = (place, entry.key)
+            yield entry
     for place, call in enumerate(tool_calls(message)):
         path = None if owner.path is None else (*owner.path, *call.path)
         yield Entry(("call", place), line(("→ ", "node"), call_preview(call)), value=call.value, path=path)
@@ -61,12 +74,51 @@ def message_body(
 def message_in_full(message: Value, as_stored: bool = True) -> Iterator[str | Text]:
     role = role_of(message) or pair_role(message) or ""
     yield line((role, ROLE_STYLES.get(role, "strong")))
-    yield content_text(message, _EVERYTHING)
+    for block in blocks_of(message):
+        if block.kind == "call":
+            yield line(("→ ", "node"), (block.name, "strong"), _who_ran(block))
+            yield document(block.data) if block.data else ""
+        elif block.kind == "result":
+            yield line(("✗ error", "bad") if block.failed else ("← result", "key"))
+            yield document(block.data) if block.data and not block.texts else block_text(block, _EVERYTHING)[0]
+        else:
+            said, role = block_text(block, _EVERYTHING)
+            yield from (line((part, role)) for part in split_lines(said)) if role else [said]
     for call in tool_calls(message):
         yield line(("→ ", "node"), (call.name, "strong"))
         yield document(call.args) if call.args else ""
     if as_stored:
         yield from ("", line(("As stored", "dim")), document(message))
+
+
+def _kind_of_run(block: Block) -> str:
+    return "text" if block.kind == "other" else block.kind
+
+
+def _joined(blocks: list[Block], most: int) -> tuple[str, str]:
+    if blocks[0].kind == "reasoning":  # a stream may leave it in many pieces
+        return block_text(blocks[0]._replace(texts=tuple(text for block in blocks for text in block.texts)), most)
+    texts, role = [], ""
+    for block in blocks:
+        text, role = block_text(block, most)
+        texts.append(text)
+        if (most := most - len(text) - 1) <= 0:
+            break
+    return "\n".join(texts), role
+
+
+def _who_ran(block: Block) -> Part:
+    return ("  server-side", "dim") if block.is_server_side else ""
+
+
+def _tool_block(block: Block, owner: Entry, width: int, lines: int) -> Iterator[Entry]:
+    path = None if owner.path is None else (*owner.path, *block.path)
+    if block.kind == "call":
+        label = line(("→ ", "node"), call_preview(block.call))
+        yield Entry(("call", block.path), label, note=line(_who_ran(block)), value=block.value, path=path)
+    else:
+        whole, said = Entry("result", "", value=block.value, path=path), block_text(block, (lines + 1) * width)[0]
+        yield from _result_lines(block.path, said, block.failed, whole, width, lines)
 
 
 def _transcripts(values: Mapping[str, Value]) -> Iterator[_Placed]:
@@ -120,12 +172,15 @@ def _message(path: Path, message: Value, results: Mapping[int, _Placed], width: 
 
 
 def _result(place: int, path: Path, message: Value, width: int) -> Iterator[Entry]:
-    failed = message.text_field("status") == "error"
     owner = Entry("result", "", value=message, path=path, in_full=lambda: message_in_full(message))
-    said = content_text(message, (_RESULT_LINES + 1) * width) or "(empty)"
-    for number, part in enumerate(text_lines(said, width - 2, _RESULT_LINES, owner, "bad" if failed else "key")):
+    said = content_text(message, (_ASIDE_LINES + 1) * width) or "(empty)"
+    return _result_lines(place, said, message.text_field("status") == "error", owner, width, _ASIDE_LINES)
+
+
+def _result_lines(place: Hashable, said: str, failed: bool, owner: Entry, width: int, lines: int) -> Iterator[Entry]:
+    for number, part in enumerate(text_lines(said, width - 2, lines, owner, "bad" if failed else "key")):
         label = line(("  " if number else "✗ " if failed else "← ", "bad" if failed else "key"), part.label(False))
-        yield Entry(("result", place, number), label, value=message, path=path, in_full=owner.in_full)
+        yield Entry(("result", place, number), label, value=owner.value, path=owner.path, in_full=owner.in_full)
 
 
 def _tokens(read: int, written: int) -> str:

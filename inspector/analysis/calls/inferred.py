@@ -11,8 +11,9 @@ from typing import NamedTuple
 from inspector.analysis.calls.call import Call, Contents, Kind
 from inspector.analysis.calls.failure import Failure
 from inspector.codec.channels import END, START
+from inspector.codec.content_blocks import content_text
 from inspector.codec.message_summary import MessageSummary, summary_of
-from inspector.codec.messages import ToolCall, content_text, tool_calls
+from inspector.codec.messages import ToolCall, tool_calls
 from inspector.codec.value import Encoded, Value
 from inspector.history.reducers import overwritten_with
 from inspector.history.subagents import call_of

@@ -9,8 +9,8 @@ from inspector.analysis.doctor.clues import Anomaly
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.rule import Conversation, Position, Rule
 from inspector.analysis.finding import Finding
+from inspector.codec.content_blocks import content_text
 from inspector.codec.message_summary import Call, MessageSummary
-from inspector.codec.messages import content_text
 
 # Far more than is shown, so that a secret is masked before it is cut.
 _ERROR_READ = 100_000
