@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 from inspector.codec.messages import role_of, tool_calls
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.plain import to_plain
-from inspector.codec.value import DAMAGE, Value
+from inspector.codec.value import DAMAGE, Fields, Value
 
 
 class Call(Struct, gc=False):
@@ -46,6 +46,17 @@ class _Model(Struct, array_like=True, gc=False):
     fields: _Fields
 
 
+class _Id(Struct, gc=False):
+    id: str | None = None
+
+
+class _ModelWithId(Struct, array_like=True, gc=False):
+    module: Raw
+    name: Raw
+    fields: _Id
+
+
+_decode_id = msgspec.msgpack.Decoder(_ModelWithId).decode
 _decode_model = msgspec.msgpack.Decoder(_Model).decode
 _PYDANTIC_HEADERS = {0xC7: 3, 0xC8: 4, 0xC9: 6}
 _PLAIN_ROLES = frozenset({"human", "ai", "tool", "system"})
@@ -75,3 +86,16 @@ def summary_of(value: Value) -> MessageSummary | None:
     calls = [Call(call.name, call.args and to_plain(call.args), call.id) for call in tool_calls(value)]
     failed = role == "tool" and value.text_field("status") == "error"
     return MessageSummary(role, value.text_field("id"), digest, calls, value.text_field("tool_call_id"), failed)
+
+
+def id_of(message: Value) -> str | None:
+    """Without keeping the message open."""
+    if type(message) is MsgpackValue:
+        view = memoryview(message.raw)
+        if header := _PYDANTIC_HEADERS.get(view[0]):
+            try:
+                return _decode_id(view[header:]).fields.id
+            except (*DAMAGE, RecursionError):
+                pass
+    shape = message.open()
+    return shape.fields["id"].text if isinstance(shape, Fields) and "id" in shape.fields else None

@@ -1,11 +1,13 @@
 """msgpack values, with LangGraph's extension types."""
 
+from typing import NamedTuple
+
 import msgspec
 from msgspec import Raw
 
 from inspector.codec import limits
 from inspector.codec.objects import called_object, named_object, text_keys
-from inspector.codec.value import Encoded, Fields, Items, Opaque, Primitive, Scalar, Shape, TooManyItems, Value
+from inspector.codec.value import DAMAGE, Encoded, Fields, Items, Opaque, Primitive, Scalar, Shape, TooManyItems, Value
 
 _split_list = msgspec.msgpack.Decoder(list[Raw]).decode
 _split_map = msgspec.msgpack.Decoder(dict[str, Raw]).decode
@@ -93,6 +95,42 @@ class MsgpackValue(Encoded):
         if isinstance(shape, Fields):
             return named_object(type_name, shape.fields)
         return Fields({"root": MsgpackValue(parts[2], self.depth + 1)}, type_name)  # a pydantic RootModel
+
+
+class StoredParts(NamedTuple):
+    is_list: bool
+    length: int
+    # The items, or the keys and values, one after another.
+    body: memoryview
+    whole: memoryview
+
+
+def stored_parts(value: Value) -> StoredParts | None:
+    """A plain list or dict, without splitting it. It may be a DeltaChannel's snapshot."""
+    if type(value) is not MsgpackValue or len(value.raw) > limits.max_value_bytes():
+        return None
+    view = memoryview(value.raw)
+    header = EXTENSION_HEADERS.get(view[0]) if view else None
+    if header and len(view) > header and view[header - 1] == _DELTA_SNAPSHOT:
+        view = view[header:]
+    header = (LIST_HEADERS.get(view[0]) or MAP_HEADERS.get(view[0])) if view else None
+    if header is None:
+        return None
+    length = view[0] & 0x0F if header == 1 else int.from_bytes(view[1:header])
+    is_sound = length <= min(len(view), limits.MAX_ITEMS)
+    return StoredParts(view[0] in LIST_HEADERS, length, view[header:], view) if is_sound else None
+
+
+class _First(msgspec.Struct, array_like=True):
+    item: Raw
+
+
+def first_item(stored: StoredParts) -> list[Value]:
+    """None of a list that is empty or damaged."""
+    try:
+        return [MsgpackValue(msgspec.msgpack.decode(stored.whole, type=_First).item, 1)]
+    except (*DAMAGE, RecursionError):
+        return []
 
 
 def _length(view: memoryview, header: int) -> int:

@@ -154,7 +154,7 @@ class Encoded(Value):
     def same_bytes(self, other: Value) -> bool:
         if isinstance(other, Encoded):
             return self is other or (type(other) is type(self) and self.raw == other.raw)
-        return super().same_bytes(other)
+        return other.same_bytes(self)
 
     def detached(self) -> Encoded:
         """A copy that does not keep the whole blob alive."""

@@ -1,25 +1,29 @@
-"""Values that no checkpoint row holds: a DeltaChannel between snapshots, and a Command's update."""
+"""A DeltaChannel between its snapshots, where no checkpoint row holds its value."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from inspector.codec.appending import changed_parts
 from inspector.codec.blobs import unreadable
 from inspector.codec.messages import role_of
+from inspector.codec.patched import Patched
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Opaque, Value
 from inspector.history.outline import Outline
-from inspector.history.reducers import MERGE_MESSAGES, REPLACE, Reducer, apply_step, candidates, overwritten_with
+from inspector.history.reducers import REPLACE, Reducer, apply_step, candidates, overwritten_with
 from inspector.history.tree import Tree
 from inspector.store.protocol import Checkpoint, Write
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 
-Check: TypeAlias = Literal["confirmed", "unchecked", "contradicted", "incomplete"]
+Check: TypeAlias = Literal["confirmed", "consistent", "unchecked", "inconsistent", "contradicted", "incomplete"]
 _CHECKS: dict[Check, str] = {
     "confirmed": "the next stored value confirms it",
+    "consistent": "the thread's other steps show the channel doing so",
+    "inconsistent": "the thread's other steps show the channel doing something else, so this is probably wrong",
     "unchecked": "no later stored value to check it against",
     "contradicted": "the next stored value differs, so this is probably wrong",
     "incomplete": "earlier rows are missing or unreadable, so part of it is lost",
@@ -33,6 +37,10 @@ class Inference(Struct, frozen=True):
     check: Check
     # True if a later snapshot holds the incomplete value, so that the loss is LangGraph's too.
     loss_is_stored: bool = False
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.check in ("inconsistent", "contradicted", "incomplete")
 
     def __str__(self) -> str:
         return f"inferred from {self.basis}, assuming {self.assumption}; {_CHECKS[self.check]}"
@@ -62,19 +70,30 @@ class DeltaChannels:
         self._last_stored: dict[tuple[Key, str], Key | None] = {}
         self._fits: dict[tuple[Key, str], Reducer | None] = {}
 
-    def value_at(self, key: Key, channel: str) -> tuple[Value, Inference]:
+    def value_at(self, key: Key, channel: str, update: Sequence[Value] = ()) -> tuple[Value, Inference]:
+        """`update` is what a Command wrote at this checkpoint, which may then also hold a snapshot."""
         later = self._later_snapshot(key, channel)
         fit = self._fit(later, channel) if later else None
         check: Check = "confirmed" if fit else "contradicted" if later else "unchecked"
-        if later is None and (earlier := self._earlier_snapshot(key, channel)):
+        is_stored = channel in self._rows.outline(key).sizes
+        if later is None and is_stored:
+            fit = self._fit(key, channel) if self._follows_from_writes(key) else None
+        elif later is None and (earlier := self._earlier_snapshot(key, channel)):
             fit = self._fit(earlier, channel)
-        value, reducer, whole = self._replay(key, channel, fit)
+        if is_stored:
+            state = _Rebuilt(self._rows.checkpoint(key).body.channels.get(channel), fit, whole=True)
+        elif channel in self._rows.outline(key).versions:
+            state = self._replay(key, channel, fit)
+        else:
+            state = _Rebuilt(None, fit, whole=True)
+        value, reducer, whole = _advanced(state, channel, fit, list(update)) if update else state
         if value is None:
             value, whole = unreadable("the writes that this DeltaChannel is made of are not in the database"), False
+        elif isinstance(value, Patched):
+            value = value.unopened()
+        basis = "a DeltaChannel's writes and a Command's update" if update else "a DeltaChannel's writes"
         assumption = (reducer or REPLACE).description
-        return value, Inference(
-            "a DeltaChannel's writes", assumption, check if whole else "incomplete", not whole and check == "confirmed"
-        )
+        return value, Inference(basis, assumption, check if whole else "incomplete", not whole and check == "confirmed")
 
     def _ancestors(self, key: Key) -> Iterator[Key]:
         tree = self._rows.trees[key.ns]
@@ -101,20 +120,14 @@ class DeltaChannels:
             first = self._rows.outline(chain[-1])
             state = _Rebuilt(None, chosen, whole=channel not in first.versions and not first.problem)
 
-        value, reducer, whole = state
-        seed_share = value.size // len(chain) if value and len(chain) > 2 else 0
+        seed_share = state.value.size // len(chain) if state.value and len(chain) > 2 else 0
         for child, parent in zip(chain[-2::-1], chain[:0:-1], strict=True):
             writes = self._writes(parent, channel)
-            sound = [write for write in writes if not _is_lost(write)]
-            if sound:
-                guess = candidates(channel, [*filter(None, [value]), *sound])[0]
-                # An empty list says nothing of what follows, so a guess may still turn into messages.
-                reducer = chosen or (reducer if reducer and value and value.size > 1 else guess)
-                value = apply_step(reducer, value, sound)
-            whole = (whole or any(overwritten_with(write) for write in sound)) and len(sound) == len(writes)
-            state = _Rebuilt(value, reducer, whole)
-            parts = len(value.items) + 3 * len(value.fields) if value and sound else 0
-            weight = 300 + 16 * parts + seed_share + 4 * sum(write.size for write in sound)
+            state = _advanced(state, channel, chosen, writes)
+            value = state.value
+            is_whole_copy = writes and not isinstance(value, Patched)
+            parts = len(value.items) + 3 * len(value.fields) if value and is_whole_copy else 0
+            weight = 300 + 16 * parts + seed_share + 4 * sum(write.size for write in writes)
             self._values.put((child, channel, chosen), state, weight)
         return state
 
@@ -168,27 +181,23 @@ class DeltaChannels:
         return self._fits[snapshot, channel]
 
 
-def with_command_update(
-    channel: str, value: Value | None, writes: list[Value], later: Value | None
-) -> tuple[Value, Inference]:
-    """LangGraph's history shows a Command's update at the checkpoint it was given at, before any row holds it.
-
-    `later` is the channel in the next checkpoint, if no node wrote it too.
-    """
-    options = candidates(channel, [*filter(None, [value]), *writes])
-    fit = next(
-        (option for option in (REPLACE, *options) if later and agree(apply_step(option, value, writes), later)), None
-    )
-    reducer = fit or (MERGE_MESSAGES if MERGE_MESSAGES in options else REPLACE)
-    inference = Inference("a Command's update", reducer.description, "confirmed" if fit else "unchecked")
-    return (later if fit and later else apply_step(reducer, value, writes) or writes[-1]), inference
+def _advanced(state: _Rebuilt, channel: str, chosen: Reducer | None, writes: list[Value]) -> _Rebuilt:
+    value, reducer, whole = state
+    sound = [write for write in writes if not _is_lost(write)]
+    if sound:
+        # An empty list says nothing of what follows, so a guess may still turn into messages.
+        guess = reducer if value and value.size > 1 else None
+        reducer = chosen or guess or candidates(channel, [*filter(None, [value]), *sound])[0]
+        value = apply_step(reducer, value, sound)
+    whole = (whole or any(overwritten_with(write) for write in sound)) and len(sound) == len(writes)
+    return _Rebuilt(value, reducer, whole)
 
 
 def agree(inferred: Value | None, stored: Value) -> bool:
     """Equal, but for the defaults and ids that LangChain adds when it makes a message."""
     if inferred is None:
         return not (stored.items or stored.fields or stored.primitive)
-    if inferred.same_bytes(stored):
+    if inferred.same_bytes(stored) or changed_parts(inferred, stored) == []:
         return True
     if stored.items:
         return len(inferred.items) == len(stored.items) and all(map(agree, inferred.items, stored.items))

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from inspector.codec.message_summary import id_of
 from inspector.codec.messages import pair_role, role_of
+from inspector.codec.msgpack import first_item, stored_parts
 from inspector.codec.objects import set_order
+from inspector.codec.patched import Patched
 from inspector.codec.value import Built, Fields, Items, Scalar, Value, built
 
 _OVERWRITE = "__overwrite__"
 _REMOVE_ALL = "__remove_all__"
+_MOST_PARTS_OPENED = 200
 
 
 class Reducer(NamedTuple):
@@ -37,7 +41,7 @@ def apply_step(reducer: Reducer, value: Value | None, writes: list[Value]) -> Va
 
 def candidates(channel: str, samples: list[Value]) -> list[Reducer]:
     """The reducers that could take these values, likeliest first."""
-    samples = [overwritten_with(sample) or sample for sample in samples]
+    samples = [_start_of(sample) or overwritten_with(sample) or sample for sample in samples]
     shapes = [sample.shape for sample in samples if not sample.is_null]
     ends = (part for sample in samples for part in (sample, *sample.items[:1], *sample.items[-1:]))
     if channel == "messages" or any(role_of(part) for part in ends):
@@ -51,6 +55,14 @@ def candidates(channel: str, samples: list[Value]) -> list[Reducer]:
             else [MERGE, MERGE_AND_DELETE, APPEND, REPLACE]
         )
     return [ADD, APPEND, REPLACE]
+
+
+def _start_of(value: Value) -> Value | None:
+    """Enough of a long list or dict to tell its kind, since a thread has a snapshot of it every so many steps."""
+    stored = stored_parts(value)
+    if stored is None or stored.length <= _MOST_PARTS_OPENED:
+        return None
+    return Built(Items(first_item(stored)) if stored.is_list else Fields({}))
 
 
 def _as_list(value: Value | None) -> list[Value]:
@@ -72,60 +84,56 @@ def _as_message(item: Value) -> Value:
     return Built(Fields({"id": built(None), **fields, "type": built(role)}), item.size)
 
 
-class _Messages(Built):
-    """Keeps each message's id beside it, so that the next merge need not open every message again."""
-
-    __slots__ = ("ids",)
-
-    def __init__(self, messages: list[Value], ids: list[str | None]) -> None:
-        super().__init__(Items(messages))
-        self.ids = ids
+def _as_patched_list(value: Value | None) -> Patched:
+    kind = value if isinstance(value, Patched) or value is None else stored_parts(value)
+    return Patched.of(value if value and kind and kind.is_list else Built(Items(_as_list(value))), is_list=True)
 
 
-def _id_of(message: Value) -> str | None:
-    shape = message.open()
-    return shape.fields["id"].text if isinstance(shape, Fields) and "id" in shape.fields else None
+def _append(value: Value | None, write: Value) -> Value:
+    items = _as_patched_list(value)
+    for item in _as_list(write):
+        items = items.with_part(items.length, item)
+    return items
 
 
 def _merge_messages(value: Value | None, write: Value) -> Value:
-    messages = list(_as_list(value))
-    ids = list(value.ids) if isinstance(value, _Messages) else [_id_of(message) for message in messages]
-    incoming = [_as_message(item) for item in ([write] if pair_role(write) else _as_list(write))]
-    places = {message_id: place for place, message_id in enumerate(ids) if message_id}
+    messages = _as_patched_list(value)
     removed: set[int] = set()
-    for message in incoming:
+    for message in map(_as_message, [write] if pair_role(write) else _as_list(write)):
         message_id = message.text_field("id")
-        if role_of(message) == "remove":
-            if message_id == _REMOVE_ALL:
-                messages, ids, places, removed = [], [], {}, set()
-            elif message_id in places:
-                removed.add(places.pop(message_id))
-        elif message_id in places:
-            messages[places[message_id]] = message
-        else:
-            if message_id:
-                places[message_id] = len(messages)
-            messages.append(message)
-            ids.append(message_id)
+        place = messages.index_of(id_of, message_id) if message_id else None
+        if role_of(message) != "remove":
+            messages = messages.with_part(messages.length if place is None else place, message)
+            removed.discard(-1 if place is None else place)
+        elif message_id == _REMOVE_ALL:
+            messages, removed = _as_patched_list(None), set()
+        elif place is not None:
+            removed.add(place)
     if removed:
-        kept = [place for place in range(len(messages)) if place not in removed]
-        messages, ids = [messages[place] for place in kept], [ids[place] for place in kept]
-    return _Messages(messages, ids)
+        return Built(Items([message for place, message in enumerate(messages.items) if place not in removed]))
+    return messages
+
+
+def _digest_of(item: Value) -> bytes:
+    return item.digest
 
 
 def _union(value: Value | None, write: Value) -> Value:
-    items = list({item.digest: item for item in (*_as_list(value), *_as_list(write))}.values())
-    type_name = write.shape.type_name if isinstance(write.shape, Items) else None
-    return Built(Items(sorted(items, key=set_order) if type_name else items, type_name))
+    if isinstance(write.shape, Items) and write.shape.type_name:
+        members = {item.digest: item for item in (*_as_list(value), *write.items)}
+        return Built(Items(sorted(members.values(), key=set_order), write.shape.type_name))
+    items = _as_patched_list(value)
+    for item in _as_list(write):
+        if items.index_of(_digest_of, item.digest) is None:
+            items = items.with_part(items.length, item)
+    return items
 
 
 def _merge(value: Value | None, write: Value, none_deletes: bool) -> Value:
-    fields = {**(value.fields if value else {}), **write.fields}
-    if none_deletes:
-        for name, field in write.fields.items():
-            if field.size < 64 and field.is_null:
-                del fields[name]
-    return Built(Fields(fields))
+    fields = Patched.of(value or Built(Fields({})), is_list=False)
+    for name, field in write.fields.items():
+        fields = fields.with_part(name, None if none_deletes and field.size < 64 and field.is_null else field)
+    return fields
 
 
 def _add(value: Value | None, write: Value) -> Value:
@@ -138,9 +146,10 @@ def _add(value: Value | None, write: Value) -> Value:
 
 
 MERGE_MESSAGES = Reducer("messages merge by id", _merge_messages)
-APPEND = Reducer("items append", lambda value, write: Built(Items([*_as_list(value), *_as_list(write)])))
+APPEND = Reducer("items append", _append)
 UNION = Reducer("new items are added once", _union)
 MERGE = Reducer("keys merge", lambda value, write: _merge(value, write, none_deletes=False))
 MERGE_AND_DELETE = Reducer("keys merge, None deletes", lambda value, write: _merge(value, write, none_deletes=True))
 ADD = Reducer("values add up", _add)
 REPLACE = Reducer("the last write wins", lambda _value, write: write)
+REDUCERS = (MERGE_MESSAGES, APPEND, UNION, MERGE, MERGE_AND_DELETE, ADD, REPLACE)

@@ -9,13 +9,14 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES, is_bookkeeping
+from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES
 from inspector.codec.checkpoint import Version
 from inspector.codec.value import Value
 from inspector.history.checkpoint_cache import CheckpointCache
+from inspector.history.command_updates import CommandUpdates, command_updates
 from inspector.history.namespaces import Run, caller_of, outermost, place_runs
 from inspector.history.outline import Outline
-from inspector.history.rebuild import DeltaChannels, Inference, with_command_update
+from inspector.history.rebuild import DeltaChannels, Inference
 from inspector.history.schedule import Wiring, is_newer
 from inspector.history.snapshot import Snapshot, Step
 from inspector.history.task import Task, with_exact_tasks
@@ -73,6 +74,7 @@ class Thread:
         self._wirings: dict[str, Wiring] = {}
         self._agent_names: dict[str, str | None] = {}
         self._deltas = DeltaChannels(weakref.proxy(self))  # no cycle, so a thread's caches go when it does
+        self._updates = CommandUpdates(weakref.proxy(self))
         callers = (caller_of(ns) for ns in self.trees if ns)
         self._subgraph_tasks = {task_id: node for node, task_id in callers if task_id}
 
@@ -226,10 +228,14 @@ class Thread:
         outline, stored = self.outline(key), self.checkpoint(key).body.channels
         values = {name: stored[name] for name in outline.state_channels if name in stored}
         inferred = {}
+        updates = command_updates(self.snapshot(key))
         for name in self.delta_channels(outline):
-            values[name], inferred[name] = self._deltas.value_at(key, name)
-        for name, writes in _command_updates(self.snapshot(key)).items():
-            values[name], inferred[name] = with_command_update(name, values.get(name), writes, self._later(key, name))
+            values[name], inferred[name] = self._deltas.value_at(key, name, updates.pop(name, ()))
+        for name, writes in updates.items():
+            if name in self._wiring(key.ns).delta_channels:
+                values[name], inferred[name] = self._deltas.value_at(key, name, writes)
+            else:
+                values[name], inferred[name] = self._updates.applied(key, name, values.get(name), writes)
         if inferred and self._exact_state and (exact := self._exact_state(self, key)):
             for name in inferred.keys() & exact.values.keys():
                 values[name] = exact.values[name]
@@ -274,14 +280,6 @@ class Thread:
         tool = outline.tools[task.index] if task.kind == "send" and task.index is not None else None
         return replace(task, tool=tool, subagent=self.subagent(self.namespace_of(task) or "")) if tool else task
 
-    def _later(self, key: Key, channel: str) -> Value | None:
-        """A channel in the next checkpoint, unless a node wrote it on the way."""
-        nodes = (task for task in self.snapshot(key).tasks if task.kind != "input")
-        if any(row.channel == channel for task in nodes for row in task.rows):
-            return None
-        child = next((child for child in self.children(key) if self.outline(child).source == "loop"), None)
-        return None if child is None else self.checkpoint(child).body.channels.get(channel)
-
     def _wiring(self, ns: str) -> Wiring:
         if ns not in self._wirings:
             tree = self.trees[ns]
@@ -309,7 +307,7 @@ class Thread:
             name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)
         }
         changed.update(name for name in deltas if is_newer(outline.versions.get(name), versions.get(name)))
-        updated = {*_command_updates(snapshot), *(_command_updates(parent) if parent else ())}
+        updated = {*command_updates(snapshot), *(command_updates(parent) if parent else ())}
         if updated and parent:
             now, then = self.state(outline.key).values, self.state(parent.outline.key).values
             same = {name for name in updated if name in now and name in then and now[name].same_bytes(then[name])}
@@ -319,15 +317,6 @@ class Thread:
 
 def _weight(writes: list[Write]) -> int:
     return 200 + sum(600 + write.size for write in writes)
-
-
-def _command_updates(snapshot: Snapshot) -> dict[str, list[Value]]:
-    updates: dict[str, list[Value]] = {}
-    for task in snapshot.tasks:
-        for row in task.rows if task.kind == "input" and not snapshot.outline.problem else ():
-            if not is_bookkeeping(row.channel):
-                updates.setdefault(row.channel, []).append(row.value)
-    return updates
 
 
 def _advanced_nodes(outline: Outline, before: Outline | None) -> list[str]:

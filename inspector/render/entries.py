@@ -193,7 +193,7 @@ def paragraph(key: Hashable, text: str, role: str, width: int) -> list[Entry]:
 
 def inference_entry(key: Hashable, inference: Inference) -> Entry:
     """One line, with the verdict first. Reading it in full gives the whole sentence."""
-    role = "bad" if inference.check in ("contradicted", "incomplete") else "warning"
+    role = "bad" if inference.is_doubtful else "warning"
     label = line((f"≈ inferred, {inference.check}", role), (f": {inference.assumption}", "dim"))
     return Entry((key, "inferred"), label, in_full=lambda: [f"This value is {inference}."])
 

@@ -1,11 +1,17 @@
+import random
+from functools import reduce
 from typing import Annotated, TypedDict
 
 import more_scenarios
 import pytest
+from langchain_core.messages import AIMessage, RemoveMessage
+from langgraph.graph import add_messages
 from make_corpus import chain
 
 from inspector import Inspector
-from tests.helpers import id_of_step, on, saver_at, sql, write_scenario
+from inspector.analysis.diff.values import diff_values
+from inspector.codec.plain import to_plain
+from tests.helpers import id_of_step, on, saver_at, sql, stored, thread_in, write_scenario
 from tests.releases import delta_channel, needs_current
 
 
@@ -77,3 +83,51 @@ def test_a_commands_update_is_credited_to_the_input(db):
     credits = {change.path: change.nodes for change in inspector.diff("t", 1).changes}
     assert credits == {"log[0]": ["draft"], "log[1]": ["input"], "answer": ["input"]}
     assert inspector.show("t", 2).changed == []
+
+
+def merge(files, writes):
+    for write in writes:
+        files = {name: text for name, text in (files | write).items() if text is not None}
+    return files
+
+
+def merge_messages(messages, writes):
+    return reduce(add_messages, writes, messages)
+
+
+def write_a_message(rng, held):
+    if held and rng.random() < 0.2:
+        return [RemoveMessage(rng.choice(held).id)]
+    return [AIMessage(str(rng.random()), id=str(rng.randrange(30))) for _ in range(rng.randrange(3))]
+
+
+RANDOM_WRITES = {
+    "value": (list, append, lambda rng, _: rng.choices(range(300), k=rng.randrange(3))),
+    "files": (dict, merge, lambda rng, _: {f"/{rng.randrange(30)}": rng.choice([None, "a", "b", "c"])}),
+    "messages": (list, merge_messages, write_a_message),
+}
+
+
+@needs_current
+@pytest.mark.parametrize("channel", RANDOM_WRITES)
+def test_every_step_of_every_branch_and_its_diff_are_langgraphs(db, channel):
+    (kind, reducer, write), rng = RANDOM_WRITES[channel], random.Random(3)
+    state = TypedDict("State", {channel: Annotated[kind, delta_channel(reducer, snapshot_frequency=7)]})
+    nodes = {f"n{n}": lambda held: {channel: write(rng, held[channel])} for n in range(25)}
+    with saver_at(db) as saver:
+        graph = chain(state, **nodes).compile(checkpointer=saver)
+        graph.invoke({}, on("t"))
+        for back in (3, 15):
+            graph.invoke(None, list(graph.get_state_history(on("t")))[back].config)
+        history = list(graph.get_state_history(on("t")))
+    expected = {each.config["configurable"]["checkpoint_id"]: stored(each.values[channel]) for each in history}
+    thread = thread_in(db)
+    for key in rng.sample(thread.oldest_first()[3:], len(history) - 3):
+        keys = thread.parent(key), key
+        ours, theirs = [thread.state(at).values[channel] for at in keys], [expected[at.checkpoint_id] for at in keys]
+        assert plain_changes(*ours) == plain_changes(*theirs)
+        assert to_plain(ours[1]) == to_plain(theirs[1])
+
+
+def plain_changes(before, after):
+    return [(each.op, each.path, each.after and to_plain(each.after)) for each in diff_values(before, after, ())]

@@ -201,9 +201,7 @@ class _RowReader:
             return {}
         state = self.opened.state(key)
         # A rebuilt value that is known to be wrong would raise false alarms.
-        doubtful = {
-            name for name, inference in state.inferred.items() if inference.check in ("contradicted", "incomplete")
-        }
+        doubtful = {name for name, inference in state.inferred.items() if inference.is_doubtful}
         return {name: value for name, value in state.values.items() if name not in doubtful}
 
 
