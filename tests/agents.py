@@ -134,7 +134,7 @@ def deep(saver, search=web_search, researcher=None, **options):
     )
 
 
-def ask(path, build, *messages, limit=60, **options):
+def ask(path, build, *messages, limit=60, durability=None, **options):
     """One turn a message, in the thread `t`. The failures that the scripts cause are left in the database."""
     with saver_at(path) as saver:
         agent = build(saver, **options)
@@ -143,5 +143,6 @@ def ask(path, build, *messages, limit=60, **options):
                 agent.invoke(
                     {"messages": [{"role": "user", "content": message}]},
                     {"configurable": {"thread_id": "t"}, "recursion_limit": limit},
+                    durability=durability,
                 )
     return path

@@ -1,7 +1,7 @@
 """Time and tokens as a table."""
 
 from inspector.api.records import NodeStats, ToolStats
-from inspector.history.task import tool_title
+from inspector.history.task import UNKNOWN_NAME, tool_title
 from inspector.render.entries import Entry, paragraph
 from inspector.render.names import fit_name
 from inspector.render.text import line, width_of
@@ -25,7 +25,7 @@ def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
         tokens = ""
         if isinstance(entry, NodeStats) and (entry.input_tokens or entry.output_tokens):
             tokens = f"{entry.input_tokens:>11,} {entry.output_tokens:>9,}"
-        figures = f" {entry.runs:>6,} {time:>8}{marks:<2} {tokens}"
+        figures = f" {f'{entry.runs:,}' if entry.runs else '-':>6} {time:>8}{marks:<2} {tokens}"
         entries.append(Entry(key, line(fit_name(line((name, "node")), cells), figures)))
     notes = _measured_notes(stats) if any(node.measured_runs for node in stats) else _estimated_notes(stats)
     if any(entry.shared_seconds for _, _, entry in rows):
@@ -34,7 +34,16 @@ def stats_entries(stats: list[NodeStats], width: int) -> list[Entry]:
         is_measured = all(node.measured_runs == node.runs for node in stats)
         why = "never ended" if is_measured else "waited, failed, were not saved alone, or are functional tasks"
         notes.append(f"+ and - leave out runs that {why}.")
+    if any(_is_unattributed(node) for node in stats):
+        notes.append(
+            '? has the replies of runs whose steps were not saved, as under durability="exit". They are read from the '
+            "state, which does not say which node made each."
+        )
     return [*entries, Entry("gap", ""), *paragraph("notes", "\n".join(notes), "dim", width)]
+
+
+def _is_unattributed(node: NodeStats) -> bool:
+    return node.node.rpartition("|")[2] == UNKNOWN_NAME and not node.runs
 
 
 def _estimated_notes(stats: list[NodeStats]) -> list[str]:

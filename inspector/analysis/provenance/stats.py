@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 from inspector.analysis.provenance.measured import Measurements
 from inspector.analysis.size.parts import node_name
+from inspector.codec.appending import appended_items
 from inspector.codec.channels import CONTROL_WRITES, INTERRUPT, START
-from inspector.codec.messages import usage_of
+from inspector.codec.messages import Usage, usage_of
 from inspector.codec.value import Value
 from inspector.history.namespaces import caller_of
 from inspector.history.reducers import overwritten_with
+from inspector.history.snapshot import Step
 from inspector.history.subagents import graph_name
-from inspector.history.task import Task
+from inspector.history.task import UNKNOWN_NAME, Task
 from inspector.history.thread import Thread
 from inspector.store.sqlite.recording import Recording
 from inspector.support.cancel import stop_if_cancelled
@@ -63,6 +65,11 @@ def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | 
         name = f"{graph_name(thread, key.ns)}|{node}" if by_subagent and key.ns else node_name(key, node)
         return stats.setdefault(name, NodeStats(name))
 
+    def add_unwritten(step: Step) -> None:
+        for node, message in _unwritten_replies(thread, step):
+            if usage := _uncounted(message, counted):
+                _charge(of(step.outline.key, node), usage)
+
     measured = Measurements(recording, thread.id)
     _add_measured(thread, measured, lambda ns, node: of(thread.key(ns, ""), node), counted)
     # In order of time, so that a reply is charged to the first task that wrote it, and not to one that hands it on.
@@ -78,6 +85,8 @@ def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | 
             if not measured.has_model_calls:  # a provider's own SDK is not seen, but its replies may be in the state
                 _add_tokens(of(key, task.name) if _is_node(task) else NodeStats(""), task, counted)
         if is_measured:
+            if not measured.has_model_calls:
+                add_unwritten(step)
             continue
         known_ids = {task.id for task in known}
         tasks = [task for task in tasks if task.id not in known_ids]
@@ -89,6 +98,8 @@ def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | 
             entry.runs += 1
             entry.untimed_runs += seconds is None or not task.is_scheduled
             _add_tokens(entry, task, counted)
+        if is_step:
+            add_unwritten(step)
         for name in {task.name for task in tasks if task.tool}:
             _add_tools(thread, of(key, name), [task for task in tasks if task.is_scheduled], name, seconds)
         for name in names - {START} if seconds else ():
@@ -109,11 +120,55 @@ def _is_node(task: Task) -> bool:
 
 def _add_tokens(entry: NodeStats, task: Task, counted: set[object]) -> None:
     for message in (message for row in task.updates for message in _messages_in(row.value)):
-        mark = message.text_field("id") or message.digest
-        if mark not in counted and (usage := usage_of(message)):
-            counted.add(mark)
-            entry.input_tokens += usage.input_tokens
-            entry.output_tokens += usage.output_tokens
+        if usage := _uncounted(message, counted):
+            _charge(entry, usage)
+
+
+def _mark(message: Value) -> object:
+    return message.text_field("id") or message.digest
+
+
+def _uncounted(message: Value, counted: set[object]) -> Usage | None:
+    usage = None if _mark(message) in counted else usage_of(message)
+    if usage:
+        counted.add(_mark(message))
+    return usage
+
+
+def _charge(entry: NodeStats, usage: Usage) -> None:
+    entry.input_tokens += usage.input_tokens
+    entry.output_tokens += usage.output_tokens
+
+
+def _unwritten_replies(thread: Thread, step: Step) -> Iterator[tuple[str, Value]]:
+    """The messages that joined the state in a step whose writes are not stored, as under durability="exit".
+
+    Each comes with its node, if the file leaves no doubt of that.
+    """
+    outline, parent = step.outline, step.parent and step.parent.outline
+    waiting = [task.name for task in step.tasks if task.is_scheduled and not task.finished]
+    if not (waiting or step.spans_steps) or (parent is None and outline.parent_id):
+        return
+    nodes = set(waiting or step.ran) - {START}
+    if not nodes or not step.changed:
+        return
+    # A subgraph's first checkpoint also holds what the graph above gave it.
+    only = next(iter(nodes)) if len(nodes) == 1 and (parent or not outline.key.ns) else UNKNOWN_NAME
+    before, after = thread.state(parent.key).values if parent else {}, thread.state(outline.key).values
+    for channel in step.changed:
+        for message in _new_messages(before.get(channel), after.get(channel)):
+            name = message.text_field("name")
+            yield name if name and name in nodes else only, message
+
+
+def _new_messages(old: Value | None, new: Value | None) -> Iterator[Value]:
+    if old and new and (grown := appended_items(old, new)):
+        return (message for item in grown[1] for message in _messages_in(item, 1))
+    earlier = list(_messages_in(old)) if old else []
+    kept = {message.digest for message in earlier}
+    fresh = [message for message in _messages_in(new) if message.digest not in kept] if new else []
+    marks = set(map(_mark, earlier)) if fresh else set()
+    return (message for message in fresh if _mark(message) not in marks)
 
 
 def _add_measured(
@@ -132,8 +187,7 @@ def _add_measured(
         counted.add(mark)
         node = of(attempt.checkpoint_ns, attempt.node)
         node.measured_calls += 1
-        node.input_tokens += usage.input_tokens
-        node.output_tokens += usage.output_tokens
+        _charge(node, usage)
 
 
 def _tool(node: NodeStats, name: str, subagent: str | None) -> ToolStats:
