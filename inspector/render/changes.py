@@ -1,16 +1,19 @@
 """A comparison as entries: one for each channel that changed, with its changes under it."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import TypeAlias
 
 from rich.text import Text
 
 from inspector.analysis.diff.comparison import Comparison
-from inspector.analysis.diff.text import Line, Piece, common_start, diff_lines
+from inspector.analysis.diff.items import is_number
+from inspector.analysis.diff.text import Line, Piece, diff_lines
 from inspector.analysis.diff.values import Change, type_label
+from inspector.analysis.diff.words import common_start
+from inspector.codec.appending import list_length
 from inspector.codec.messages import is_transcript, role_of
-from inspector.codec.value import Items, Opaque, Value
+from inspector.codec.value import Built, Items, Opaque, Value
 from inspector.render.documents import document
 from inspector.render.entries import CUT_NOTICE, INDENT, Entry, inference_entry, paragraph, parts_of, text_lines
 from inspector.render.previews import heading, preview
@@ -24,28 +27,30 @@ _LINE_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ",
 # With this few changes in a channel, each starts open.
 _FEW = 6
 _TEXT_LINES = 8
-_DIFF_LINES = 60
+DIFF_ROWS = 60
 _KEPT_AROUND_A_WORD = 40
 _KEPT_BEFORE_A_CHANGE = 12
 _KEPT_OF_A_CHANGE = 32
+_LONGEST_READ_THROUGH = 8000
 _MOST_COMPARED = 1_000_000
-_WHOLE = 1 << 40
+# One line of a text takes no more rows than this, or a long one that was replaced would hide its replacement.
+_ROWS_OF_A_LINE = 12
+# So many neighbours that left a list, or numbers that joined it, are shown as one.
+_SHORTEST_RUN = 20
 _Children: TypeAlias = Callable[[Entry], Iterable[Entry]]
 
 
-def change_entries(comparison: Comparison, width: int, most: int | None = None) -> list[Entry]:
-    """At most `most` changes a channel are listed."""
+def change_entries(comparison: Comparison, width: int, most: int | None = None, rows: int = DIFF_ROWS) -> list[Entry]:
+    """At most `most` changes a channel are listed, and `rows` of a text's diff."""
     entries: list[Entry] = []
     for name in comparison.channels:
-        changes = list(islice(comparison.changes_in(name), None if most is None else most + 1))
-        if not changes:
+        runs = list(islice(_runs(comparison.changes_in(name)), None if most is None else most + 1))
+        if not runs:
             continue
-        if len(changes) == 1 and _stands_alone(changes[0]):
-            entries.append(
-                change_entry(comparison.writers(changes[0]), changes[0], 0, width, starts_open=True, is_alone=True)
-            )
+        if len(runs) == len(runs[0]) == 1 and _stands_alone(only := runs[0][0]):
+            entries.append(change_entry(comparison.writers(only), only, 0, width, True, is_alone=True, rows=rows))
         else:
-            entries.append(_channel(comparison, name, changes, width, most))
+            entries.append(_channel(comparison, name, runs, width, most, rows))
         inference = comparison.after.inferred.get(name) or comparison.before.inferred.get(name)
         if inference:
             entries.append(inference_entry(name, inference))
@@ -59,18 +64,53 @@ def _stands_alone(change: Change) -> bool:
     return not (change.op == "added" and change.after and change.after.has_parts and is_transcript(change.after))
 
 
-def _channel(comparison: Comparison, name: str, changes: list[Change], width: int, most: int | None) -> Entry:
+def _runs(changes: Iterable[Change]) -> Iterator[list[Change]]:
+    """Each change alone, but for long runs of them, such as both ends of a window that slid."""
+
+    def run_of(numbered: tuple[int, Change]) -> Hashable:
+        place, change = numbered
+        index, is_a_new_number = change.path[-1], change.op == "added" and change.after and is_number(change.after)
+        if isinstance(index, int) and (change.op == "removed" or is_a_new_number):
+            return change.op, change.path[:-1], index - place
+        return place
+
+    for _, group in groupby(enumerate(changes), run_of):
+        run = [change for _, change in group]
+        yield from [run] if len(run) >= _SHORTEST_RUN else ([change] for change in run)
+
+
+def _run_entry(comparison: Comparison, run: list[Change], width: int) -> Entry:
+    first, last = run[0], run[-1]
+    items = Built(Items([item for change in run if (item := change.after or change.before)]))
+    writers = list(dict.fromkeys(name for change in run for name in comparison.writers(change)))
+    place = f"{format_path(first.path[1:-1])[:200]}[{first.path[-1]} … {last.path[-1]}]"
+    return Entry(
+        (first.op, first.path, "run"),
+        line(_SIGNS[first.op], (place, "key"), "  ", preview(items)),
+        note=_note(writers, *((items, None) if first.op == "removed" else (None, items))),
+        value=items,
+        children=lambda: (change_entry(comparison.writers(each), each, 1, width - INDENT, False) for each in run),
+    )
+
+
+def _channel(
+    comparison: Comparison, name: str, runs: list[list[Change]], width: int, most: int | None, rows: int
+) -> Entry:
     before, after = comparison.before.values.get(name), comparison.after.values[name]
     if before is None:  # the first messages read better one by one
-        changes = [Change((name, index), "added", None, item) for index, item in enumerate(after.items)]
-    is_cut = most is not None and len(changes) > most
-    summary = f"over {count(most or 0, 'change')}" if is_cut else count(len(changes), "change")
-    if isinstance(after.shape, Items) and (before is None or len(before.items) != len(after.items)):
-        summary = ("" if before is None else f"{len(before.items):,} → ") + count(len(after.items), "item")
+        runs = [[Change((name, index), "added", None, item)] for index, item in enumerate(after.items)]
+    is_cut = most is not None and len(runs) > most
+    summary = ("over " if is_cut else "") + count(sum(map(len, runs[:most])), "change")
+    was, now = before and list_length(before), list_length(after)
+    if now is not None and was != now:
+        summary = ("" if before is None else f"{was or 0:,} → ") + count(now, "item")
 
     def children() -> Iterator[Entry]:
-        for change in changes[:most]:
-            yield change_entry(comparison.writers(change), change, 1, width - INDENT, starts_open=len(changes) <= _FEW)
+        for run in runs[:most]:
+            if len(run) > 1:
+                yield _run_entry(comparison, run, width - INDENT)
+            else:
+                yield change_entry(comparison.writers(run[0]), run[0], 1, width - INDENT, len(runs) <= _FEW, rows=rows)
         if is_cut:
             yield from paragraph("cut", f"… more changes; `lgi diff --json` lists all of {name}", "dim", width - INDENT)
 
@@ -91,7 +131,13 @@ def _note(writers: list[str], before: Value | None, after: Value | None) -> Text
 
 
 def change_entry(
-    writers: list[str], change: Change, skip: int, width: int, starts_open: bool, is_alone: bool = False
+    writers: list[str],
+    change: Change,
+    skip: int,
+    width: int,
+    starts_open: bool,
+    is_alone: bool = False,
+    rows: int = DIFF_ROWS,
 ) -> Entry:
     """`skip` is how much of the path the entry above already shows."""
     before, after = change.before, change.after
@@ -130,7 +176,9 @@ def change_entry(
     if not _overflows(inline, room):
         return made(inline)
     if types == ("str", "str"):
-        return made(_from_first_difference(before, after), lambda owner: _text_change(before, after, owner, inner))
+        return made(
+            _from_first_difference(before, after), lambda owner: _text_change(before, after, owner, inner, rows)
+        )
     sides = (("before", "removed", before), ("after", "added", after))
     return made(
         inline,
@@ -190,26 +238,40 @@ class _ChangeEntry(Entry):
     def in_full(self) -> Iterable[str | Text]:
         before, after = self._change.before, self._change.after
         if before and after and self._change.op == "changed":
-            return (_diff_line(shown, elide=False) for shown in diff_lines(document(before), document(after), _WHOLE))
+            return _whole_diff(document(before), document(after))
         assert self.value is not None
         return message_in_full(self.value) if self.value.has_parts and role_of(self.value) else super().in_full()
 
 
-def _text_change(before: Value, after: Value, owner: Entry, width: int) -> Iterator[Entry]:
+def _whole_diff(before: str, after: str) -> Iterator[Text]:
+    """In a long text the changes come first, or each would be screens away from the next."""
+    brief = list(diff_lines(before, after)) if len(after) > _LONGEST_READ_THROUGH else []
+    if brief and sum(len(piece.text) for shown in brief for piece in shown.pieces) < len(after) // 2:
+        yield from (_diff_line(shown, elide=False) for shown in brief)
+        yield from (line(""), line(("── The whole text", "strong")))
+    yield from (_diff_line(shown, elide=False) for shown in diff_lines(before, after, None))
+
+
+def _text_change(before: Value, after: Value, owner: Entry, width: int, rows: int) -> Iterator[Entry]:
     def wrapped() -> Iterator[Text]:
         for shown in diff_lines(document(before), document(after)):
             text = _diff_line(shown, elide=True)
-            for number, part in enumerate(wrap_styled(text[2 : _DIFF_LINES * width + 2], width - 2)):
+            parts = wrap_styled(text[2 : (_ROWS_OF_A_LINE + 1) * width + 2], width - 2)
+            for number, part in enumerate(parts[:_ROWS_OF_A_LINE]):
                 yield line("  " if number else text[:2], part)
+            if len(parts) > _ROWS_OF_A_LINE:
+                yield line("  ", (CUT_NOTICE, "dim"))
 
-    for number, text in enumerate(islice(wrapped(), _DIFF_LINES + 1)):
-        label = text if number < _DIFF_LINES else line((CUT_NOTICE, "dim"))
+    for number, text in enumerate(islice(wrapped(), rows + 1)):
+        label = text if number < rows else line((CUT_NOTICE, "dim"))
         yield Entry(number, label, value=after, path=owner.path, in_full=owner.in_full)
 
 
 def _diff_line(shown: Line, elide: bool) -> Text:
     if shown.kind == "skipped":
         return line((f"  ⋯ {count(shown.number, 'equal line')}", "dim"))
+    if shown.kind == "parted":
+        return line((f"  {count(shown.number, 'edit')} in one long line:", "dim"))
     sign, role = _LINE_SIGNS[shown.kind]
     pieces = _elided(shown) if elide else shown.pieces
     parts = ((piece.text.replace("\t", "    "), f"{shown.kind}-word" if piece.differs else role) for piece in pieces)

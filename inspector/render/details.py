@@ -10,7 +10,7 @@ from inspector.api.diff import DiffView
 from inspector.api.views import StepView
 from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
-from inspector.render.changes import change_entries
+from inspector.render.changes import DIFF_ROWS, change_entries
 from inspector.render.entries import Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.steps import counted
 from inspector.render.tasks import task_entry
@@ -65,9 +65,11 @@ def edit_entries(diff: DiffView, width: int, most: int | None = None) -> list[En
     return change_entries(diff.comparison, width, most)
 
 
-def diff_entries(diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL) -> list[Entry]:
+def diff_entries(
+    diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL, rows: int = DIFF_ROWS
+) -> list[Entry]:
     comparison, (thread, key) = diff.comparison, diff.step.located
-    entries = change_entries(comparison, width, most)
+    entries = change_entries(comparison, width, most, rows)
     if comparison.parent_is_missing:
         notice = "The parent checkpoint is not in the database, so this is the whole state."
         entries = paragraph("no parent", notice, "warning", width) + entries

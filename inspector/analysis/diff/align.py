@@ -13,6 +13,8 @@ Pair: TypeAlias = tuple[int, int]
 _MOST_CELLS_FOR_DIFFLIB = 10_000
 _MOST_ROUNDS = 6
 _MOST_EDITS_SEARCHED = 200
+_RUN_WIDTHS = (1, 2, 4, 8, 16, 32, 64)
+_LEAST_DISTINCT = 0.6
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
@@ -54,7 +56,7 @@ def _align_middle(
     if len(before) * len(after) <= _MOST_CELLS_FOR_DIFFLIB:
         blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
         pairs += ((left[i + n], right[j + n]) for i, j, length in blocks for n in range(length))
-    elif rounds and (anchors := _unique_anchors(before, after)):
+    elif rounds and (anchors := _longest_rising(_landmarks(before, after))):
         for unmatched_old, unmatched_new, anchor in gaps(anchors, len(before), len(after)):
             if unmatched_old and unmatched_new:
                 inner = left[unmatched_old.start : unmatched_old.stop], right[unmatched_new.start : unmatched_new.stop]
@@ -65,11 +67,26 @@ def _align_middle(
         pairs += ((left[i], right[j]) for i, j in _greedy(before, after))
 
 
-def _unique_anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
-    """Patience diff: the longest rising run among the elements that occur once on each side."""
-    old_counts, new_counts = Counter(old), Counter(new)
-    places = {key: j for j, key in enumerate(new) if new_counts[key] == 1 and old_counts[key] == 1}
-    unique = [(i, places[key]) for i, key in enumerate(old) if key in places]
+def _landmarks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Pair]:
+    """Where an element occurs once on each side. If most recur, as digits do, where a run of them does."""
+    most: list[Pair] = []
+    for width in _RUN_WIDTHS:
+        old_counts, new_counts = Counter(old), Counter(new)
+        places = {key: j for j, key in enumerate(new) if new_counts[key] == 1 and old_counts.get(key) == 1}
+        most = max(most, [(i, places[key]) for i, key in enumerate(old) if key in places], key=len)
+        if len(old_counts) > _LEAST_DISTINCT * len(old) and len(new_counts) > _LEAST_DISTINCT * len(new):
+            break
+        stop_if_cancelled()
+        runs: dict[tuple[Hashable, Hashable], int] = {}
+        old, new = (
+            [runs.setdefault(halves, len(runs)) for halves in zip(side, side[width:], strict=False)]
+            for side in (old, new)
+        )
+    return most
+
+
+def _longest_rising(unique: list[Pair]) -> list[Pair]:
+    """As in a patience diff."""
     tops: list[int] = []
     top_indexes: list[int] = []
     previous = []

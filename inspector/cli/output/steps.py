@@ -12,6 +12,8 @@ from inspector.render.safe import safe
 from inspector.render.tasks import dropped_key_entries
 
 _MOST_PARTS_OPEN = 40
+# More than the TUI shows, since a command cannot open the rest.
+_MOST_DIFF_ROWS = 1000
 
 
 def print_snapshot(step: StepView) -> None:
@@ -37,6 +39,6 @@ def print_diff(diff: DiffView) -> None:
     printer = Printer()
     printer.print(diff_heading(diff))
     dropped = dropped_key_entries(diff.step, printer.entry_width) if diff.base == diff.step.parent else ()
-    printer.entries([*dropped, *diff_entries(diff, printer.entry_width)])
+    printer.entries([*dropped, *diff_entries(diff, printer.entry_width, rows=_MOST_DIFF_ROWS)])
     if printer.has_cut:
         warn("Values are cut short. `lgi show --path` prints one in full, and --json has everything.")

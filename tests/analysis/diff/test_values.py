@@ -5,6 +5,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage
 
 from inspector import Inspector
@@ -13,7 +14,7 @@ from inspector.analysis.diff.values import diff_values
 from inspector.codec.blobs import read_blob
 from inspector.codec.plain import to_plain
 from inspector.support.paths import format_path
-from tests.helpers import CORPUS, stored
+from tests.helpers import CORPUS, stored, write_values
 
 LEAVES = st.none() | st.booleans() | st.integers(0, 3) | st.sampled_from([1.0, float("nan"), "a", "b", "東", b"x"])
 VALUES = st.recursive(
@@ -144,3 +145,70 @@ def test_parallel_writers_are_told_apart():
     for release in ("0.1.19", "1.3.6"):
         found = Inspector(CORPUS / f"data/langgraph-{release}.sqlite").diff("join", 1).changes
         assert [(change.after, change.nodes) for change in found] == [("left", ["left"]), ("right", ["right"])]
+
+
+@pytest.mark.parametrize("values", [range(2), range(10), range(300), ["ok", "late", "lost"], [0] * 30 + [1]])
+@pytest.mark.parametrize(("length", "step"), [(3000, 300), (3000, 1), (3000, 2000), (80, 10)])
+def test_a_window_that_slid_lost_its_start_and_gained_an_end(values, length, step):
+    for seed in range(3):
+        stream = random.Random(seed).choices(values, k=length + step)
+        found = summary(stream[:length], stream[step:])
+        if len(values) == 31 and len(found) <= 2 * step:
+            continue  # with so little in it, a shorter diff may be as true
+        removed, added = range(step), range(length - step, length)
+        assert found == [*(("removed", f"v[{i}]") for i in removed), *(("added", f"v[{j}]") for j in added)]
+
+
+def test_an_edit_among_equal_items_is_no_slide():
+    assert summary([0, 0, 0, 0], [0, 0, 0, 1]) == [("changed", "v[3]")]
+    assert summary([1, 2, 3, 4], [2, 3, 4, 1]) == [("moved", "v[3]")]
+
+
+def test_one_of_several_equal_items_moves_only_if_the_list_was_put_in_order():
+    assert summary([1, 1, 2, 2, 1], [1, 1, 1, 2, 2]) == [("moved", "v[2]")]
+    assert "moved" not in {op for op, _ in summary([1, 5, 6, 7, 1, 8], [5, 6, 7, 1, 8, 1, 9])}
+
+
+RANKED = {
+    "a text": lambda name, score, rank: {"score": score, "title": name},
+    "a number": lambda name, score, rank: {"score": score, "line": int(name[4:])},
+    "a text beside a rank": lambda name, score, rank: {"rank": rank, "score": score, "title": name},
+    "a nested object": lambda name, score, rank: {"score": score, "doc": {"title": name}},
+    "a tuple": lambda name, score, rank: [Document(name), score],
+}
+
+
+@pytest.mark.parametrize("length", [3, 300])
+@pytest.mark.parametrize("kind", RANKED)
+def test_records_with_no_id_are_known_by_a_field_that_tells_them_apart(kind, length):
+    rng = random.Random(1)
+    names = [f"doc {n}" for n in range(length)]
+    before, after = (
+        [RANKED[kind](name, rng.random(), rank) for rank, name in enumerate(order)]
+        for order in (names, rng.sample(names, length)[::-1])
+    )
+    found = changes(before, after)
+    assert {change.op for change in found} == {"moved", "changed"}
+    assert {change.path[-1] for change in found if change.op == "changed"} <= {"score", "rank", 1}
+    assert_round_trip(before, after)
+
+
+def test_records_that_only_share_a_place_are_not_paired_once_a_field_tells_them_apart():
+    before = [{"url": f"u{n}", "score": n / 10} for n in range(6)]
+    after = [{"url": f"u{n}", "score": n / 7 + 1} for n in (4, 8, 9, 5, 10, 11)]
+    assert [change.path for change in changes(before, after) if change.op == "changed"] == [
+        ("v", 0, "score"),
+        ("v", 3, "score"),
+    ]
+
+
+def test_a_status_that_passes_from_one_record_to_the_next_identifies_neither():
+    before = [{"task": "read", "status": "active"}, {"task": "write", "status": "waiting"}]
+    after = [{"task": "read", "status": "done"}, {"task": "write", "status": "active"}]
+    assert summary(before, after) == [("changed", "v[0].status"), ("changed", "v[1].status")]
+
+
+def test_a_long_run_of_changes_is_one_line(db, lgi):
+    stream = random.Random(1).choices(range(10), k=33_000)
+    shown = lgi("diff", write_values(db, stream[:30_000], stream[3000:]), "t").out.splitlines()[2:]
+    assert [row.split("items")[0].strip(" ▸") for row in shown] == ["- [0 … 2999]  3,000", "+ [27000 … 29999]  3,000"]
