@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.pickled import Pickled
 from inspector.codec.value import ENCRYPTED, UNREADABLE, Built, Opaque, Scalar, Value
 
 KEY_VARIABLE = "LANGGRAPH_AES_KEY"
@@ -68,7 +69,7 @@ def read_blob(tag: str | None, data: bytes | None, decrypt: Decrypt = decrypt_wi
     if not data:
         return unreadable("the row is empty")
     if tag == "pickle" or (not tag and data[0] == 0x80 and data.endswith(b".")):
-        return Built(Opaque("pickle", Raw(data), "not opened, because unpickling runs code"))
+        return Pickled(data)
     if tag == "json" or not tag:
         return JsonValue(Raw(data.strip() or data))
     return Built(Opaque(tag, Raw(data), "an encoding that lgi does not know"))

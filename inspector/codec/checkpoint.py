@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 from inspector.codec.blobs import Decrypt, read_blob
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.pickled import unpickled
 from inspector.codec.value import DAMAGE, UNREADABLE, Built, Encoded, Fields, Opaque, Value
 from inspector.support.units import format_size
 
@@ -78,6 +79,7 @@ _decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
 
 def read_body(value: Value) -> Body:
     """Split a checkpoint into channels, without decoding or copying them."""
+    value = unpickled(value)
     if isinstance(value, MsgpackValue | JsonValue):
         kind = type(value)
         try:
@@ -98,14 +100,20 @@ def read_header(tag: str, blob: bytes) -> CheckpointHeader | None:
         return None
 
 
-def raw_channels(tag: str | None, blob: bytes, decrypt: Decrypt) -> tuple[type[Encoded], dict[str, Raw]] | None:
-    """Only the channels' bytes and their encoding, for a pass over a whole file. None if the row cannot be read."""
+def raw_channels(
+    tag: str | None, blob: bytes, decrypt: Decrypt, opens_pickles: bool = False
+) -> tuple[type[Encoded], dict[str, Raw]] | None:
+    """Only the channels' bytes and their encoding, for a pass over a whole file. None if the row cannot be read.
+
+    A pickle's channels can be read, but not weighed.
+    """
     if tag == "msgpack":
         try:
             return MsgpackValue, _decode_channels(blob).channel_values
         except (*DAMAGE, RecursionError):
             pass
     value = read_blob(None if tag is None else str(tag), blob, decrypt)
+    value = unpickled(value) if opens_pickles else value
     body = read_body(value)
     if body.problem or not isinstance(value, Encoded):
         return None

@@ -10,7 +10,7 @@ from inspector.codec.json import JsonValue
 from inspector.codec.value import DAMAGE, ENCRYPTED, UNREAD, UNREADABLE, Encoded, Opaque, Value
 
 # Only what is damaged is lost. The others are sound, but closed to lgi.
-Kind: TypeAlias = Literal["damaged", "encrypted", "pickled", "too large", "in an unknown encoding"]
+Kind: TypeAlias = Literal["damaged", "encrypted", "too large", "in an unknown encoding"]
 MALFORMED = (*DAMAGE, RecursionError)
 # Each raises one of those unless the bytes are one whole value. They make no object, and so look into no extension.
 check_msgpack = msgspec.msgpack.Decoder(Raw).decode
@@ -45,7 +45,7 @@ def obstacle_named(problem: str) -> Obstacle:
     """From a checkpoint's `problem`, which starts with the label of what it is unless it is damaged."""
     label, _, reason = problem.partition(": ")
     kind = _kind(label.partition(",")[0], reason)
-    if kind in ("encrypted", "pickled") or problem.endswith("does not know"):
+    if kind == "encrypted" or problem.endswith("does not know"):
         return Obstacle(kind, reason)
     return Obstacle(_kind(UNREADABLE, problem), problem)
 
@@ -53,4 +53,4 @@ def obstacle_named(problem: str) -> Obstacle:
 def _kind(type_name: str, reason: str) -> Kind:
     if type_name == UNREADABLE:
         return "too large" if reason.startswith(_LIMITS) else "damaged"
-    return "encrypted" if type_name == ENCRYPTED else "pickled" if type_name == "pickle" else "in an unknown encoding"
+    return "encrypted" if type_name == ENCRYPTED else "in an unknown encoding"

@@ -38,7 +38,7 @@ class Fields(Struct, frozen=True):
 
 
 class Opaque(Struct, frozen=True):
-    """Bytes that are labelled and not opened: binary data, a pickle, or something unreadable."""
+    """Bytes that are labelled and not opened: binary data, or something unreadable."""
 
     type_name: str
     data: Raw
@@ -65,6 +65,11 @@ class Value:
     def digest(self) -> bytes:
         """Equal for equal bytes."""
         raise NotImplementedError
+
+    @property
+    def stored(self) -> bytes:
+        """The bytes of a value that was read from one blob, after any decryption."""
+        return bytes(self.shape.data) if isinstance(self.shape, Opaque) else b""
 
     def open(self) -> Shape:
         """The shape, without keeping it: for a single pass over a large value."""
@@ -151,6 +156,10 @@ class Encoded(Value):
             self._digest = xxh3_128_digest(self.raw)
         return self._digest
 
+    @property
+    def stored(self) -> bytes:
+        return bytes(self.raw)
+
     def same_bytes(self, other: Value) -> bool:
         if isinstance(other, Encoded):
             return self is other or (type(other) is type(self) and self.raw == other.raw)
@@ -228,10 +237,3 @@ class Built(Value):
 
 def built(primitive: Primitive) -> Built:
     return Built(Scalar(primitive))
-
-
-def stored_bytes(value: Value) -> bytes:
-    """Of a value read from one blob, after any decryption."""
-    if isinstance(value, Encoded):
-        return bytes(value.raw)
-    return bytes(value.shape.data) if isinstance(value.shape, Opaque) else b""

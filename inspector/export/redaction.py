@@ -15,6 +15,7 @@ from inspector.analysis.secrets.spellings import spellings
 from inspector.codec.blobs import encrypt_with_environment_key, read_blob
 from inspector.codec.channels import SENDS, START, is_routing
 from inspector.codec.messages import role_of
+from inspector.codec.pickled import Pickled
 from inspector.codec.rewriting import FieldFilter, Rewriter
 from inspector.codec.value import DAMAGE, ENCRYPTED, Encoded, Fields, Items, Opaque, Scalar, Value
 from inspector.export.recorded_paths import EVERY, PLACES, matching, other_versions, recorded_at
@@ -158,6 +159,8 @@ class Redaction:
         return encrypt_with_environment_key(masked) if tag and "+" in tag else masked
 
     def _rewritten(self, column: str, channel: str, value: Value) -> bytes:
+        if isinstance(value, Pickled):
+            raise ValueError("a pickle, which lgi can read but not write")
         if not isinstance(value, Encoded):
             shape = value.shape
             if isinstance(shape, Opaque) and shape.reason:

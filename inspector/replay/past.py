@@ -9,7 +9,8 @@ from inspector.analysis.calls.inferred import inferred_calls
 from inspector.codec.channels import CONTROL_WRITES
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
-from inspector.codec.value import Opaque, Scalar, Value, stored_bytes
+from inspector.codec.pickled import Pickled
+from inspector.codec.value import Opaque, Scalar, Value
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.inprocess.past import Exchange, Past, PastCall, PastTask, Stored, Write
@@ -173,9 +174,11 @@ class PastCalls:
     def _keep(self, value: Value | None) -> int | None:
         """None if it cannot be read."""
         if isinstance(value, MsgpackValue | JsonValue):
-            return self._keep_bytes("json" if isinstance(value, JsonValue) else "msgpack", stored_bytes(value))
+            return self._keep_bytes("json" if isinstance(value, JsonValue) else "msgpack", value.stored)
+        if isinstance(value, Pickled):
+            return self._keep_bytes("pickle", value.stored)
         shape = value.shape if value else None
-        if isinstance(shape, Opaque) and shape.type_name in ("bytes", "pickle"):
+        if isinstance(shape, Opaque) and shape.type_name == "bytes":
             return self._keep_bytes(shape.type_name, bytes(shape.data))
         return self._keep_bytes("json", json.dumps(shape.value).encode()) if isinstance(shape, Scalar) else None
 

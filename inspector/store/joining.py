@@ -5,10 +5,12 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from inspector.codec.checkpoint import read_body
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.pickled import Pickled
 from inspector.codec.plain import to_plain
-from inspector.codec.value import DAMAGE, Encoded, Fields, Opaque, Value, stored_bytes
+from inspector.codec.value import DAMAGE, Encoded, Fields, Opaque, Value
 from inspector.store.records import GONE, Checkpoint, Saved, Write, WriteRow
 
 
@@ -22,7 +24,7 @@ def saved_from(checkpoint: Checkpoint, writes: list[Write]) -> Saved:
         tag = _tag_of(write.value)
         if tag is None:
             return Saved(None, [], problem=f"its write to '{write.channel}' is {_described(write.value)}")
-        data = stored_bytes(write.value)
+        data = write.value.stored
         rows.append(WriteRow(write.task_id, write.task_path, write.index, write.channel, tag, len(data), data))
     return Saved(None if checkpoint.body.problem == GONE else checkpoint, rows)
 
@@ -32,6 +34,10 @@ def joined(checkpoint: Checkpoint, envelope: Value | None) -> tuple[str, bytes]:
     body = checkpoint.body
     if body.problem:
         raise CannotCopy(body.problem)
+    if isinstance(envelope, Pickled):
+        if read_body(envelope).channels.keys() != body.channels.keys():
+            raise CannotCopy("it is a pickle, so its values cannot be joined with it")
+        return "pickle", envelope.stored
     channels = {name: _encoded(name, value) for name, value in body.channels.items()}
     sends = [_encoded("Sends", send) for send in body.pending_sends.items] if body.pending_sends else []
     kinds = {type(value) for value in (*channels.values(), *sends)}
@@ -78,9 +84,10 @@ def _usual_fields(checkpoint: Checkpoint) -> dict[str, Any]:
 def _tag_of(value: Value) -> str | None:
     if isinstance(value, MsgpackValue | JsonValue):
         return "json" if isinstance(value, JsonValue) else "msgpack"
-    shape = value.shape
-    if isinstance(shape, Opaque) and shape.type_name in ("bytes", "pickle"):
-        return shape.type_name
+    if isinstance(value, Pickled):
+        return "pickle"
+    if isinstance(value.shape, Opaque) and value.shape.type_name == "bytes":
+        return "bytes"
     return "null" if value.is_null else None
 
 
@@ -91,5 +98,7 @@ def _encoded(name: str, value: Value) -> Encoded:
 
 
 def _described(value: Value) -> str:
+    if isinstance(value, Pickled):
+        return "a pickle"
     shape = value.shape
     return f"{shape.type_name} ({shape.reason})" if isinstance(shape, Opaque) else "of no known encoding"

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from inspector.codec.channels import ERROR, SENDS
 from inspector.codec.checkpoint import CheckpointHeader
-from inspector.codec.value import stored_bytes
 from inspector.store.advice import GENERAL_ADVICE, Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher
@@ -173,7 +172,7 @@ class Store(ABC):
             keys = [Key(thread, link.ns, link.checkpoint_id) for link in links]
             for link, checkpoint in zip(links, self.checkpoints(keys), strict=True):
                 stop_if_cancelled()
-                size, metadata = link.size - link.shared_size, stored_bytes(checkpoint.metadata.value)
+                size, metadata = link.size - link.shared_size, checkpoint.metadata.value.stored
                 channels = None if checkpoint.body.problem else checkpoint.body.channels
                 yield ScannedCheckpoint(*checkpoint.key, link.parent_id, size, metadata, channels)
 

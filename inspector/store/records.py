@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from inspector.codec.checkpoint import Body, Metadata, read_metadata
 from inspector.codec.json import JsonValue
-from inspector.codec.value import Encoded, Value, stored_bytes
+from inspector.codec.pickled import unpickled
+from inspector.codec.value import Encoded, Value
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
@@ -146,11 +147,12 @@ Rewrite = Callable[[str, str | None, bytes], bytes]
 
 
 def scanned_write(thread_id: str, checkpoint_id: str, channel: str, value: Value) -> ScannedWrite:
+    value = unpickled(value)
     if isinstance(value, Encoded):
         encoding = "json" if isinstance(value, JsonValue) else "msgpack"
     else:
         encoding = value.shape.type_name or "null"
-    return thread_id, checkpoint_id, channel, encoding, stored_bytes(value)
+    return thread_id, checkpoint_id, channel, encoding, value.stored
 
 
 class StoreChanges(NamedTuple):

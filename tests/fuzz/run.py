@@ -5,6 +5,7 @@
 An input that fails is saved in the current folder as crash-*. Add it to test_found.py once it is fixed.
 """
 
+import pickle
 import sqlite3
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["inspector"]):
+    from tests.codec.test_pickles import SAME
     from tests.fuzz import targets
 
 _LONGEST_INPUT = 3000
@@ -29,6 +31,9 @@ def blobs():
                 tag = "json" if checkpoint.startswith(b"{") else "msgpack"
                 for value in targets.read_body(targets.read_blob(tag, checkpoint)).channels.values():
                     yield bytes([tag == "json"]) + targets.SEPARATOR.join([bytes(value.raw)] * 2)
+    for value in SAME:
+        for protocol in (2, 4):
+            yield b"\x03" + targets.SEPARATOR.join([pickle.dumps(value, protocol)] * 2)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import format_path, parse_path
 
-TAGS = ("msgpack", "json", None)
+TAGS = ("msgpack", "json", None, "pickle")
 # Parts one input into two values, so that they can be compared.
 SEPARATOR = b"\xc1\xc1"
 _KEY = Key("t", "", "1f0c0000-0000-6000-8000-000000000000")

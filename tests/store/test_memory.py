@@ -154,15 +154,15 @@ class Trap:
         return os.mkdir, (self.path,)
 
 
-def test_a_pickle_is_labelled_and_never_loaded(tmp_path):
+def test_a_pickle_is_read_and_never_loaded(tmp_path):
     saver = InMemorySaver(serde=JsonPlusSerializer(pickle_fallback=True))
     run_values(saver, Trap(str(tmp_path / "loaded")))
     inspector = Inspector(saver)
     values = inspector.show("t").values
-    assert (values["value"]["$type"], values["other"]) == ("pickle", "given")
+    assert (values["value"]["$type"], values["other"]) == ("posix.mkdir", "given")
     (channel,) = (channel for channel in inspector.sizes().channels if channel.channel == "value")
     assert channel.checkpoint_bytes == channel.write_bytes == len(pickle.dumps(Trap(str(tmp_path / "loaded"))))
-    with pytest.raises(InspectorError, match="'value' is pickle"):
+    with pytest.raises(InspectorError, match="'value' is a pickle"):
         export(saver, "t", tmp_path / "a.db")
     assert os.listdir(tmp_path) == []
 

@@ -127,7 +127,7 @@ def _secrets_among(found: Iterable[Leaf]) -> Iterator[Secret]:
 def _secrets_at(leaf: Leaf) -> Iterator[tuple[str, str]]:
     shape, name = leaf.value.open(), str(leaf.path[-1]) if leaf.path else ""
     yield from secrets_in_text(name)
-    if isinstance(shape, Opaque) and shape.type_name in ("bytes", "pickle"):
+    if isinstance(shape, Opaque) and shape.type_name == "bytes":
         text = str(shape.data, "latin-1")
     elif isinstance(shape, Scalar) and isinstance(shape.value, str):
         text = shape.value

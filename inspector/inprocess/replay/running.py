@@ -50,7 +50,7 @@ class Runner:
             saver.put_writes(fork, rows, task.id, path_text(task.path))
 
     def _interrupt_id(self, saver: Any, answer: Answer) -> str:
-        """Read here, since lgi does not open a pickled question."""
+        """As LangGraph itself reads it."""
         ns, checkpoint_id = answer.place
         place = {"thread_id": self._thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
         writes = saver.get_tuple({"configurable": place}).pending_writes

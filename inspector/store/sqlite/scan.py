@@ -26,7 +26,7 @@ def checkpoint_rows(reader: Reader, thread_id: str | None, metadata: str) -> Ite
 def scan_checkpoints(reader: Reader, thread_id: str | None) -> Iterator[ScannedCheckpoint]:
     for rows in checkpoint_rows(reader, thread_id, f"CAST({reader.schema.checkpoints.metadata} AS BLOB)"):
         for thread, ns, checkpoint_id, parent_id, tag, metadata, blob in rows:
-            stored = raw_channels(tag, blob, reader.decrypt)
+            stored = raw_channels(tag, blob, reader.decrypt, opens_pickles=True)
             channels: dict[str, Encoded] | None = None
             if stored is not None:
                 kind, channels = stored[0], {}

@@ -117,9 +117,9 @@ def test_encrypted_rows_are_named_as_such(db, lgi, monkeypatch):
     assert (rules(db), lgi("search", db, "given").err) == ([], "")
 
 
-def test_pickled_rows_in_the_middle_are_named_as_such(db, lgi):
+def test_pickled_rows_are_not_damaged(db, lgi):
     write_values(db, None, Fraction(1, 3), None, serde=JsonPlusSerializer(pickle_fallback=True))
-    assert "are pickled, and were not checked" in only(db, "unreadable").message
+    assert rules(db) == []
     assert lgi("doctor", db).status == 0
 
 

@@ -159,13 +159,13 @@ def test_encrypted_blobs_open_and_are_copied_encrypted(pg, lgi, db, monkeypatch)
     assert ended == {"log": ["classified", "draft"], "answer": "yes"}
 
 
-def test_a_pickle_is_labelled_and_its_neighbours_show(pg, lgi, db):
+def test_a_pickle_shows_beside_its_neighbours(pg, lgi, db):
     with pg.saver(serde=JsonPlusSerializer(pickle_fallback=True)) as saver:
         run_values(saver, sqlite3.Error)
     shown = lgi("show", pg.url, "t").out
-    assert "pickle" in shown
+    assert "sqlite3.Error" in shown
     assert "given" in shown
-    lgi("export", pg.url, "t", "--out", db).refused("'value' is pickle")
+    lgi("export", pg.url, "t", "--out", db).refused("'value' is a pickle")
     assert lgi("export", pg.url, "t", "--out", db.with_suffix(".json")).status == 0
     assert json.loads(db.with_suffix(".json").read_text())
 

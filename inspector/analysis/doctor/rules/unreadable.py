@@ -1,4 +1,4 @@
-"""What could not be checked: how a run ended, and rows that are sound but encrypted, pickled or over a limit."""
+"""What could not be checked: how a run ended, and rows that are sound but encrypted or over a limit."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +12,6 @@ from inspector.history.unreadable import UnreadableRow, counted
 
 _FIXES: dict[Kind, str] = {
     "encrypted": "Set LANGGRAPH_AES_KEY to the key that wrote them, or pass your saver to inspector.Inspector.",
-    "pickled": "Keep what msgpack cannot store out of the state, and turn off the serializer's pickle_fallback.",
     "too large": "Raise the limit if it has a variable, and keep such values out of the state.",
     "in an unknown encoding": "Read them with the serializer that wrote them, through get_state_history.",
 }

@@ -1,0 +1,1 @@
+"""Pickles, read inertly: nothing that one names is imported or called."""
