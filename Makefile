@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint snapshots screenshots bench soak fuzz
+.PHONY: demo test servers lint snapshots screenshots bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/lgi demo
 
 test: .venv/installed-dev .venv/projects/installed
 	$(BIN)/python -m pytest -q -n 2 -rfEs
+
+servers: .venv/projects/server/installed
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -46,6 +48,12 @@ $(BIN)/pip:
 	$(BIN)/python -m venv --without-pip .venv/projects/current
 	$(BIN)/pip --python .venv/projects/0.6 install -q 'langgraph==0.6.*' 'langgraph-checkpoint-sqlite<3'
 	$(BIN)/pip --python .venv/projects/current install -q -c constraints.txt langgraph langgraph-checkpoint-sqlite
+	touch $@
+
+# The real `langgraph dev`, apart from the rest because it pins its own LangGraph. Without it, its tests are skipped.
+.venv/projects/server/installed: | $(BIN)/pip
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(BIN)/pip --python $(@D) install -q 'langgraph-cli[inmem]' langgraph-checkpoint-sqlite
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip

@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import offline, recording
+from benchmarks import dev_folder, offline, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -159,6 +159,9 @@ class Bench:
                 time <= 10 and memory <= 1.25,
             )
 
+    def dev(self):
+        dev_folder.measure(self, LGI)
+
     def offline(self):
         offline.measure(self, LGI)
 
@@ -212,6 +215,7 @@ GROUPS = (
     "scale",
     "recording",
     "offline",
+    "dev",
     "postgres",
 )
 

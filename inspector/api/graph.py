@@ -12,7 +12,7 @@ from inspector.replay.attachment import Attachment
 from inspector.replay.recorded import recorded_run
 from inspector.replay.shape import Shape as CodeShape
 from inspector.replay.shape import mismatches, route_taken
-from inspector.replay.target import find_target
+from inspector.replay.target import find_target, target_for
 
 # Takes each line that the graph prints.
 Log = Callable[[str], None]
@@ -42,7 +42,7 @@ class AttachedGraph:
     def __init__(self, step: StepView, graph: str | None, python: str | None, log: Log) -> None:
         """Whatever is not named is as it was recorded for that step."""
         database = step.thread.database
-        target = find_target(graph, python, database.store.name, recorded_run(database.store, *step.located))
+        target = target_for(graph, python, database.store, *step.located)
         self.name = target.spec
         self._attachment = Attachment(database.store, target, log)
         database.exact_state = self._attachment.exact

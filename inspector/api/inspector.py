@@ -46,8 +46,8 @@ class Inspector:
     def __init__(self, source: FilePath | object, *, schema: str | None = None) -> None:
         self._source = open_source(source, schema)
         self._source.release()
-        if self._source.truncation:
-            warnings.warn(self._source.truncation, stacklevel=2)
+        if alert := self._source.alert:
+            warnings.warn(alert.text, stacklevel=2)
 
     @_then_releases
     def threads(self, status: Status | None = None, *, limit: int | None = None) -> list[records.ThreadInfo]:

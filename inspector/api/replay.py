@@ -21,7 +21,7 @@ from inspector.replay.recorded import RecordedRun, recorded_run
 from inspector.replay.request import Edit, Request, edit_of, parse_config, parse_edit, parse_input, parse_json
 from inspector.replay.run import EXECUTION_NOTICE, Outcome
 from inspector.replay.stored_config import for_factory, with_stored_config
-from inspector.replay.target import find_target
+from inspector.replay.target import target_for
 from inspector.replay.trail import trail_to
 from inspector.replay.withheld import with_settings
 from inspector.store.opening import open_copy
@@ -138,7 +138,7 @@ class PreparedReplay:
         self._step = step = step.thread.unattached().at(step.key)
         database, request = step.thread.database, _parsed(typed, step)
         recorded = recorded_run(database.store, *step.located)
-        target = find_target(typed.graph, typed.python, database.store.name, recorded)
+        target = target_for(typed.graph, typed.python, database.store, *step.located)
         # The outer graph's step that the run goes on from.
         self._origin = trail_to(*step.located)[0]
         if recorded:

@@ -3,7 +3,6 @@
 import json
 from typing import NamedTuple
 
-from inspector.api.source import Source
 from inspector.api.views import StepView
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
@@ -11,14 +10,16 @@ from inspector.replay.offline import past_calls
 from inspector.replay.project import nearby_project
 from inspector.replay.questions import Question, addressed, asked_at
 from inspector.replay.request import Request
+from inspector.replay.target import served_graph
 from inspector.replay.trail import is_stopped, trail_to
 from inspector.support.paths import Path
 
 
-def offered_graphs(source: Source) -> list[str]:
-    """The names in a nearby langgraph.json."""
-    project = nearby_project(source.name)
-    return list(project.graphs) if project else []
+def offered_graphs(step: StepView) -> list[str]:
+    """The names in a nearby langgraph.json. If a server ran one of them, that is first."""
+    store = step.thread.database.store
+    project, served = nearby_project(store.name), served_graph(store, *step.located)
+    return sorted(project.graphs, key=lambda name: name != served) if project else []
 
 
 def can_go_offline(step: StepView) -> bool:

@@ -12,6 +12,7 @@ from inspector.history.thread import Thread
 from inspector.store.capabilities import Capability
 from inspector.store.opening import open_store
 from inspector.store.protocol import Store
+from inspector.store.records import Alert
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
 
@@ -65,9 +66,9 @@ class Source:
         return self._store.advice.partial_view
 
     @property
-    def truncation(self) -> str | None:
-        """Says so if the file is truncated. It reads nothing."""
-        return self._store.truncation
+    def alert(self) -> Alert | None:
+        """Says so if the source is truncated, stale or the like. It reads nothing."""
+        return self._store.alert
 
     def recording(self) -> RecordingFacts | None:
         """None unless this is a recording."""

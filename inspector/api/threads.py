@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from inspector.api.records import ThreadInfo
 from inspector.api.source import Source
+from inspector.codec.plain import to_plain
 from inspector.history.database import newest_first
 from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import Summary, previews_of, summarise
@@ -37,10 +38,16 @@ class ThreadListing(NamedTuple):
     warnings: list[str]
 
     def records(self) -> list[ThreadInfo]:
-        return [
-            ThreadInfo(each.row.thread_id, each.status, each.row.checkpoints, each.updated_at, each.status_inferred)
-            for each in self.summaries
-        ]
+        return list(map(_info, self.summaries))
+
+
+def _info(summary: Summary) -> ThreadInfo:
+    row, record = summary.row, summary.record
+    info = ThreadInfo(row.thread_id, summary.status, row.checkpoints, summary.updated_at, summary.status_inferred)
+    if record is None:
+        return info
+    metadata = to_plain(record.metadata) if record.metadata.fields else {}
+    return replace(info, graph=record.graph, metadata=metadata, error=record.error)
 
 
 def list_threads(

@@ -63,6 +63,9 @@ class Database:
             raise InspectorError(
                 f"The thread '{typed}' has no checkpoint, since its run has saved none. `lgi doctor` says how it ended."
             )
+        if record := self.store.thread_records([typed]).get(typed):
+            why = f"Its run failed with {record.error[:300]}" if record.error else "It has not run, or was not saved."
+            raise InspectorError(f"The thread '{typed}' has no checkpoint in {self.store.name}. {why}")
         known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
         advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
         raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")

@@ -16,7 +16,7 @@ from inspector.history.outline import outline_of
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
 from inspector.history.task_matching import tasks_of
-from inspector.store.protocol import Checkpoint, Store, ThreadRow, Write
+from inspector.store.protocol import Checkpoint, Store, ThreadRecord, ThreadRow, Write
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 from inspector.support.units import format_size
@@ -34,6 +34,7 @@ class Summary(Struct, frozen=True):
     updated_at: str | None
     problem: str | None
     preview: str
+    record: ThreadRecord | None = None
 
 
 def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) -> Iterator[Summary]:
@@ -48,12 +49,16 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
         texts = previews_of(store, batch) if previews else repeat("")
         recording = store.recording
         stopped = recording.threads_with_stops([row.thread_id for row in batch]) if recording else set()
+        records = store.thread_records([row.thread_id for row in batch])
         for row, end, preview in zip(batch, ended, texts, strict=False):
             summary = Summary(row, "done", False, end, None, preview) if end else _summary(row, *next(others), preview)
             if row.newest_id != row.head_id:
                 summary = replace(summary, updated_at=outline_of(next(newest)[0]).created_at or summary.updated_at)
             if row.thread_id in stopped:
                 summary = replace(summary, status=thread_status(recording, row.thread_id, row.head_id, summary.status))
+            if record := records.get(row.thread_id):
+                has_failed = record.status == "error" and summary.status != "unknown"
+                summary = replace(summary, record=record, status="failed" if has_failed else summary.status)
             yield summary
 
 

@@ -31,4 +31,7 @@ def status_mark(summary: Summary) -> Text:
 
 
 def thread_preview(summary: Summary) -> tuple[str, str]:
-    return (summary.problem, "bad") if summary.problem else (" ".join(summary.preview.split()), "dim")
+    if summary.problem:
+        return summary.problem, "bad"
+    graph = summary.record.graph if summary.record else None
+    return " · ".join(filter(None, (graph and graph[:40], " ".join(summary.preview.split())))), "dim"

@@ -17,8 +17,8 @@ class Project(NamedTuple):
 
 
 def nearby_project(database: str) -> Project | None:
-    """In the current folder, the database's, or above either."""
-    starts = (Path.cwd(), Path(database).resolve().parent)
+    """In the current folder, the database's, or above either. A dev server's folder belongs to its own project."""
+    starts = (Path.cwd(), Path(database).resolve().parent)[:: -1 if Path(database).is_dir() else 1]
     path = next(
         (
             found

@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from inspector.history.thread import Thread
 from inspector.replay.interpreter import find_interpreter, nearby_environment
 from inspector.replay.project import environment_of, nearby_project
-from inspector.replay.recorded import Code, RecordedRun, UntrustedCode
+from inspector.replay.recorded import Code, RecordedRun, UntrustedCode, recorded_run
+from inspector.store.protocol import Store
 from inspector.support.errors import InspectorError, did_you_mean, listing
+from inspector.support.keys import Key
 
 
 class Target(NamedTuple):
@@ -31,8 +34,24 @@ class Target(NamedTuple):
     live: list[str] | None = None
 
 
-def find_target(typed: str | None, python: str | None, database: str, run: RecordedRun | None = None) -> Target:
-    """`typed` is FILE:NAME, MODULE:NAME, or a name in a nearby langgraph.json. `run` gives whatever is not typed."""
+def target_for(typed: str | None, python: str | None, store: Store, thread: Thread, key: Key) -> Target:
+    """Whatever is not typed is as a recording, or else a server, noted it for that step."""
+    return find_target(typed, python, store.name, recorded_run(store, thread, key), served_graph(store, thread, key))
+
+
+def served_graph(store: Store, thread: Thread, key: Key) -> str | None:
+    """The name in its langgraph.json of the graph that a server ran. One thread may run several."""
+    for place in (key, thread.head()):
+        if name := thread.checkpoint(place).metadata.value.text_field("graph_id"):
+            return name
+    record = store.thread_records([thread.id]).get(thread.id)
+    return record and record.graph
+
+
+def find_target(
+    typed: str | None, python: str | None, database: str, run: RecordedRun | None = None, served: str | None = None
+) -> Target:
+    """`typed` is FILE:NAME, MODULE:NAME, or a name in a nearby langgraph.json."""
     typed = (typed or "").strip()
     code = run.code if run and run.is_trusted else None
     if not typed and run and run.code and run.spec:
@@ -48,6 +67,8 @@ def find_target(typed: str | None, python: str | None, database: str, run: Recor
         arguments = tuple(code.arguments) if _file_of(target.spec) == _file_of(code.spec or "") else ()
         return target._replace(folder=code.folder, paths=[*target.paths, *code.paths], arguments=arguments)
     project = nearby_project(database)
+    if not typed and project and served in project.graphs:
+        typed = served
     if project is None or typed not in project.graphs:
         offered = f" {project.folder / 'langgraph.json'} offers {listing(list(project.graphs))}." if project else ""
         near = did_you_mean(typed, project.graphs) if project and typed else ""

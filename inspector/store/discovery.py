@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inspector.store.dev.address import FOLDER
 from inspector.store.opening import open_store
 from inspector.store.recordings_folder import recordings_folder, recordings_in
 from inspector.support.cancel import stop_if_cancelled
@@ -45,7 +46,9 @@ def _under(folder: str) -> Iterator[Found]:
         for entry in (entry for parent in level for entry in _entries(parent)):
             stop_if_cancelled()
             try:
-                if entry.is_dir(follow_symlinks=False):
+                if entry.name == FOLDER and entry.is_dir():
+                    yield from _dev_folder(entry.path)
+                elif entry.is_dir(follow_symlinks=False):
                     if entry.name not in _SKIPPED_FOLDERS and not os.path.exists(f"{entry.path}/pyvenv.cfg"):
                         below.append(entry.path)
                 elif entry.is_file() and (size := entry.stat().st_size) and _may_be_one(entry.name, size):
@@ -53,6 +56,12 @@ def _under(folder: str) -> Iterator[Found]:
             except OSError:
                 continue
         level = below
+
+
+def _dev_folder(path: str) -> Iterator[Found]:
+    """Its files are not opened, since they are read whole."""
+    if files := [entry.stat() for entry in _entries(path) if entry.is_file()]:
+        yield Found(os.path.relpath(path), sum(each.st_size for each in files), max(each.st_mtime for each in files))
 
 
 def _may_be_one(name: str, size: int) -> bool:

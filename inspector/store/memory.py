@@ -8,19 +8,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+from msgspec import Raw
 from msgspec.structs import replace
 
-from inspector.codec.blobs import read_blob
+from inspector.codec.blobs import read_blob, unreadable
 from inspector.codec.checkpoint import Body, metadata_of, read_body
-from inspector.store.advice import GENERAL_ADVICE, Advice
+from inspector.codec.msgpack import MsgpackValue
+from inspector.codec.pickles.parts import Latin1
+from inspector.codec.value import Built, Items, Value
 from inspector.store.channel_blobs import channel_value, checked, links_of, scheduling_problem
 from inspector.store.cipher import Cipher, cipher_of
 from inspector.store.protocol import Capabilities, Checkpoint, Key, Link, Store, ThreadRow, Write, thread_rows
 from inspector.store.records import Saved, WriteRow, in_applied_order, missing_checkpoint
+from inspector.store.transcripts import Transcripts
 
 _Typed = tuple[str, bytes]
 _DAMAGED: _Typed = ("msgpack", b"")
-_TRANSCRIPTS = "A TranscriptChannel shows as a pointer. Its messages are not read, measured or copied."
+_NOT_SAVED = "its row is missing, as when a dev server has not yet saved it"
 
 
 class _Row(NamedTuple):
@@ -30,11 +35,13 @@ class _Row(NamedTuple):
     # Without its values, which are in `blobs`.
     body: Body
     blobs: dict[str, _Typed]
+    # The channels that have a version, and no entry in the saver's blobs.
+    lacking: list[str]
+    # For each TranscriptChannel, its messages' names and blobs.
+    messages: dict[str, list[tuple[str, _Typed]]]
 
 
 class MemoryStore(Store):
-    name = "the InMemorySaver"
-    address = ()
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=False)
 
     def __init__(self, saver: Any) -> None:
@@ -43,12 +50,16 @@ class MemoryStore(Store):
         self._write_index: tuple[object, dict[str, list[Key]]] = (None, {})
 
     @property
-    def cipher(self) -> Cipher:
-        return self._cipher
+    def name(self) -> str:
+        return "the InMemorySaver"
 
     @property
-    def advice(self) -> Advice:
-        return replace(GENERAL_ADVICE, partial_view=_TRANSCRIPTS if getattr(self._saver, "transcripts", ()) else None)
+    def address(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def cipher(self) -> Cipher:
+        return self._cipher
 
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
         namespaces = (
@@ -60,13 +71,21 @@ class MemoryStore(Store):
 
     def links(self, thread_id: str) -> list[Link]:
         keys = sorted(Key(thread_id, ns, id_) for ns, rows in self._namespaces(thread_id).items() for id_ in rows)
-        measured = []
+        measured, extra, seen = [], [], set[tuple[str, str]]()
         for key in keys:
             if row := self._row(key):
                 blobs = [(name, str(row.body.versions[name]), len(data)) for name, (_, data) in row.blobs.items()]
                 sizes = len(row.envelope[1]), len(row.metadata[1]), blobs
-                measured.append((key.ns, key.checkpoint_id, hash((row.envelope, row.metadata)), row.parent_id, sizes))
-        return links_of(measured)
+                serial = hash((row.envelope, row.metadata, len(row.lacking), *map(len, row.messages.values())))
+                measured.append((key.ns, key.checkpoint_id, serial, row.parent_id, sizes))
+                # A message is stored once, by the first checkpoint that has it.
+                entries = {(key.ns, name): len(blob[1]) for each in row.messages.values() for name, blob in each}
+                extra.append((sum(entries.values()), sum(entries[name] for name in entries.keys() & seen)))
+                seen.update(entries)
+        return [
+            replace(link, size=link.size + size, shared_size=link.shared_size + shared) if size else link
+            for link, (size, shared) in zip(links_of(measured), extra, strict=True)
+        ]
 
     def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
         return (self._checkpoint(key, row) if (row := self._row(key)) else missing_checkpoint(key) for key in keys)
@@ -85,7 +104,7 @@ class MemoryStore(Store):
         indexed, index = self._write_index
         if indexed != state:
             index = {}
-            for key in sorted(Key(*key) for key in list(writes) if isinstance(key[0], str)):
+            for key in sorted(Key(*key) for key in list(writes) if all(isinstance(part, str) for part in key)):
                 index.setdefault(key.thread_id, []).append(key)
             self._write_index = state, index
         return [key for keys in index.values() for key in keys] if thread_id is None else index.get(thread_id, [])
@@ -126,23 +145,52 @@ class MemoryStore(Store):
         blobs = {name: typed for name, blob in found.items() if blob and (typed := _typed(blob))[0] != "empty"}
         if self._stored(key) is None:  # `delete_thread` takes the blobs last, so some may have gone
             return None
-        return _Row(_typed(envelope), _typed(metadata), parent_id or None, body, blobs)
+        # Until early 2025 the values were in the checkpoint itself.
+        lacking = [] if body.channels else [name for name, blob in found.items() if blob is None]
+        parent = parent_id if isinstance(parent_id, str) and parent_id else None
+        return _Row(_typed(envelope), _typed(metadata), parent, body, blobs, lacking, self._messages(key, blobs))
+
+    def _messages(self, key: Key, blobs: dict[str, _Typed]) -> dict[str, list[tuple[str, _Typed]]]:
+        if not getattr(self._saver, "transcripts", None):
+            return {}
+        kept = Transcripts(self._saver.transcripts, self._saver.transcript_entries)
+        pointed = (
+            (name, kept.pointed_at(*key[:2], read_blob(*blob, self._cipher.decrypt))) for name, blob in blobs.items()
+        )
+        return {
+            name: [(each, _typed(blob)) for each, blob in entries] for name, entries in pointed if entries is not None
+        }
 
     def _checkpoint(self, key: Key, row: _Row) -> Checkpoint:
         decrypt = self._cipher.decrypt
         values = {name: checked(channel_value(*blob, decrypt)) for name, blob in row.blobs.items()}
+        values |= dict.fromkeys(row.lacking, unreadable(_NOT_SAVED))
+        messages = {
+            name: [checked(read_blob(*blob, decrypt)) for _, blob in each] for name, each in row.messages.items()
+        }
+        values |= {name: _listed(items) for name, items in messages.items()}
         problem = scheduling_problem(values)
         body = Body(problem=problem) if problem else replace(row.body, channels=row.body.channels | values)
         size = len(row.envelope[1]) + sum(len(data) for _, data in row.blobs.values())
+        size += sum(len(blob[1]) for each in row.messages.values() for _, blob in each)
         return Checkpoint(key, row.parent_id, size, body, metadata_of(read_blob(*row.metadata, decrypt)))
 
     def _write_rows(self, key: Key) -> list[WriteRow]:
         rows = []
-        for (task_id, index), stored in dict(self._saver.writes.get(key, ())).items():
+        for place, stored in dict(self._saver.writes.get(key, ())).items():
+            task_id, index = _parts(place, 2)
+            if not (isinstance(task_id, str) and isinstance(index, int)):
+                continue
             _, channel, value, task_path = _parts(stored, 4)
             tag, data = _typed(value)
-            rows.append(WriteRow(task_id, task_path or "", index, channel or "?", tag, len(data), data))
+            path, name = task_path if isinstance(task_path, str) else "", channel if isinstance(channel, str) else "?"
+            rows.append(WriteRow(task_id, path, index, name, tag, len(data), data))
         return rows
+
+
+def _listed(items: list[Value]) -> Value:
+    raws = [item.raw for item in items if isinstance(item, MsgpackValue)]
+    return MsgpackValue(Raw(msgspec.msgpack.encode(raws))) if len(raws) == len(items) else Built(Items(items))
 
 
 def _parts(stored: object, count: int) -> tuple[Any, ...]:
@@ -151,4 +199,4 @@ def _parts(stored: object, count: int) -> tuple[Any, ...]:
 
 def _typed(stored: object) -> _Typed:
     tag, data = _parts(stored, 2)
-    return (tag, bytes(data)) if isinstance(tag, str) and isinstance(data, bytes | bytearray) else _DAMAGED
+    return (tag, bytes(data)) if isinstance(tag, str) and isinstance(data, bytes | bytearray | Latin1) else _DAMAGED

@@ -12,6 +12,7 @@ from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher
 from inspector.store.polling import PollingFollower, changed_threads
 from inspector.store.records import (
     ROOT,
+    Alert,
     Checkpoint,
     Copy,
     Follower,
@@ -21,6 +22,7 @@ from inspector.store.records import (
     ScannedCheckpoint,
     ScannedWrite,
     StoreChanges,
+    ThreadRecord,
     ThreadRow,
     ThreadRows,
     Write,
@@ -48,6 +50,7 @@ __all__ = [
     "ScannedWrite",
     "Store",
     "StoreChanges",
+    "ThreadRecord",
     "ThreadRow",
     "ThreadRows",
     "Write",
@@ -114,6 +117,11 @@ class Store(ABC):
         return None
 
     @property
+    def alert(self) -> Alert | None:
+        """As of the last read. Asking reads nothing."""
+        return Alert("truncated file", self.truncation) if self.truncation else None
+
+    @property
     def cipher(self) -> Cipher:
         return ENVIRONMENT_CIPHER
 
@@ -148,6 +156,10 @@ class Store(ABC):
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         """Ids that start with `prefix`, in order. One that equals it may come alone."""
         return sorted(row.thread_id for row in self.threads() if row.thread_id.startswith(prefix))[:most]
+
+    def thread_records(self, thread_ids: Sequence[str]) -> Mapping[str, ThreadRecord]:
+        """For each of a few hundred ids that a LangGraph server has a record of. That need have no checkpoint."""
+        return {}
 
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
         """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""

@@ -30,6 +30,35 @@ class ThreadRow(NamedTuple):
     newest_ns: str
 
 
+class ThreadRecord(NamedTuple):
+    """What a LangGraph server keeps of a thread, beside its checkpoints."""
+
+    metadata: Value
+    # In its words: `idle`, `busy`, `interrupted` or `error`.
+    status: str | None
+    # Of the last run.
+    error: str | None
+    created_at: str | None
+    updated_at: str | None
+
+    @property
+    def graph(self) -> str | None:
+        return self.metadata.text_field("graph_id")
+
+
+def error_text(error: Value) -> str | None:
+    """A server stores `{error, message}`."""
+    return error.text or ": ".join(filter(None, map(error.text_field, ("error", "message")))) or None
+
+
+class Alert(NamedTuple):
+    """Why what shows may not be all that there is."""
+
+    # For a header.
+    word: str
+    text: str
+
+
 def thread_rows(namespaces: Iterable[tuple[str, int, str, str, str]]) -> dict[str, ThreadRow]:
     """From each namespace's thread, number of checkpoints, name, and first and last id."""
     threads: dict[str, ThreadRow] = {}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from inspector.store.dev.address import dev_folder
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
 from inspector.store.recordings_folder import is_last, last_recording
@@ -66,6 +67,7 @@ STORE_KINDS = [
     StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
     StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
     StoreKind("", is_last, lambda _: open_file(last_recording())),
+    StoreKind("a langgraph dev folder", lambda db: dev_folder(db) is not None, _lazy("dev.store", "open_dev_folder")),
     StoreKind("a path", names_a_file, open_file),
     StoreKind("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
     StoreKind("a SqliteSaver", is_sqlite_saver, open_saver),

@@ -33,7 +33,7 @@ def opening_of(form: Form, step: StepView, width: int) -> Opening:
     if recorded:
         why = f"The recording does not say how to load its graph: {recorded.why_no_spec}. Name it in Graph."
         subject += paragraph("no spec", why, "warning", width)
-    if graphs := offered_graphs(form.source):
+    if graphs := offered_graphs(step):
         filled["graph"] = graphs[0]
         subject += paragraph("offered", f"langgraph.json offers {listing(graphs, 12)}.", "dim", width)
     return Opening(filled, subject, recorded)

@@ -25,5 +25,7 @@ def print_threads(listed: ThreadListing) -> None:
             f" {summary.row.checkpoints:>6} {age(parse_time(summary.updated_at)):>8}  ",
             thread_preview(summary),
         )
+        if summary.status == "failed" and summary.record and summary.record.error:
+            printer.print((f"    {' '.join(summary.record.error[:200].split())}", "bad"))
     if any(summary.status_inferred for summary in summaries):
         warn(f"'done?' is inferred. {INFERRED_DONE}")

@@ -1,5 +1,6 @@
 """The main screen's features. Help lists their keys in this order."""
 
+from inspector.tui.controllers.alerts import Alerts
 from inspector.tui.controllers.bookkeeping import Bookkeeping
 from inspector.tui.controllers.controller import Controller
 from inspector.tui.controllers.copying import Copying
@@ -16,13 +17,12 @@ from inspector.tui.controllers.searching import Searching
 from inspector.tui.controllers.source_line import OpeningSource
 from inspector.tui.controllers.stats import Stats
 from inspector.tui.controllers.tracking import Tracking
-from inspector.tui.controllers.truncated import Truncated
 
 CONTROLLERS: list[type[Controller]] = [
     Navigating,
     Following,
     Recorded,
-    Truncated,
+    Alerts,
     Searching,
     Tracking,
     Marking,

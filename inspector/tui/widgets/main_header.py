@@ -18,7 +18,7 @@ class MainHeader(Bar):
         self._source, self._selection = source, selection
         self._facts = {"command": "", "size": "", "standing": "read-only"}
         self._trouble = ""
-        self._is_incomplete = self._is_truncated = False
+        self._is_incomplete, self._alert = False, ""
         self._can_follow = not source.lacks("following")
         selection.observe(self._redraw)
 
@@ -37,8 +37,8 @@ class MainHeader(Bar):
         self._is_incomplete = facts.warning is not None
         self.say("command", _shortened(facts.command))
 
-    def show_truncated(self, is_truncated: bool) -> None:
-        self._is_truncated = is_truncated
+    def show_alert(self, word: str) -> None:
+        self._alert = word
         self._redraw()
 
     def show_trouble(self, trouble: str) -> None:
@@ -57,7 +57,7 @@ class MainHeader(Bar):
         self.show(
             line(
                 ("lgi  ", "strong"),
-                ("truncated file  " if self._is_truncated else "incomplete recording  " * self._is_incomplete, "bad"),
+                (f"{self._alert}  " if self._alert else "incomplete recording  " * self._is_incomplete, "bad"),
                 self._source.short_name,
                 (facts, "dim"),
             ),

@@ -148,7 +148,7 @@ class ThreadList(LineList[ThreadRow]):
 
     def _words(self, row: ThreadRow) -> str:
         summary = self.summaries.get(row.thread_id)
-        return f"{row.thread_id}\n{summary.preview if summary else ''}"
+        return f"{row.thread_id}\n{thread_preview(summary)[0] if summary else ''}"
 
     def _list(self, select: str | None = None) -> None:
         before = self.current

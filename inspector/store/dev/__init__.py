@@ -1,0 +1,1 @@
+"""What `langgraph dev` and `langgraphjs dev` save in a project's `.langgraph_api`."""
