@@ -14,6 +14,7 @@ from inspector.support.shell import shell_line
 
 if TYPE_CHECKING:
     from inspector.analysis.audit.run import Audit
+    from inspector.analysis.doctor.flow.shapes import GraphCode
     from inspector.analysis.doctor.run import Doctor
 
 __all__ = ["Check", "Finding", "Flagged", "Severity", "audit", "budget_check", "doctor", "finding_record"]
@@ -100,12 +101,12 @@ class _Examination(Check):
         return Evidence("threads") if finding.thread_id is None else Evidence("calls", (finding.thread_id,))
 
 
-def doctor(source: Source, thread: str | None = None) -> Check:
+def doctor(source: Source, thread: str | None = None, code: "GraphCode | None" = None) -> Check:
     """What went wrong, gravest first."""
     from inspector.analysis.doctor.run import Doctor
 
     thread_id = thread if thread is None or source.database.has_only_runs(str(thread)) else source.thread_id(thread)
-    return _Examination(source, Doctor(source.database, thread_id), thread_id)
+    return _Examination(source, Doctor(source.database, thread_id, code=code), thread_id)
 
 
 def audit(

@@ -168,11 +168,25 @@ class Inspector:
         return audit(self._now()).run().records()
 
     @_then_releases
-    def doctor(self, thread: str | None = None) -> list[records.Finding]:
-        """What went wrong, in every thread or in one, gravest first."""
+    def doctor(
+        self, thread: str | None = None, *, graph: str | None = None, python: FilePath | None = None
+    ) -> list[records.Finding]:
+        """What went wrong, in every thread or in one, gravest first.
+
+        `graph`, such as "agent.py:graph", settles what the rows leave open. No node runs.
+        """
         from inspector.api.checks import doctor
 
-        return doctor(self._now(), thread).run().records()
+        source = self._now()
+        if graph is None and python is None:
+            return doctor(source, thread).run().records()
+        from inspector.api.examined_graph import ExaminedGraph
+
+        with closing(ExaminedGraph(source, thread, graph, _text(python), _log)) as code:
+            found = doctor(source, thread, code).run().records()
+        for warning in code.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return found
 
     @_then_releases
     def assert_within_budget(

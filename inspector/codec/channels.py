@@ -11,6 +11,8 @@ INTERRUPT = "__interrupt__"
 RESUME = "__resume__"
 RETURN = "__return__"
 NO_WRITES = "__no_writes__"
+# Under this id go the writes of a Command that was given as input.
+INPUT_TASK_ID = "00000000-0000-0000-0000-000000000000"
 
 # Writes that say what happened to a task. Any other write means that it finished.
 CONTROL_WRITES = frozenset({ERROR, ERROR_SOURCE, INTERRUPT, RESUME, "__scheduled__"})

@@ -59,6 +59,11 @@ class _StoredChannels(Struct, gc=False):
     channel_values: dict[str, Raw] = {}
 
 
+class StoredStep(_StoredChannels, gc=False):
+    # Those that the last step wrote. Only recent releases list them.
+    updated_channels: tuple[str, ...] | None = None
+
+
 class _StoredMetadata(Struct, gc=False):
     step: int | None = None
     source: str | None = None
@@ -74,6 +79,7 @@ _HEADER_DECODERS = {
     "json": msgspec.json.Decoder(CheckpointHeader).decode,
 }
 _decode_channels = msgspec.msgpack.Decoder(_StoredChannels).decode
+_decode_step = msgspec.msgpack.Decoder(StoredStep).decode
 _decode_metadata = msgspec.json.Decoder(_StoredMetadata).decode
 
 
@@ -118,6 +124,14 @@ def raw_channels(
     if body.problem or not isinstance(value, Encoded):
         return None
     return type(value), {name: part.raw for name, part in body.channels.items() if isinstance(part, Encoded)}
+
+
+def stored_step(blob: bytes) -> StoredStep | None:
+    """Of a msgpack row. None for anything unusual, which takes `raw_channels`."""
+    try:
+        return _decode_step(blob)
+    except (*DAMAGE, RecursionError):
+        return None
 
 
 def _read_unusual_body(value: Value) -> Body:

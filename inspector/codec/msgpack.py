@@ -1,5 +1,6 @@
 """msgpack values, with LangGraph's extension types."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -140,3 +141,13 @@ def _length(view: memoryview, header: int) -> int:
     if length > limits.MAX_ITEMS:
         raise TooManyItems
     return length
+
+
+def field_names(value: Value) -> Iterable[str]:
+    """Quicker than `fields`, for a pass that wants no more."""
+    if type(value) is MsgpackValue:
+        try:
+            return _split_map(value.raw)
+        except (*DAMAGE, RecursionError):
+            pass
+    return () if value.is_text else value.fields

@@ -31,10 +31,19 @@ class Snapshot(Struct, frozen=True):
         return [task for task in self.tasks if task.is_scheduled]
 
     @property
+    def acting(self) -> list[Task]:
+        """The scheduled tasks, with an error handler in the place of the task whose error it took over."""
+        handlers = {task.handles: task for task in self.tasks if task.handles}
+        return [handlers.get(task.id or "", task) for task in self.scheduled] if handlers else self.scheduled
+
+    def handled_by(self, handler: Task) -> Task | None:
+        return next((task for task in self.tasks if task.id == handler.handles), None) if handler.handles else None
+
+    @property
     def underway(self) -> list[Task]:
         """The tasks of the step that follows. LangGraph no longer schedules those of one that was half applied."""
         ran = [task for task in self.tasks if task.kind == "other"]
-        return self.scheduled or (ran if ran and self.outline.is_half_applied else [])
+        return self.acting or (ran if ran and self.outline.is_half_applied else [])
 
     @property
     def next(self) -> list[str]:

@@ -35,6 +35,8 @@ class Task(Struct, frozen=True):
     # The tool that its Send calls, and the subagent that ran inside that call.
     tool: str | None = None
     subagent: str | None = None
+    # Of a handler: the id of the task whose error it handles.
+    handles: str | None = None
 
     @property
     def label(self) -> str:
@@ -52,7 +54,20 @@ class Task(Struct, frozen=True):
 
     @property
     def finished(self) -> bool:
-        return any(row.channel not in CONTROL_WRITES for row in self.rows)
+        has_output = has_error = False
+        for row in self.rows:
+            if row.channel not in CONTROL_WRITES:
+                has_output = True
+            elif row.channel == ERROR:
+                has_error = True
+        return has_output and not (has_error and self.failed_after_output)
+
+    @property
+    def failed_after_output(self) -> bool:
+        """As when its conditional edge raises. An error that a retry overcame is older than the output."""
+        errors = [row.serial for row in self.rows if row.channel == ERROR]
+        outputs = [row.serial for row in self.rows if row.channel not in CONTROL_WRITES] if errors else []
+        return bool(outputs) and max(errors) > max(outputs)
 
     @property
     def outcome(self) -> Outcome:

@@ -15,7 +15,6 @@ from inspector.history.outline import Outline
 PULL = "__pregel_pull"
 PUSH = "__pregel_push"
 HANDLER = "node_error_handler"
-INPUT_TASK_ID = "00000000-0000-0000-0000-000000000000"
 TaskPath: TypeAlias = "tuple[str | int | TaskPath, ...]"
 
 

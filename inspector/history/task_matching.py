@@ -5,11 +5,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from math import inf
 
-from inspector.codec.channels import END, ERROR, FORMAT_WITH_NAMED_EDGES, INTERRUPT, RETURN, START, target_of
+from msgspec.structs import replace
+
+from inspector.codec.channels import (
+    END,
+    ERROR,
+    FORMAT_WITH_NAMED_EDGES,
+    INPUT_TASK_ID,
+    INTERRUPT,
+    RETURN,
+    START,
+    target_of,
+)
 from inspector.history.outline import Outline
 from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.task import UNKNOWN_NAME, Kind, Task, names_its_channel
-from inspector.history.task_ids import HANDLER, INPUT_TASK_ID, PULL, PUSH, TaskIds, TaskPath, path_text
+from inspector.history.task_ids import HANDLER, PULL, PUSH, TaskIds, TaskPath, path_text
 from inspector.store.protocol import Write
 
 _PULL_PREFIX = f"~{PULL}, "
@@ -92,7 +103,8 @@ class _Matching:
             if failed.id and any(row.channel == ERROR for row in failed.rows):
                 for name in (f"__error_handler__{failed.name}", "__default_error_handler__"):
                     candidates = self.ids.inside(failed.name, failed.id).handler(name, failed.id)
-                    handlers.append(self._claim(chain(candidates, self.ids.handler(name, failed.id)), name, "handler"))
+                    handler = self._claim(chain(candidates, self.ids.handler(name, failed.id)), name, "handler")
+                    handlers.append(replace(handler, handles=failed.id))
         return [handler for handler in handlers if handler.id]
 
     def _named_by_their_rows(self, scheduled: list[Task]) -> list[Task]:

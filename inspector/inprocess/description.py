@@ -65,8 +65,15 @@ def shape_of(graph: Any, may_run_reducers: bool = True) -> Shape:
     """If it may not, a branch that names no targets has no edges."""
     channels = {}
     for name, channel in graph.channels.items():
-        if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__":
+        is_managed = isinstance(channel, type)  # such as RemainingSteps, which is worked out and never stored
+        if not name.startswith(("branch:", "join:", "start:", "__pregel")) and name != "__start__" and not is_managed:
             reducer = reducer_of(channel)
             reducer_name = getattr(reducer, "__name__", type(reducer).__name__).lstrip("_") if reducer else None
             channels[name] = Channel(type(channel).__name__, _type_name(channel.ValueType), reducer_name)
-    return Shape(list(graph.nodes), _edges(graph) if may_run_reducers else _declared_edges(graph), channels)
+    edges = _edges(graph) if may_run_reducers else _declared_edges(graph)
+    branches = graph.builder.branches if hasattr(graph, "builder") else {}
+    routers = [str(node) for node, its_own in branches.items() if its_own]
+    breakpoints = (
+        tuple(map(str, nodes or ())) for nodes in (graph.interrupt_before_nodes, graph.interrupt_after_nodes)
+    )
+    return Shape(list(graph.nodes), edges, channels, routers, *breakpoints)

@@ -18,7 +18,7 @@ Path: TypeAlias = tuple[str | int, ...]
 R = TypeVar("R")
 
 
-# The graph's shape. `lgi graph --json` prints these as they are.
+# The graph's shape. `lgi graph --json` prints its nodes, edges and channels as they are.
 
 
 class Edge(NamedTuple):
@@ -39,6 +39,11 @@ class Shape:
     nodes: list[str]
     edges: list[Edge]
     channels: dict[str, Channel]
+    # The nodes that have a conditional edge. An edge is also conditional where a Command may jump.
+    routers: list[str] | None = None
+    # Node names, or `*`.
+    interrupt_before: tuple[str, ...] = ()
+    interrupt_after: tuple[str, ...] = ()
 
 
 # Exact state.
@@ -61,6 +66,13 @@ class ExactState(NamedTuple):
     tasks: list[Task]
     # Only those that the checkpoint does not itself hold.
     values: dict[str, Blob]
+
+
+class Invalid(NamedTuple):
+    """A value that the state's schema refuses, as pydantic places and words it."""
+
+    path: Path
+    reason: str
 
 
 # A run.
@@ -236,6 +248,16 @@ class ReadHistory(Request[list[ExactState]]):
 
 
 @dataclass(frozen=True)
+class CheckState(Request[list[Invalid]]):
+    """Why the nodes that are due at a checkpoint cannot be given its state."""
+
+    database: str
+    thread_id: str
+    ns: str
+    checkpoint_id: str
+
+
+@dataclass(frozen=True)
 class Release(Request[None]):
     """Close the database. That folds the -wal into the file, which lgi may then rename or remove."""
 
@@ -257,7 +279,7 @@ class Resume(Request[Ended]):
     answer: Answer | None
 
 
-AnyRequest: TypeAlias = Load | Describe | ReadHistory | Release | Prepare | Resume
+AnyRequest: TypeAlias = Load | Describe | ReadHistory | CheckState | Release | Prepare | Resume
 
 
 def decode_request(line: bytes) -> AnyRequest:

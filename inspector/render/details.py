@@ -54,7 +54,7 @@ def step_heading(view: StepView) -> Iterator[Text]:
 def stops(step: StepView, width: int) -> list[Entry]:
     """The tasks that failed or are waiting, if the run ended at this checkpoint."""
     thread, key = step.located
-    tasks = [] if thread.children(key) else thread.snapshot(key).scheduled
+    tasks = [] if thread.children(key) else thread.snapshot(key).acting
     stopped = [task for task in tasks if task.outcome in ("failed", "interrupted")]
     is_open = len(stopped) <= _MOST_STOPS_OPEN
     return [task_entry(step, task, width, ("stop", task.id), is_open) for task in stopped]

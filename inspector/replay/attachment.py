@@ -10,7 +10,7 @@ import weakref
 from inspector.codec.blobs import read_blob
 from inspector.export.thread_copy import copy_thread
 from inspector.history.thread import Exact, Thread
-from inspector.inprocess.protocol import ReadHistory, Release
+from inspector.inprocess.protocol import CheckState, Invalid, ReadHistory, Release
 from inspector.replay.process import Child, Log
 from inspector.replay.shape import mismatches, shapes_of
 from inspector.replay.target import Target
@@ -53,8 +53,11 @@ class Attachment:
                     raise
             return (self._known.get(key) or (None,))[0]
 
-    def _load_page(self, thread: Thread, key: Key) -> None:
-        ids = thread.trees[key.ns].ids
+    def invalid_values(self, thread: Thread, key: Key) -> list[Invalid]:
+        with self._turn:
+            return self._child.ask(CheckState(self._copy_of(thread), *key), keep_alive=True)
+
+    def _copy_of(self, thread: Thread) -> str:
         version = (thread.id, max(tree.head for tree in thread.trees.values()), thread.size)
         path = os.path.join(self._folder, "thread.sqlite")
         if version != self._copied:
@@ -64,6 +67,10 @@ class Attachment:
                 os.remove(os.path.join(self._folder, name))
             copy_thread(self._store, thread, path, None, lambda *_: None)
             self._copied = version
+        return path
+
+    def _load_page(self, thread: Thread, key: Key) -> None:
+        ids, path = thread.trees[key.ns].ids, self._copy_of(thread)
         end = (ids.index(key.checkpoint_id) // PAGE + 1) * PAGE
         before = ids[end] if end < len(ids) else None
         for state in self._child.ask(ReadHistory(path, thread.id, key.ns, before, PAGE), keep_alive=True):

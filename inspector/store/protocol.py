@@ -1,10 +1,14 @@
 """The base class of every store. A new store imports what it needs from here."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from inspector.codec.channels import ERROR, SENDS
+from msgspec.structs import replace
+
+from inspector.codec.channels import ERROR, INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import CheckpointHeader
 from inspector.store.advice import GENERAL_ADVICE, Advice, Waste
 from inspector.store.capabilities import Capabilities
@@ -14,6 +18,7 @@ from inspector.store.records import (
     ROOT,
     Alert,
     Checkpoint,
+    ControlWrites,
     Copy,
     Follower,
     Link,
@@ -27,6 +32,7 @@ from inspector.store.records import (
     ThreadRows,
     Write,
     missing_checkpoint,
+    scanned,
     scanned_write,
     thread_rows,
 )
@@ -185,8 +191,7 @@ class Store(ABC):
             for link, checkpoint in zip(links, self.checkpoints(keys), strict=True):
                 stop_if_cancelled()
                 size, metadata = link.size - link.shared_size, checkpoint.metadata.value.stored
-                channels = None if checkpoint.body.problem else checkpoint.body.channels
-                yield ScannedCheckpoint(*checkpoint.key, link.parent_id, size, metadata, channels)
+                yield scanned(replace(checkpoint, parent_id=link.parent_id), size, metadata)
 
     # Reading writes.
 
@@ -217,6 +222,22 @@ class Store(ABC):
     def threads_with_errors(self) -> set[str]:
         """Those in which a task failed, at any step."""
         return {key.thread_id for key, writes in self._written(None) for write in writes if write.channel == ERROR}
+
+    def control_writes(self, thread_id: str | None = None) -> Iterator[ControlWrites]:
+        """Counts of the writes that steer a run: routes, questions and all of a Command's. A thread's come together."""
+        for thread, written in groupby(self._written(thread_id), lambda each: each[0].thread_id):
+            steps, rows = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+            for key, writes in written:
+                steering = [
+                    (key.ns, write.channel)
+                    for write in writes
+                    if write.channel.startswith("branch:")
+                    or write.channel == INTERRUPT
+                    or write.task_id == INPUT_TASK_ID
+                ]
+                steps.update(set(steering))
+                rows.update(steering)
+            yield from ((thread, *place, steps[place], rows[place]) for place in steps)
 
     def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
         """Every write, in no set order. In a damaged file, some may come twice."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from inspector.inprocess.recording.format import NOT_RECORDED as NOT_RECORDED
 from inspector.support.units import count
 
 # The outcome of an invocation that stands for a replay, of which only the checkpoints are known.

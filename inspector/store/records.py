@@ -166,7 +166,23 @@ class ScannedCheckpoint(Struct, gc=False):
     metadata: bytes
     # None if the row cannot be read.
     channels: Mapping[str, Value] | None
+    # The channels that its step wrote, if that is known without `body`.
+    updated: Sequence[str] | None
+    whole: Body | None
 
+    def body(self) -> Body:
+        """With the versions too, which a store may leave unread until now."""
+        return self.whole or Body()
+
+
+def scanned(checkpoint: Checkpoint, size: int, metadata: bytes) -> ScannedCheckpoint:
+    body = checkpoint.body
+    channels = None if body.problem else body.channels
+    return ScannedCheckpoint(*checkpoint.key, checkpoint.parent_id, size, metadata, channels, None, body)
+
+
+# Of one channel in one namespace of a thread: those three, how many checkpoints have such a write, and how many rows.
+ControlWrites = tuple[str, str, str, int, int]
 
 # A write's thread, checkpoint id and channel, and its encoding and bytes after any decryption. The encoding is
 # `msgpack`, `json`, `null` or `bytes`, or else says why the value cannot be opened.

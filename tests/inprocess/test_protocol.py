@@ -1,5 +1,5 @@
 import json
-from dataclasses import is_dataclass
+from dataclasses import asdict, is_dataclass
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -18,6 +18,7 @@ from inspector.inprocess.protocol import (
     Replied,
     Request,
     Resume,
+    Shape,
     decode_event,
     decode_request,
     encode,
@@ -119,7 +120,7 @@ def test_a_wrong_request_is_named_by_its_faulty_part_and_never_by_its_value(line
     [
         (Load("a:b", []), {}, "Load.reply is an object, and should be null"),
         (Resume("a", None), [None, "no", []], "Resume.reply.has_stopped is a text"),
-        (Describe(), {"": {"nodes": [], "edges": [["a", 1, True]], "channels": {}}}, "reply[''].edges[0].target is an"),
+        (Describe(), {"": {**asdict(Shape([], [], {})), "edges": [["a", 1, True]]}}, "reply[''].edges[0].target is an"),
     ],
 )
 def test_a_reply_of_another_type_is_refused(asked, value, fault):

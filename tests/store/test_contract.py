@@ -168,6 +168,8 @@ def test_reading_agrees_with_the_defaults(full):
     for prefix, most in (("", 1000), ("", 2), ("f", 10)):
         assert store.thread_ids(prefix, most) == defaults.thread_ids(prefix, most) != []
     assert store.threads_with_errors() == defaults.threads_with_errors() != set()
+    assert sorted(store.control_writes()) == sorted(defaults.control_writes()) != []
+    assert sorted(store.control_writes("fan_out")) == sorted(defaults.control_writes("fan_out")) != []
     ids = sorted(full.runs)
     ahead = list(store.read_ahead(ids))
     assert [thread for thread, _ in ahead] == ids

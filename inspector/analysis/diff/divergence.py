@@ -70,7 +70,7 @@ def pairings(left: tuple[Thread, Key], right: tuple[Thread, Key]) -> Iterator[Pa
     ]
     # A fork only copies its parent, so it is no difference. The step after an edit shows what the edit did.
     one, other = ([side for side in branch if side.ran != ["fork"]] for branch in sides)
-    steady = _Steady()
+    steady = Steady()
     for only_left, only_right, pair in gaps(align(_routes(one), _routes(other)), len(one), len(other)):
         for side, is_left in (*((one[i], True) for i in only_left), *((other[j], False) for j in only_right)):
             thread = (left if is_left else right)[0]
@@ -101,7 +101,7 @@ def _routes(sides: list[Side]) -> list[tuple[str, ...]]:
     return [tuple(sorted(side.ran)) for side in sides]
 
 
-class _Steady:
+class Steady:
     """Values with their generated ids and times replaced by `<id>` and `<time>`."""
 
     def __init__(self) -> None:
@@ -119,6 +119,9 @@ class _Steady:
             for side in (one, other)
         )
         return list(islice(diff_fields(before, after), MOST_CHANGES))
+
+    def of(self, value: Value, name: str = "") -> Value:
+        return self._of(value, name, False)
 
     def _of(self, value: Value, name: str, is_in_message: bool) -> Value:
         if is_in_message and name in _ID_FIELDS:

@@ -1,7 +1,7 @@
 """What the quick pass learns of a thread, from which the rules say whether it is worth opening."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -9,6 +9,20 @@ from inspector.history.ending import Ending
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 from inspector.support.paths import Path
+
+Suspicion: TypeAlias = Literal[
+    "route",  # a route was written more often than a checkpoint holds it
+    "send",  # a Send names a node that is not seen to run
+    "update",  # a Command's update names a channel that no checkpoint holds
+    "input",  # a key of the input that the step applied was not written
+    "join",  # a join waits, and nothing is due
+    "edit",  # an update_state left out a route or a Send
+    "change",  # a channel has other bytes under the same version
+    "loop",  # a run that repeats itself ends with work left
+    "fan-out",  # one step led to several nodes
+    "fan-in",  # a node ran beside another, and then again
+    "results",  # one task added several tool results, in a thread that was resumed
+]
 
 
 class Anomaly(Struct, frozen=True):
@@ -38,6 +52,15 @@ class Clues(Struct):
     # Some checkpoint does not follow the one before it: there is a fork or a gap.
     may_have_forks: bool = False
     has_delta_channels: bool = False
+    # Some task called `interrupt`.
+    has_questions: bool = False
+    is_recorded: bool = False
+    # A recorded node returned a key that no channel took.
+    has_dropped_keys: bool = False
+    # During the quick pass: whether the step that it is at ran Sends.
+    is_after_sends: bool = False
+    # The checkpoints at which control may have gone astray.
+    suspects: dict[Suspicion, list[Key]] = {}
     # Of its recorded runs, oldest first, if any of them stopped short.
     endings: Sequence[Ending] = ()
     # In the order seen, by the rule's name and its own mark for "the same fault".

@@ -1,13 +1,15 @@
 """A thread under examination, and the wording that its findings share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from inspector.analysis.diff.comparison import writers_of
-from inspector.analysis.doctor.clues import Clues
+from inspector.analysis.doctor.clues import Clues, Suspicion
 from inspector.analysis.doctor.evidence import EvidenceFinder, ShownBy
+from inspector.analysis.doctor.flow.shapes import GraphCode, Shapes
 from inspector.analysis.doctor.stops import Stop, stops_at
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.provenance.recorded import RecordedValues
@@ -30,6 +32,7 @@ from inspector.support.errors import listing
 from inspector.support.keys import Key
 from inspector.support.paths import Path
 
+T = TypeVar("T")
 MOST_NAMED = 5
 _THREADS_COMPARED = 20
 _QUOTED_LENGTH = 200
@@ -38,11 +41,14 @@ _LARGEST_QUOTED = 1_000_000
 
 
 class RuleContext:
-    def __init__(self, database: Database, thread: Thread, clues: Clues) -> None:
+    def __init__(self, database: Database, thread: Thread, clues: Clues, code: GraphCode | None = None) -> None:
         self._database = database
         self.thread = thread
         self.clues = clues
         self._evidence = EvidenceFinder(thread)
+        self.code, self.recording = code, database.store.recording
+        self.shapes = Shapes(thread, self.recording, code)
+        self._worked_out: dict[object, Any] = {}
         self.is_recorded = database.store.recording is not None
         self.is_a_replay = bool(clues.endings) and clues.endings[-1].outcome == REPLAYED
         self.is_truncated = database.store.truncation is not None
@@ -85,6 +91,17 @@ class RuleContext:
         is_explained = any(stop.kind in ("error", "question") for stop in self.stops)
         return self.ending if self.ending and self.ending.is_an_error and not is_explained else None
 
+    def once(self, work: Callable[..., T], *arguments: Hashable) -> T:
+        """`work(self, *arguments)`, kept for the other rules that need it."""
+        if (work, arguments) not in self._worked_out:
+            self._worked_out[work, arguments] = work(self, *arguments)
+        return cast(T, self._worked_out[work, arguments])
+
+    def suspects(self, kind: Suspicion) -> list[Key]:
+        """Oldest first."""
+        keys = {key for key in self.clues.suspects.get(kind, ()) if key in self.thread}
+        return sorted(keys, key=lambda key: key.checkpoint_id)
+
     def last_step_of(self, ending: Ending) -> Key:
         key = self.thread.key("", ending.invocation.last_checkpoint_id or "")
         return key if key in self.thread else self.thread.head()
@@ -120,6 +137,8 @@ class RuleContext:
         if call := call_of(self.thread, key, task):
             ran = f", which ran the subagent '{task.subagent}'," if task.subagent else ""
             return f"The tool call {self.call(call)} in the node '{task.label}'{ran}"
+        if handled := self.thread.snapshot(key).handled_by(task):
+            return f"The error handler of the node '{handled.label}'"
         return "A node whose name is not in the database" if task.name == "?" else f"The node '{task.label}'"
 
     def writers(self, key: Key, channel: str) -> str:

@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from msgspec import Struct
 
-from inspector.analysis.doctor.clues import Anomaly, Clues
+from inspector.analysis.doctor.clues import Anomaly, Clues, Suspicion
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.evidence import ShownBy
 from inspector.analysis.finding import Finding, Severity
@@ -67,6 +67,8 @@ class Rule:
     checks_any_open_thread: ClassVar[bool] = False
     # Whether an anomaly that recurs in one channel is reported only where it starts.
     once_per_channel: ClassVar[bool] = False
+    # The rules whose later findings in the same thread may be consequences of its own, and so are listed after them.
+    leads_to: ClassVar[tuple[str, ...]] = ()
 
     def screen(self, clues: Clues) -> bool:
         """Called once the quick pass has seen all of the thread. Never wrong in saying no."""
@@ -117,6 +119,10 @@ class Rule:
         """Replaces the thread's anomaly with the same mark, if there is one."""
         at.clues.anomalies[self.name, mark] = Anomaly(self.name, key, path, evidence, kind)
 
+    def grade(self, is_a_fault: bool) -> Severity:
+        """What cannot be told from a design is info."""
+        return self.severity if is_a_fault else "info"
+
     def noted(self, at: Position, mark: object) -> Anomaly | None:
         return at.clues.anomalies.get((self.name, mark))
 
@@ -148,6 +154,15 @@ class StopRule(Rule):
 
     def screen(self, clues: Clues) -> bool:
         return clues.may_have_stopped or bool(clues.endings)
+
+
+class FlowRule(Rule):
+    """A rule about how control went, for which the quick pass has noted checkpoints in `Clues.suspects`."""
+
+    suspicions: ClassVar[tuple[Suspicion, ...]]
+
+    def screen(self, clues: Clues) -> bool:
+        return bool(clues.suspects) and not clues.suspects.keys().isdisjoint(self.suspicions)
 
 
 def overriding(rules: Iterable[Rule], method: Callable[..., object]) -> list[Rule]:

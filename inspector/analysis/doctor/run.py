@@ -9,6 +9,10 @@ from msgspec.structs import replace
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.coverage import Coverage
+from inspector.analysis.doctor.flow.patterns import Written
+from inspector.analysis.doctor.flow.scanner import FlowScanner, written_by_thread
+from inspector.analysis.doctor.flow.shapes import GraphCode
+from inspector.analysis.doctor.ordering import causes_first, with_causes
 from inspector.analysis.doctor.rule import MOST_OF_A_KIND, Rule, overriding
 from inspector.analysis.doctor.rules import RULES
 from inspector.analysis.doctor.value_scanner import ValueScanner
@@ -24,6 +28,7 @@ from inspector.history.orphans import settled_orphans
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
 from inspector.store.protocol import ScannedCheckpoint
+from inspector.store.records import scanned
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -40,7 +45,14 @@ _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 class Doctor(Scan):
     """Findings that fill in as `scan` is consumed."""
 
-    def __init__(self, database: Database, thread_id: str | None = None, rules: Sequence[type[Rule]] = RULES) -> None:
+    def __init__(
+        self,
+        database: Database,
+        thread_id: str | None = None,
+        rules: Sequence[type[Rule]] = RULES,
+        code: GraphCode | None = None,
+    ) -> None:
+        self._code = code
         self._database = database
         self._store = database.store
         self._thread_id = thread_id
@@ -60,6 +72,12 @@ class Doctor(Scan):
             orphans.setdefault(entry.thread_id, []).append(entry)
         recording = store.recording
         stopped_short = recording.threads_with_stops(None if only is None else [only]) if recording else set()
+        dropping = recording.threads_with_dropped_keys() if recording else set()
+        written: dict[str, Written] = {}
+        for batch in written_by_thread(store.control_writes(only)):
+            written.update(batch)
+            yield 0
+        flow = FlowScanner(has_shapes=bool(recording or self._code))
         writes = WriteScreen()
         for _ in writes.scan(store.scan_writes(only)):
             yield 0
@@ -89,9 +107,12 @@ class Doctor(Scan):
             if thread_id in stopped_short:
                 stopped_short.remove(thread_id)
                 clues.endings = endings_of(recording, thread_id)
+            if recording:
+                clues.is_recorded, clues.has_dropped_keys = True, thread_id in dropping
             if suspected:
                 clues.recorded_secret, clues.damaged_recorded_rows = suspected.pop(thread_id, (None, 0))
-            reader = _RowReader(self._database, clues, scanner)
+            flow.start_thread(clues, written.pop(thread_id, ()))
+            reader = _RowReader(self._database, clues, scanner, flow)
             seen = 0
             for checkpoint in checkpoints:
                 if not seen and checkpoint.channels is not None and START not in checkpoint.channels:
@@ -105,6 +126,7 @@ class Doctor(Scan):
             self.coverage.threads += 1
             self.coverage.checkpoints += seen
             scanner.end_thread()
+            flow.end_thread()
             asking = [rule for rule, screen in screens if screen(clues)]
             if reader.opened:  # it holds what it has read, so it does not wait
                 self._examine(reader.opened, clues, asking)
@@ -129,7 +151,8 @@ class Doctor(Scan):
         groups: dict[object, list[Finding]] = {}
         for place, finding in enumerate(newest_first):
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
-        return sorted(map(_merged, groups.values()), key=lambda finding: _SEVERITIES.index(finding.severity))
+        gravest_first = sorted(groups.values(), key=lambda group: _SEVERITIES.index(group[0].severity))
+        return list(map(_merged, causes_first(gravest_first)))
 
     @property
     def _share_done(self) -> float:
@@ -143,7 +166,8 @@ class Doctor(Scan):
             yield self._share_done
 
     def _examine(self, thread: Thread, clues: Clues, asking: list[Rule]) -> None:
-        context = RuleContext(self._database, thread, clues)
+        context = RuleContext(self._database, thread, clues, self._code)
+        start = len(self.each)
         unexplained = {anomaly.rule for anomaly in clues.anomalies.values()}
         for rule in self._rules.values():
             if rule.checks_any_open_thread or rule in asking:
@@ -151,6 +175,7 @@ class Doctor(Scan):
             if rule.name in unexplained:  # every rule's at once, so that they stay in the order seen
                 self.each += self._explained(context)
                 unexplained.clear()
+        self.each[start:] = with_causes(self.each[start:], self._rules)
         if self._thread_id is None:
             self._database.forget()
 
@@ -169,10 +194,11 @@ class Doctor(Scan):
 class _RowReader:
     """Feeds one thread's rows to the scanner. The thread is opened only when a row needs more than the last."""
 
-    def __init__(self, database: Database, clues: Clues, scanner: ValueScanner) -> None:
+    def __init__(self, database: Database, clues: Clues, scanner: ValueScanner, flow: FlowScanner) -> None:
         self._database = database
         self._clues = clues
         self._scanner = scanner
+        self._flow = flow
         self.opened: Thread | None = None
         self._last: ScannedCheckpoint | None = None
         self._values: Mapping[str, Value] = {}
@@ -181,9 +207,10 @@ class _RowReader:
     def see(self, row: ScannedCheckpoint) -> None:
         last = self._last
         if last is None or last.checkpoint_id != row.parent_id or last.ns != row.ns:
-            self._clues.may_have_forks |= bool(row.parent_id)
+            self._clues.may_have_forks |= bool(row.parent_id) or (last is not None and last.ns == row.ns)
             self._values = self._state_at(row, row.parent_id) if row.parent_id else {}
             self._scanner.start_branch(row.ns, row.parent_id or row.checkpoint_id, self._values)
+            self._flow.start_branch(row, self._parent_of(row) if row.parent_id else None)
         self._last = row
         values: Mapping[str, Value] = self._values if row.channels is None else row.channels
         if row.metadata.find(_HAS_DELTA_CHANNELS) >= 0:  # twice as quick as `in`, on so few bytes
@@ -191,8 +218,13 @@ class _RowReader:
             values = {**self._state_at(row, row.checkpoint_id), **values}
         if row.channels is None:
             self._clues.may_hold_a_secret = self._clues.may_have_unreadable_rows = True
+        self._flow.see(row, values)
         self._scanner.see(row, self._values, values)
         self._values = values
+
+    def _parent_of(self, row: ScannedCheckpoint) -> ScannedCheckpoint | None:
+        key = Key(row.thread_id, row.ns, row.parent_id or "")
+        return scanned(self.opened.checkpoint(key), 0, b"") if self.opened and key in self.opened else None
 
     def _state_at(self, row: ScannedCheckpoint, checkpoint_id: str) -> Mapping[str, Value]:
         key = Key(row.thread_id, row.ns, checkpoint_id)
@@ -205,12 +237,11 @@ class _RowReader:
         return {name: value for name, value in state.values.items() if name not in doubtful}
 
 
-def _age(finding: Finding) -> tuple[str, bool]:
-    key = finding.explained_at or finding.key
-    return key.checkpoint_id if key else "", finding.explained_at is None
+def _age(finding: Finding) -> str:
+    return finding.key.checkpoint_id if finding.key else ""
 
 
-def _merged(group: list[Finding]) -> Finding:
+def _merged(group: Sequence[Finding]) -> Finding:
     ids = list(dict.fromkeys(finding.thread_id or "" for finding in group))
     if len(ids) == 1:
         return group[0]

@@ -33,20 +33,21 @@ def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thre
     if snapshot.status == "unknown":
         yield Stop("unknown", snapshot)
         return
-    failures = [task for task in snapshot.scheduled if task.outcome == "failed"]
+    failures = [task for task in snapshot.acting if task.outcome == "failed"]
     # When one task fails, LangGraph cancels those beside it and records that as their error.
     causes = [
         task for task in failures if not (task.error or "").startswith(("CancelledError", "AbortError"))
     ] or failures
     is_explained = False
-    for task in snapshot.scheduled:
+    for task in snapshot.acting:
         if task.finished or (task in failures and task not in causes):
             continue
-        heads = _subgraph_heads(thread, snapshot, task)
+        heads = subgraph_heads(thread, snapshot, task)
         stops = [stop for head in heads for stop in stops_at(thread, head, other_threads)]
         if task.outcome == "failed":
             # An error may be the node's own, raised after its subgraph had paused or ended.
-            stops = [stop for stop in stops if stop.kind in ("error", "clash")] or [Stop("error", snapshot, task)]
+            inner = () if task.failed_after_output else stops
+            stops = [stop for stop in inner if stop.kind in ("error", "clash")] or [Stop("error", snapshot, task)]
         elif task.outcome != "pending":
             stops = stops or [Stop("question", snapshot, task)]
         is_explained = is_explained or bool(stops)
@@ -56,7 +57,7 @@ def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thre
         yield from clashes or [Stop("silence", snapshot)]
 
 
-def _subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
+def subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
     key = snapshot.outline.key
     callers = {task.id, *(call.id for call in snapshot.tasks if call.kind == "call" and not call.finished)}
     runs = thread.runs.get((key.ns, key.checkpoint_id), ())

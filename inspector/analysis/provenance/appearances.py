@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from inspector.analysis.diff.values import diff_fields
-from inspector.codec.channels import SENDS, START, is_routing
+from inspector.codec.channels import INPUT_TASK_ID, SENDS, START, is_routing
 from inspector.codec.lookup import value_at
 from inspector.codec.messages import role_of
 from inspector.codec.value import Encoded, Fields, Items, Opaque, Scalar, Value
 from inspector.history.outline import sends_of
-from inspector.history.task_ids import INPUT_TASK_ID
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError

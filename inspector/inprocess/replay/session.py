@@ -13,6 +13,7 @@ from ..past import CallReport
 from ..protocol import (
     AnyRequest,
     Blob,
+    CheckState,
     Describe,
     Ended,
     ExactState,
@@ -34,6 +35,7 @@ from .preparing import prepare
 from .running import Runner
 from .saving import Saver, keep_ids_ahead, open_saver
 from .state import command_updates
+from .validating import invalid_values
 
 if TYPE_CHECKING:
     from .offline.run import OfflineRun
@@ -56,6 +58,8 @@ class Session:
                 return request.reply({name: shape_of(graph) for name, graph in declared(self._graph).items()})
             case ReadHistory():
                 return request.reply(self._history(request))
+            case CheckState():
+                return request.reply(invalid_values(*self._open(request.database), request))
             case Release():
                 self._release()
                 return request.reply(None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from urllib.parse import quote
 
+from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
@@ -29,6 +30,7 @@ from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of, 
 from inspector.store.protocol import Store
 from inspector.store.records import (
     Checkpoint,
+    ControlWrites,
     Follower,
     Link,
     Saved,
@@ -37,6 +39,7 @@ from inspector.store.records import (
     ThreadRow,
     ThreadRows,
     Write,
+    scanned,
     scanned_write,
 )
 from inspector.store.usage import Orphans, Usage
@@ -175,16 +178,24 @@ class PostgresStore(Store):
             found.update(thread_id for (thread_id,) in self._server.rows(query, **span.parameters))
         return found
 
+    def control_writes(self, thread_id: str | None = None) -> Iterator[ControlWrites]:
+        writes = self._tables.writes
+        for span in ranges(self._server, [writes], thread_id):
+            query = f"""
+                SELECT thread_id::text, checkpoint_ns::text, channel::text, count(DISTINCT checkpoint_id), count(*)
+                FROM {writes} WHERE {span.where} AND (left(channel::text, 7) = 'branch:' OR channel = '{INTERRUPT}'
+                    OR task_id::text = '{INPUT_TASK_ID}')
+                GROUP BY 1, 2, 3 ORDER BY 1
+            """
+            yield from self._server.rows(query, **span.parameters)
+
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         for keys in self._keys(self._tables.checkpoints, self._tables.checkpoint_id, thread_id):
             before: set[tuple[str, ...]] = set()
             for row in filter(None, self._whole_rows(keys)):
-                body = checkpoint_of(row.key, row).body
                 size = row.disk_size + sum(blob.disk_size for blob in row.blobs if blob[:3] not in before)
                 before = {blob[:3] for blob in row.blobs}
-                yield ScannedCheckpoint(
-                    *row.key, row.parent_id, size, row.metadata, None if body.problem else body.channels
-                )
+                yield scanned(checkpoint_of(row.key, row), size, row.metadata)
 
     def scan_writes(self, thread_id: str | None = None) -> Iterator[ScannedWrite]:
         for keys in self._keys(self._tables.writes, "checkpoint_id", thread_id):

@@ -122,6 +122,15 @@ class Recording:
         except DamagedPages:
             return set()
 
+    def threads_with_dropped_keys(self) -> set[str]:
+        if not self._has("lgi_attempts", ("thread_id", "dropped_keys_value")):
+            return set()
+        query = "SELECT DISTINCT thread_id FROM lgi_attempts WHERE dropped_keys_value NOT NULL"
+        try:
+            return {row[0] for row in self._reader.rows(query)}
+        except DamagedPages:
+            return set()
+
     def tally(self) -> Tally:
         runs = "FROM lgi_invocations WHERE checkpoint_ns = ''"
         counted = ("FROM lgi_threads", runs, f"{runs} AND outcome IN ('failed', 'recursion_limit')")

@@ -6,8 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from inspector.codec.blobs import read_blob
-from inspector.codec.checkpoint import raw_channels
+from inspector.codec.blobs import Decrypt, read_blob
+from inspector.codec.checkpoint import Body, raw_channels, read_body, stored_step
+from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import Encoded
 from inspector.store.records import BATCH_BYTES, ScannedCheckpoint, ScannedWrite, scanned_write
 from inspector.store.sqlite.reader import DamagedPages, Reader
@@ -23,16 +24,34 @@ def checkpoint_rows(reader: Reader, thread_id: str | None, metadata: str) -> Ite
     return _batches(reader, "checkpoints", table, [], stored, (None, None, 0, b""), thread_id)
 
 
+class _Row(ScannedCheckpoint, gc=False):
+    tag: str | None
+    blob: bytes
+    decrypt: Decrypt
+
+    def body(self) -> Body:
+        if self.whole is None:
+            self.whole = read_body(read_blob(None if self.tag is None else str(self.tag), self.blob, self.decrypt))
+        return self.whole
+
+
 def scan_checkpoints(reader: Reader, thread_id: str | None) -> Iterator[ScannedCheckpoint]:
+    decrypt = reader.decrypt
     for rows in checkpoint_rows(reader, thread_id, f"CAST({reader.schema.checkpoints.metadata} AS BLOB)"):
         for thread, ns, checkpoint_id, parent_id, tag, metadata, blob in rows:
-            stored = raw_channels(tag, blob, reader.decrypt, opens_pickles=True)
+            step = stored_step(blob) if tag == "msgpack" else None
+            stored = (
+                (MsgpackValue, step.channel_values) if step else raw_channels(tag, blob, decrypt, opens_pickles=True)
+            )
             channels: dict[str, Encoded] | None = None
             if stored is not None:
                 kind, channels = stored[0], {}
                 for name, raw in stored[1].items():  # a comprehension would cost a call for each row
                     channels[name] = kind(raw)
-            yield ScannedCheckpoint(thread, ns, checkpoint_id, parent_id, len(blob), metadata or b"", channels)
+            size, metadata, updated = len(blob), metadata or b"", step.updated_channels if step else None
+            yield _Row(
+                thread, ns, checkpoint_id, parent_id, size, metadata, channels, updated, None, tag, blob, decrypt
+            )
 
 
 def scan_writes(reader: Reader, thread_id: str | None) -> Iterator[ScannedWrite]:

@@ -19,6 +19,7 @@ from inspector.store.records import (
     GONE,
     ROOT,
     Checkpoint,
+    ControlWrites,
     Copy,
     Follower,
     Link,
@@ -278,6 +279,9 @@ class SqliteStore(Store):
 
     def threads_with_errors(self) -> set[str]:
         return usage.threads_with_errors(self._reader)
+
+    def control_writes(self, thread_id: str | None = None) -> Iterator[ControlWrites]:
+        return usage.control_writes(self._reader, thread_id)
 
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         return scan.scan_checkpoints(self._reader, thread_id)

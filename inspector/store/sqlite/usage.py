@@ -2,10 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 
-from inspector.codec.channels import SENDS
+from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import raw_channels
 from inspector.store.measuring import RawChannels, count_channels
+from inspector.store.records import ControlWrites
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.scan import checkpoint_rows
 from inspector.store.sqlite.schema import quoted, table_names
@@ -72,6 +74,25 @@ def threads_with_errors(reader: Reader) -> set[str]:
     query = "SELECT DISTINCT thread_id FROM writes WHERE thread_id BETWEEN ? AND ? AND idx = -1"
     ranges = _thread_ranges(reader) if reader.schema.writes else ()
     return {str(row[0]) for bounds in ranges for row in reader.rows(query, bounds)}
+
+
+def control_writes(reader: Reader, thread_id: str | None) -> Iterator[ControlWrites]:
+    writes = reader.schema.writes
+    if writes is None:
+        return
+    query = (
+        f"SELECT thread_id, CAST({writes.ns} AS TEXT), CAST(channel AS TEXT), count(DISTINCT {writes.checkpoint_id}),"
+        f" count(*) FROM writes WHERE thread_id BETWEEN ? AND ? AND {writes.ns} NOT NULL AND channel NOT NULL"
+        f" AND (channel BETWEEN 'branch:' AND 'branch;' OR channel = '{INTERRUPT}' OR task_id = '{INPUT_TASK_ID}')"
+        " GROUP BY 1, 2, 3"
+    )
+    for bounds in _thread_ranges(reader) if thread_id is None else [(thread_id, thread_id)]:
+        try:
+            yield from reader.rows(query, bounds)
+        except DamagedPages:  # which then cost only their own threads
+            for (one,) in reader.rows("SELECT DISTINCT thread_id FROM writes WHERE thread_id BETWEEN ? AND ?", bounds):
+                with suppress(DamagedPages):
+                    yield from reader.rows(query, (one, one))
 
 
 def _thread_ranges(reader: Reader) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ from make_corpus import Log, approval_builder, chain, note
 from more_scenarios import DeltaMessages, run
 
 from inspector import Inspector
-from tests.analysis.doctor.helpers import findings, only, ran, rules
+from tests.analysis.doctor.helpers import alarms, findings, only, ran, rules
 from tests.helpers import CORPUS, Box, id_of_step, on, run_values, saver_at, sql, write_scenario, write_values
 from tests.releases import needs_current
 
@@ -110,7 +110,7 @@ def test_a_stuck_step_whose_channel_merges_in_another_thread_is_no_conflict(db):
         for thread in ("sound", "t"):
             run(parallel(a=note("a"), b=note("b")), saver, on(thread))
     sql(db, "DELETE FROM checkpoints WHERE checkpoint_id = ?", id_of_step(db, 2))
-    assert rules(db) == ["unfinished"]
+    assert [rule for _, rule, _ in alarms(db)] == ["unfinished"]
 
 
 def call(number, city="Leeds"):

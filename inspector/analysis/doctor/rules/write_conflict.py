@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.context import MOST_NAMED, RuleContext
 from inspector.analysis.doctor.endings import conflicting_channel
+from inspector.analysis.doctor.flow.turns import earlier_stops, since_when
 from inspector.analysis.doctor.rule import StopRule
+from inspector.analysis.doctor.stops import Stop, subgraph_heads
 from inspector.analysis.finding import Finding
 from inspector.support.errors import listing
 
@@ -30,4 +32,19 @@ class WriteConflict(StopRule):
                     "InvalidUpdateError."
                 )
                 fix = self.fix.format(channel=stop.channel)
+                if _pass_it_on(context, stop):
+                    message += " They are subgraphs, which hand back every key that they share, changed or not."
+                    fix = f"Give the subgraphs an output_schema without '{stop.channel}', or give it a reducer."
+                same = (each for each, _ in context.once(earlier_stops) if each.channel == stop.channel)
+                message += since_when(context, [*(each.key for each in same), stop.key], "That has happened")
                 yield self.finding(context, stop.key, message, (stop.channel,), fix=fix, is_inferred=True)
+
+
+def _pass_it_on(context: RuleContext, stop: Stop) -> bool:
+    """Whether the writers are subgraphs, and one of them wrote the value that the channel had."""
+    thread = context.thread
+    writers = [task for task in stop.snapshot.underway if task.label in stop.writers]
+    had = thread.state(stop.key).values.get(stop.channel)
+    written = (row.value for task in writers for row in task.updates if row.channel == stop.channel)
+    are_subgraphs = all(subgraph_heads(thread, stop.snapshot, task) for task in writers[:MOST_NAMED])
+    return are_subgraphs and had is not None and any(map(had.same_bytes, written))
