@@ -7,6 +7,7 @@ from typing import NamedTuple
 from inspector.store.dev.address import FOLDER
 from inspector.store.opening import open_store
 from inspector.store.recordings_folder import recordings_folder, recordings_in
+from inspector.store.sqlite.store import SqliteStore
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 
@@ -34,6 +35,8 @@ def _checked(path: str) -> Found | None:
     try:
         store = open_store(path)
         store.close()
+        if isinstance(store, SqliteStore) and not store.schema.has_checkpoints:
+            return None
         return Found(os.path.relpath(path), store.size(), os.path.getmtime(path))
     except (OSError, InspectorError):
         return None

@@ -42,6 +42,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 if TYPE_CHECKING:
+    from inspector.store.long_term import LongTermMemory
     from inspector.store.sqlite.recording import Recording
 
 __all__ = [
@@ -134,6 +135,11 @@ class Store(ABC):
     @property
     def recording(self) -> "Recording | None":
         """The calls, attempts and invocations, if the recorder made this database."""
+        return None
+
+    @property
+    def long_term_memory(self) -> "LongTermMemory | None":
+        """LangGraph's Store, if this source has one that lgi can read. Asking may read, so a UI thread does not."""
         return None
 
     @property

@@ -17,6 +17,11 @@ def is_sqlite_saver(db: object) -> bool:
     return isinstance(getattr(db, "conn", None), sqlite3.Connection)
 
 
+def _is_set_up(connection: sqlite3.Connection) -> bool:
+    tables = set(table_names(connection))
+    return "checkpoints" in tables or {"store", "store_migrations"} <= tables
+
+
 class Borrowed:
     """A saver's connection. It is only ever given SELECTs, and is left open."""
 
@@ -34,7 +39,7 @@ class Borrowed:
         return file and os.path.realpath(file)
 
     def read(self, job: Callable[[sqlite3.Connection], T]) -> T:
-        return self._locked(lambda own: job(own if "checkpoints" in table_names(own) else self._empty()))
+        return self._locked(lambda own: job(own if _is_set_up(own) else self._empty()))
 
     def _locked(self, job: Callable[[sqlite3.Connection], T]) -> T:
         if not self._lock.acquire(timeout=_LOCK_WAIT_SECONDS):

@@ -11,6 +11,8 @@ from inspector.support.errors import InspectorError
 
 T = TypeVar("T")
 DAMAGED_PAGE = "the file is damaged where this row is stored"
+# A file with only long-term memory reads as one with no threads, until a saver adds its tables.
+_NO_CHECKPOINTS = "WITH checkpoints (thread_id, checkpoint_id, checkpoint) AS (SELECT '', '', '' WHERE 0)"
 
 
 class DamagedPages(InspectorError):
@@ -37,6 +39,8 @@ class Reader:
             raise _explained(error, self.source.name) from None
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+        if not self.schema.has_checkpoints and query.startswith("SELECT"):
+            query = f"{_NO_CHECKPOINTS} {query}"
         return self.read(lambda connection: connection.execute(query, parameters).fetchall())
 
     def sound_row(self, query: str, parameters: Sequence[object] = ()) -> Any:

@@ -20,6 +20,8 @@ _MOST_ROWS = 2000
 def checkpoint_rows(reader: Reader, thread_id: str | None, metadata: str) -> Iterator[list[Any]]:
     """Rows of thread, namespace, id, parent, type, the expression `metadata`, and the blob."""
     table = reader.schema.checkpoints
+    if not reader.schema.has_checkpoints:
+        return iter(())
     stored = [table.parent_id, table.type, metadata, "ifnull(CAST(checkpoint AS BLOB), x'')"]
     return _batches(reader, "checkpoints", table, [], stored, (None, None, 0, b""), thread_id)
 

@@ -24,11 +24,22 @@ class Table(Struct, frozen=True):
         return f"thread_id = ? AND {self.ns} = ? AND {self.checkpoint_id} = ?"
 
 
+class MemoryTable(Struct, frozen=True):
+    """SqliteStore's. Its times are columns, or NULL where an early release has none."""
+
+    created_at: str
+    updated_at: str
+    expires_at: str
+    has_vectors: bool
+
+
 class Schema(Struct, frozen=True):
     checkpoints: Table
     writes: Table | None
     # Of each table that the recorder adds. It is empty unless this is a recording.
     recording_columns: dict[str, set[str]] = {}
+    memory: MemoryTable | None = None
+    has_checkpoints: bool = True
 
     @property
     def tables(self) -> list[tuple[str, Table | None]]:
@@ -53,7 +64,10 @@ def read_schema(connection: sqlite3.Connection, name: str) -> Schema:
             f"{name} has no tables, so no graph has saved to it yet. "
             f"If it is a copy, its rows may be in the original's -wal file: copy that too."
         )
+    memory = _memory_table(connection, tables)
     if "checkpoints" not in tables:
+        if memory:
+            return Schema(Table("''", "checkpoint_id", "NULL", "0"), None, {}, memory, has_checkpoints=False)
         raise InspectorError(
             f"{name} is a SQLite database with no 'checkpoints' table; it has {listing(tables)}. "
             f"Open the file that your SqliteSaver writes."
@@ -65,9 +79,18 @@ def read_schema(connection: sqlite3.Connection, name: str) -> Schema:
             f"Open the file that your SqliteSaver writes."
         )
     writes = _table(connection, "writes", {"task_id", "idx", "channel", "value"}) if "writes" in tables else None
-    return Schema(
-        checkpoints, writes, _recording_columns(connection, tables, name) if "lgi_recording" in tables else {}
+    recorded = _recording_columns(connection, tables, name) if "lgi_recording" in tables else {}
+    return Schema(checkpoints, writes, recorded, memory)
+
+
+def _memory_table(connection: sqlite3.Connection, tables: list[str]) -> MemoryTable | None:
+    columns, vectors = (_columns(connection, name) if name in tables else set() for name in ("store", "store_vectors"))
+    if not {"prefix", "key", "value"} <= columns:
+        return None
+    created, updated, expires = (
+        name if name in columns else "NULL" for name in ("created_at", "updated_at", "expires_at")
     )
+    return MemoryTable(created, updated, expires, {"prefix", "key", "embedding"} <= vectors)
 
 
 def _recording_columns(connection: sqlite3.Connection, tables: list[str], name: str) -> dict[str, set[str]]:

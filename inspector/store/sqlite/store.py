@@ -43,6 +43,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 if TYPE_CHECKING:
+    from inspector.store.long_term import LongTermMemory
     from inspector.store.sqlite.recording import Recording
 
 # Enough to spread the cost of a read. More would only hold memory.
@@ -104,6 +105,14 @@ class SqliteStore(Store):
         from inspector.store.sqlite.recording import Recording
 
         return Recording(self._reader)
+
+    @property
+    def long_term_memory(self) -> "LongTermMemory | None":
+        if (table := self.schema.memory) is None:
+            return None
+        from inspector.store.sqlite.long_term import SqliteMemory
+
+        return SqliteMemory(self._reader, table)
 
     def size(self) -> int:
         return self._reader.source.size()
@@ -296,6 +305,8 @@ class SqliteStore(Store):
         from inspector.store.sqlite.borrowed_copy import BorrowedCopy
         from inspector.store.sqlite.copy import SqliteCopy
 
+        if not self.schema.has_checkpoints:
+            raise InspectorError(f"{self.name} holds only long-term memory, so it has no checkpoints to copy.")
         kind = BorrowedCopy if isinstance(self._reader.source, Borrowed) else SqliteCopy
         return kind(self, self._reader, path, other_tables, rewrite)
 
