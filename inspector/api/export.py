@@ -1,4 +1,4 @@
-"""Writing one thread as a database, as JSON or as a page."""
+"""Writing one thread as a database, as JSON or as a page, and a whole source as a database."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from inspector.analysis.finding import Finding
 from inspector.api.records import Export
+from inspector.api.source import Source
 from inspector.api.views import ThreadView
 from inspector.export.exporting import export_thread
+from inspector.export.whole import export_threads
 from inspector.history.database import Database
 from inspector.history.thread import Thread
 from inspector.store.opening import pass_on_trust
@@ -28,6 +30,23 @@ class Report(NamedTuple):
 
 
 Format = Callable[[Report], Iterator[bytes]]
+
+
+def export_source(
+    source: Source,
+    out: str,
+    redact: bool = False,
+    redact_paths: Sequence[str] = (),
+    force: bool = False,
+    progress: Progress = unwatched,
+) -> Export:
+    if os.path.splitext(out)[1].lower() not in _DATABASES:
+        raise InspectorError(f"Many threads can only go to a database. Name one thread, or end {out} with .sqlite.")
+    database, paths = source.database, [parse_path(path) for path in redact_paths]
+    ids = sorted(row.thread_id for row in database.store.threads())
+    counts = export_threads(database, ids, out, paths if redact or paths else None, force, progress)
+    pass_on_trust(database.store, out)
+    return Export(out, *counts)
 
 
 def export(

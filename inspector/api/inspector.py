@@ -214,17 +214,19 @@ class Inspector:
     @_then_releases
     def export(
         self,
-        thread: str,
+        thread: str | None,
         out: FilePath,
         *,
         redact: bool = False,
         redact_paths: str | Sequence[str] = (),
         force: bool = False,
     ) -> records.Export:
-        """Write one thread to a new .sqlite, .json or .html file. `force` replaces one that exists."""
-        from inspector.api.export import export
+        """Write one thread to a new .sqlite, .json or .html file, or with None, them all to a .sqlite one."""
+        from inspector.api.export import export, export_source
         from inspector.render.page import page
 
+        if thread is None:
+            return export_source(self._now(), os.fspath(out), redact, _several(redact_paths), force)
         return export(self._now().thread(thread), os.fspath(out), page, redact, _several(redact_paths), force)
 
     @_then_releases

@@ -61,6 +61,10 @@ _OWN_RECORDS: dict[str, FieldFilter | None] = {
 }
 
 
+class CannotRedact(InspectorError):
+    pass
+
+
 class Redaction:
     """With `strict`, a row that cannot be looked into is refused. Reports only label such a row."""
 
@@ -71,8 +75,11 @@ class Redaction:
         secrets: Sequence[Secret],
         paths: Sequence[Path],
         strict: bool,
+        may_lack_paths: bool = False,
     ) -> None:
-        self._strict = strict
+        self._strict, self._may_lack_paths = strict, may_lack_paths
+        # The paths that no step has.
+        self.unseen: list[Path] = []
         self._secrets = {secret.text for secret in secrets}
         self._texts: set[str] = set()
         self._others: set[tuple[str | None, bytes]] = set()
@@ -207,12 +214,14 @@ class Redaction:
             for value in _ever_held(thread, path, ids):
                 self._add(value, name, seen, False)
         except InspectorError:  # an index that the last step lacks
-            if not may_be_recorded:
+            if not (may_be_recorded or self._may_lack_paths):
                 raise
         if recorded:
             for value in other_versions(recorded, ids or set(), path[2:]) if seen else recorded_at(recorded, path):
                 self._add(value, name, seen, False)
-        if not seen:
+        if not seen and self._may_lack_paths:
+            self.unseen.append(path)
+        elif not seen:
             raise InspectorError(
                 f"No step of '{thread.id}' has {format_path(path)}, so nothing would be masked. Check the path."
             )
@@ -288,7 +297,7 @@ class _SetAwareRewriter(Rewriter):
 
 
 def _refusal(why: object) -> InspectorError:
-    return InspectorError(
+    return CannotRedact(
         f"A row of this thread cannot be looked into, so it cannot be redacted: {why}. "
         "Export .json or .html, which show such a row only as a label."
     )

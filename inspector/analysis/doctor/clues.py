@@ -42,6 +42,8 @@ class Clues(Struct):
     # The last checkpoint does not show that the run ended.
     may_have_stopped: bool = False
     may_have_errors: bool = False
+    # If a LangGraph server says that the last run failed: its error, which may be empty.
+    server_error: str | None = None
     may_hold_a_secret: bool = False
     may_have_unreadable_rows: bool = False
     # For each channel, the first part of it that is damaged inside a row that can be read, and why.

@@ -65,7 +65,8 @@ class Doctor(Scan):
     def scan(self) -> Iterator[float]:
         store, only = self._store, self._thread_id
         rows = self._database.threads() if only is None else []
-        stopped = {s.row.thread_id for s in summarise(store, rows, previews=False) if s.status != "done"}
+        stopped = {s.row.thread_id: s.record for s in summarise(store, rows, previews=False) if s.status != "done"}
+        stopped.update(store.thread_records([only]) if only is not None else {})
         with_errors = store.threads_with_errors() if only is None else {only}
         orphans: dict[str, list[Orphans]] = {}
         for entry in settled_orphans(store, only):
@@ -104,6 +105,8 @@ class Doctor(Scan):
                 may_hold_a_secret=thread_id in writes.with_secrets,
                 may_have_unreadable_rows=thread_id in writes.with_unreadable_rows,
             )
+            if (record := stopped.get(thread_id)) and record.status == "error":
+                clues.server_error = record.error or ""
             if thread_id in stopped_short:
                 stopped_short.remove(thread_id)
                 clues.endings = endings_of(recording, thread_id)

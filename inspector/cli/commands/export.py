@@ -1,6 +1,6 @@
 import click
 
-from inspector.api.export import export
+from inspector.api.export import export, export_source
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, warn
@@ -10,7 +10,7 @@ from inspector.support.units import count
 
 @click.command("export", cls=Command)
 @db_argument
-@click.argument("thread")
+@click.argument("thread", required=False)
 @click.option("--out", metavar="FILE", required=True, help="A new .sqlite, .json or .html file.")
 @click.option("--redact", is_flag=True, help="Mask the secrets that doctor finds, in every copy.")
 @click.option(
@@ -18,10 +18,15 @@ from inspector.support.units import count
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @json_option
-def command(db: str, thread: str, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool) -> None:
-    """Write one thread as a database, as JSON or as a page, to hand to someone else."""
+def command(
+    db: str, thread: str | None, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool
+) -> None:
+    """Write one thread as a database, as JSON or as a page, to hand over. With no THREAD, copy them all."""
     with opened(db) as source, Progress() as progress:
-        result = export(source.thread(thread), out, page, redact, paths, force, progress.count)
+        if thread is None:
+            result = export_source(source, out, redact, paths, force, progress.count)
+        else:
+            result = export(source.thread(thread), out, page, redact, paths, force, progress.count)
     if as_json:
         print_json(result)
     warn(f"Wrote {out}" + (f", with {count(result.masked, 'value')} masked." if redact or paths else "."))

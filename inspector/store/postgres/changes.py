@@ -115,7 +115,8 @@ class PostgresFollower:
         moment, pages = self._position()
         if moment == self._snapshot:
             return None
-        queries = [_new_rows(table, "thread_id = %(watched)s::text") for table in self._followed]
+        is_watched = f"thread_id = {self._tables.as_id('%(watched)s::text')}"
+        queries = [_new_rows(table, is_watched) for table in self._followed]
         if self._tables.are_plain:
             # After a long pause the table may have grown by any amount, and the sweep finds the rest.
             starts = (max(min(old, new), new - 20 * TAIL_PAGES) for old, new in zip(self._pages, pages, strict=True))

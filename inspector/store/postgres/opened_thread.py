@@ -49,7 +49,8 @@ class OpenedThread:
         with self._turn:
             listed = self._server.rows(
                 f"SELECT c.checkpoint_ns::text, {tables.checkpoint_id}::text, c.xmin::text::bigint, {tables.parent_id},"
-                f" pg_column_size(c.checkpoint) FROM {tables.checkpoints} c WHERE c.thread_id = %(thread)s",
+                f" pg_column_size(c.checkpoint) FROM {tables.checkpoints} c"
+                f" WHERE c.thread_id = {tables.as_id('%(thread)s')}",
                 thread=self._id,
             )
             listed.sort(key=lambda row: row[:2])

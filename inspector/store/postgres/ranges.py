@@ -34,7 +34,7 @@ def next_range(server: Server, tables: list[str], after: str | None, rows: int) 
     """The threads that hold about so many rows of the fullest table. The last range has no end."""
     where = Range(after).where
     ends = (f"(SELECT thread_id FROM {table} WHERE {where} ORDER BY 1 OFFSET %(rows)s LIMIT 1)" for table in tables)
-    return Range(after, server.rows(f"SELECT least({', '.join(ends)})", after=after, rows=rows)[0][0])
+    return Range(after, server.rows(f"SELECT least({', '.join(ends)})::text", after=after, rows=rows)[0][0])
 
 
 def ranges(server: Server, tables: list[str], only: str | None = None) -> Iterator[Range]:

@@ -77,17 +77,17 @@ def key_parameters(keys: Sequence[Key]) -> dict[str, Any]:
 
 def checkpoints_at_keys(tables: Tables, keys: str = _KEYS, is_sketch: bool = False) -> str:
     """The rows `c` at the keys `k`, still compressed. Where a key has no row, `c` is all nulls."""
-    same_id = "" if tables.is_shallow and is_sketch else f"AND {tables.checkpoint_id} = k.id"
+    same_id = "" if tables.is_shallow and is_sketch else f"AND {tables.checkpoint_id} = {tables.as_id('k.id')}"
     return (
         f"{keys} LEFT JOIN LATERAL (SELECT c.thread_id, c.checkpoint_ns, {tables.parent_id} AS parent_id,"
-        f" c.checkpoint, c.metadata FROM {tables.checkpoints} c WHERE c.thread_id = k.thread_id"
+        f" c.checkpoint, c.metadata FROM {tables.checkpoints} c WHERE c.thread_id = {tables.as_id('k.thread_id')}"
         f" AND c.checkpoint_ns = k.checkpoint_ns {same_id} LIMIT 1) c ON true"
     )
 
 
 def old_sends(tables: Tables) -> str:
     """The rows `w` that hold the Sends of the checkpoint `c`, if it is of a format that does not hold its own."""
-    parent = "<> c.body ->> 'id'" if tables.is_shallow else "= c.parent_id"
+    parent = "<> c.body ->> 'id'" if tables.is_shallow else f"= {tables.as_id('c.parent_id')}"
     return (
         f"{tables.writes} w WHERE c.body ->> 'v' IN ('1', '2', '3') AND w.thread_id = c.thread_id"
         f" AND w.checkpoint_ns = c.checkpoint_ns AND w.checkpoint_id {parent} AND w.channel = '{SENDS}'"
@@ -196,8 +196,8 @@ class Rows:
 
     def _writes_query(self, detail: Detail, keys: str = _KEYS, most_bytes: int = BATCH_BYTES) -> str:
         rows = (
-            f"{self._tables.writes} w WHERE w.thread_id = k.thread_id AND w.checkpoint_ns = k.checkpoint_ns"
-            " AND w.checkpoint_id = k.id"
+            f"{self._tables.writes} w WHERE w.thread_id = {self._tables.as_id('k.thread_id')}"
+            f" AND w.checkpoint_ns = k.checkpoint_ns AND w.checkpoint_id = {self._tables.as_id('k.id')}"
         )
         is_read = f"{detail.writes} AND octet_length(w.blob) <= {limits.max_value_bytes()}"
         return f"""

@@ -83,7 +83,7 @@ def _keys_of_small(server: Server, tables: Tables, thread_ids: list[str]) -> dic
         return (
             "LATERAL (SELECT count(*) AS rows, coalesce(sum(weight), 0) AS bytes, array_agg(ns) AS namespaces,"
             " array_agg(id) AS ids FROM (SELECT checkpoint_ns::text AS ns, checkpoint_id::text AS id,"
-            f" {weight} AS weight FROM {table} WHERE thread_id = t.id LIMIT {most + 1}) listed)"
+            f" {weight} AS weight FROM {table} WHERE thread_id = {tables.as_id('t.id')} LIMIT {most + 1}) listed)"
         )
 
     query = f"""

@@ -1,6 +1,6 @@
-"""The Store for the tables of PostgresSaver and ShallowPostgresSaver."""
+"""The Store for the tables of PostgresSaver, ShallowPostgresSaver and LangGraph Server."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from urllib.parse import quote
 
@@ -26,6 +26,7 @@ from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
 from inspector.store.postgres.small_threads import small_threads
 from inspector.store.postgres.tables import find_tables, has_a_store, members, whole
+from inspector.store.postgres.thread_table import find_thread_table
 from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of, written_value
 from inspector.store.protocol import Store
 from inspector.store.records import (
@@ -36,6 +37,7 @@ from inspector.store.records import (
     Saved,
     ScannedCheckpoint,
     ScannedWrite,
+    ThreadRecord,
     ThreadRow,
     ThreadRows,
     Write,
@@ -59,9 +61,11 @@ class PostgresStore(Store):
         self._is_schema_given = schema is not None or address.schema is not None
         try:
             self._tables = find_tables(self._server, address.schema if schema is None else schema)
+            self._thread_table = find_thread_table(self._server, self._tables.schema)
         except InspectorError:
             self._server.close()
             raise
+        self._is_thread = f"thread_id = {self._tables.as_id('%(id)s')}"
         self._rows = Rows(self._server, self._tables)
         self._opened: Cache[str, OpenedThread] = Cache(_THREADS_KEPT_OPEN)
         self._shallow = ShallowThreads(self._rows) if self._tables.is_shallow else None
@@ -104,6 +108,9 @@ class PostgresStore(Store):
             return [] if "\0" in prefix else threads.ids_starting_with(self._server, self._tables, prefix, most)
         except Unspellable:
             return []
+
+    def thread_records(self, thread_ids: Sequence[str]) -> Mapping[str, ThreadRecord]:
+        return self._thread_table.records(thread_ids) if self._thread_table else {}
 
     def links(self, thread_id: str) -> list[Link]:
         if self._shallow:
@@ -149,15 +156,13 @@ class PostgresStore(Store):
         return writes_of(opened.writes(key) if opened else next(self._rows.writes([key], WHOLE)))
 
     def task_starts(self, thread_id: str) -> dict[str, str]:
-        query = (
-            f"SELECT DISTINCT task_id::text, checkpoint_id::text FROM {self._tables.writes} WHERE thread_id = %(id)s"
-        )
+        query = f"SELECT DISTINCT task_id::text, checkpoint_id::text FROM {self._tables.writes} WHERE {self._is_thread}"
         return dict(self._server.rows(query, id=thread_id))
 
     def write_sizes(self, thread_id: str) -> dict[Key, int]:
         query = (
             "SELECT checkpoint_ns::text, checkpoint_id::text, coalesce(sum(octet_length(blob)), 0)"
-            f" FROM {self._tables.writes} WHERE thread_id = %(id)s GROUP BY 1, 2"
+            f" FROM {self._tables.writes} WHERE {self._is_thread} GROUP BY 1, 2"
         )
         return {Key(thread_id, ns, id_): size for ns, id_, size in self._server.rows(query, id=thread_id)}
 

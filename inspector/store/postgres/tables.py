@@ -52,6 +52,11 @@ class Tables(Struct, frozen=True):
     # True if row-level security may hide rows from this role.
     are_filtered: bool
     task_path: str
+    # LangGraph Server's ids are of the type uuid.
+    has_uuids: bool = False
+
+    def as_id(self, text: str) -> str:
+        return as_id(text, self.has_uuids)
 
     @property
     def all(self) -> list[str]:
@@ -68,7 +73,7 @@ class Tables(Struct, frozen=True):
 
     @property
     def parent_id(self) -> str:
-        return "NULL::text" if self.is_shallow else "nullif(c.parent_checkpoint_id, '')"
+        return "NULL::text" if self.is_shallow else "nullif(c.parent_checkpoint_id::text, '')"
 
     @property
     def version(self) -> str:
@@ -77,8 +82,9 @@ class Tables(Struct, frozen=True):
     def blob_of(self, holder: str, channel: str, version: str) -> str:
         """A subquery by primary key. A join would be planned for a usual thread, and be quadratic in a long one."""
         same_version = "" if self.is_shallow else f"AND b.version = {version}"
+        thread_id = "c.thread_id" if holder == "c" else self.as_id(f"{holder}.thread_id")
         return (
-            f"(SELECT b.*, b.xmin::text AS born FROM {self.blobs} b WHERE b.thread_id = {holder}.thread_id AND"
+            f"(SELECT b.*, b.xmin::text AS born FROM {self.blobs} b WHERE b.thread_id = {thread_id} AND"
             f" b.checkpoint_ns = {holder}.checkpoint_ns AND b.channel = {channel} {same_version}"
             " AND b.type <> 'empty' LIMIT 1)"
         )
@@ -87,6 +93,12 @@ class Tables(Struct, frozen=True):
         """The blobs `b` that the checkpoint `c` refers to."""
         versions = f"jsonb_each_text({members('c.body', 'channel_versions')}) v"
         return f"{versions} CROSS JOIN LATERAL {self.blob_of('c', 'v.key', 'v.value')} b"
+
+
+def as_id(text: str, is_uuid: bool) -> str:
+    """An expression of text as an id column's type, so that its index is used. What is no uuid matches no row."""
+    is_one = "'^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$'"
+    return f"(CASE WHEN ({text})::text ~ {is_one} THEN ({text})::text::uuid END)" if is_uuid else text
 
 
 def whole(column: str) -> str:
@@ -105,6 +117,13 @@ BLOB_SIZE = (
     " WHEN b.type NOT IN ('bytes', 'bytearray') THEN 0 WHEN octet_length(b.blob) < 256 THEN 2"
     " WHEN octet_length(b.blob) < 65536 THEN 3 ELSE 5 END)"
 )
+
+
+def readable_columns(server: Server, schema: str, table: str) -> tuple[str, dict[str, str]]:
+    """Its name for a query, and its columns' types. None of those if it is absent, or this role may not read it."""
+    found = [_Found(*facts) for place, _, *facts in server.rows(_CATALOG, names=[table]) if place == schema]
+    name = f"{_quoted(schema)}.{_quoted(table)}".replace("%", "%%")
+    return name, next((each.columns or {} for each in found if each.may_read), {})
 
 
 def has_a_store(server: Server, schema: str) -> bool:
@@ -142,13 +161,21 @@ def find_tables(server: Server, schema: str | None) -> Tables:
         are_plain=all(table.is_plain for table in tables.values()),
         are_filtered=any(table.is_filtered for table in tables.values()),
         task_path="w.task_path" if "task_path" in (tables["checkpoint_writes"].columns or ()) else "''",
+        has_uuids=_has_uuids(tables),
     )
 
 
 def _are_the_savers(tables: dict[str, _Found]) -> bool:
+    ids = dict.fromkeys(("thread_id", "checkpoint_id", "task_id"), "uuid") if _has_uuids(tables) else {}
     return all(
-        name in tables and needed.items() <= (tables[name].columns or {}).items() for name, needed in _COLUMNS.items()
+        name in tables and (tables[name].columns or {}).get(column) == ids.get(column, kind)
+        for name, needed in _COLUMNS.items()
+        for column, kind in needed.items()
     )
+
+
+def _has_uuids(tables: dict[str, _Found]) -> bool:
+    return "checkpoints" in tables and (tables["checkpoints"].columns or {}).get("thread_id") == "uuid"
 
 
 def _not_found(name: str, schema: str | None, usable: list[str], has_lookalikes: bool) -> str:
@@ -159,7 +186,8 @@ def _not_found(name: str, schema: str | None, usable: list[str], has_lookalikes:
         return f"The schema '{schema}' of {name} has no checkpoint tables.{advice}"
     if has_lookalikes:
         return (
-            f"The tables in {name} are not PostgresSaver's. lgi reads {listing(list(_COLUMNS))}, with ids as text. "
+            f"The tables in {name} are not PostgresSaver's. lgi reads {listing(list(_COLUMNS))}, "
+            "whose ids are text or uuid. "
             "Check the database's name, or let the application finish its setup()."
         )
     return (

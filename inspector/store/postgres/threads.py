@@ -8,6 +8,7 @@ from inspector.store.postgres.tables import Tables
 from inspector.store.records import ThreadRow, thread_rows
 
 TAIL_PAGES = 256
+_NO_UUID = "00000000-0000-0000-0000-000000000000"
 PAGE_COUNTS = (
     "SELECT pg_relation_size(name) / current_setting('block_size')::int"
     " FROM unnest(%(names)s::regclass[]) WITH ORDINALITY t(name, place) ORDER BY place"
@@ -27,7 +28,8 @@ def threads_in(server: Server, tables: Tables, span: Range) -> dict[str, ThreadR
 
 
 def threads_named(server: Server, tables: Tables, ids: Iterable[str]) -> dict[str, ThreadRow]:
-    query = f"SELECT t.* FROM unnest(%(ids)s::text[]) k(id), LATERAL ({listing_query(tables, 'thread_id = k.id')}) t"
+    one = listing_query(tables, f"thread_id = {tables.as_id('k.id')}")
+    query = f"SELECT t.* FROM unnest(%(ids)s::text[]) k(id), LATERAL ({one}) t"
     return thread_rows(server.rows(query, ids=list(ids)))
 
 
@@ -56,12 +58,13 @@ def newest_threads(server: Server, tables: Tables, most: int, patience: float | 
     """Exactly those. The tail gives a time that enough threads reach, so the index is filtered and not sorted."""
     tail = newest_in_tail(server, tables, most)
     # In the column's own collation the index does the filtering itself. Ids of one shape sort alike in any collation.
-    checkpoint_id = tables.checkpoint_id
+    checkpoint_id, earliest = tables.checkpoint_id, _NO_UUID if tables.has_uuids else ""
+    greatest = f'max({checkpoint_id}::text COLLATE "C")' if tables.has_uuids else f"max({checkpoint_id})"
     newest = server.rows(
         f"SELECT thread_id::text FROM {tables.checkpoints} c WHERE {checkpoint_id} >= %(since)s"
-        f" GROUP BY thread_id ORDER BY max({checkpoint_id}) DESC LIMIT %(most)s",
+        f" GROUP BY thread_id ORDER BY {greatest} DESC LIMIT %(most)s",
         patience,
-        since=tail[-1][1] if len(tail) == most else "",
+        since=tail[-1][1] if len(tail) == most else earliest,
         most=most,
     )
     return threads_named(server, tables, (thread_id for (thread_id,) in newest))
@@ -69,13 +72,14 @@ def newest_threads(server: Server, tables: Tables, most: int, patience: float | 
 
 def ids_starting_with(server: Server, tables: Tables, prefix: str, most: int) -> list[str]:
     """A whole id is one lookup. Its start takes a pass, since under most collations a prefix is no range."""
-    if server.rows(f"SELECT 1 FROM {tables.checkpoints} WHERE thread_id = %(id)s LIMIT 1", id=prefix) and prefix:
+    exactly = f"SELECT 1 FROM {tables.checkpoints} WHERE thread_id = {tables.as_id('%(id)s')} LIMIT 1"
+    if server.rows(exactly, id=prefix) and prefix:
         return [prefix]
     found: list[str] = []
     for span in ranges(server, [tables.checkpoints]):
         rows = server.rows(
             f"SELECT DISTINCT thread_id::text FROM {tables.checkpoints}"
-            f" WHERE {span.where} AND starts_with(thread_id, %(prefix)s) ORDER BY 1 LIMIT %(most)s",
+            f" WHERE {span.where} AND starts_with(thread_id::text, %(prefix)s) ORDER BY 1 LIMIT %(most)s",
             prefix=prefix,
             most=most - len(found),
             **span.parameters,

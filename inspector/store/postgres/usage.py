@@ -140,7 +140,8 @@ def orphans(server: Server, tables: Tables, only: str | None) -> Iterator[Orphan
             SELECT * FROM (SELECT thread_id::text, checkpoint_ns::text, checkpoint_id::text, count(*),
                     coalesce(sum(octet_length(blob)), 0), bool_or(channel = '{SENDS}')
                 FROM {tables.writes} WHERE {span.where} GROUP BY 1, 2, 3) w
-            WHERE (SELECT true FROM {tables.checkpoints} c WHERE c.thread_id = w.thread_id
-                AND c.checkpoint_ns = w.checkpoint_ns AND {tables.checkpoint_id} {test} w.checkpoint_id LIMIT 1) IS NULL
+            WHERE (SELECT true FROM {tables.checkpoints} c WHERE c.thread_id = {tables.as_id("w.thread_id")}
+                AND c.checkpoint_ns = w.checkpoint_ns
+                AND {tables.checkpoint_id} {test} {tables.as_id("w.checkpoint_id")} LIMIT 1) IS NULL
         """
         yield from (Orphans(*row) for row in server.rows(query, **span.parameters))

@@ -51,7 +51,7 @@ class Failed(StopRule):
         return super().screen(clues) or clues.may_have_errors
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
-        last = list(self._last(context))
+        last = list(self._last(context)) or list(self._of_the_server(context))
         earlier = sorted(self._earlier(context), key=lambda each: _id_of(each.finding), reverse=True)
         current = {finding.cause for finding in last}
         for finding in last:
@@ -69,6 +69,14 @@ class Failed(StopRule):
             account = error_account(clues.endings[-1], lambda text, length: masked(text)[:length])
             message, cause = account.message("before its first checkpoint"), f"at once {_cause(account)}"
             yield Finding(self.name, self.severity, message, account.fix, clues.thread_id, cause=cause)
+
+    def _of_the_server(self, context: RuleContext) -> Iterator[Finding]:
+        """An error that no task stored, such as the recursion limit's."""
+        if (error := context.clues.server_error) is not None:
+            key, said = context.thread.head(), context.say(error) if error else ""
+            message = f"The server says that the last run failed, after {context.at(key)}{f': {said}' if said else '.'}"
+            fix = "Remove the cause, and run the thread again." if said else "See the server's log for that time."
+            yield self.finding(context, key, message, fix=fix, cause=f"server {_VARYING.sub('', said)}")
 
     def _last(self, context: RuleContext) -> Iterator[Finding]:
         for stop in context.stops:

@@ -42,7 +42,11 @@ class Unfinished(StopRule):
                     f"The thread was edited at {context.at(stop.key)}, and no recorded run has gone on from there."
                 )
                 yield self.finding(context, stop.key, message, fix="invoke(None, config) carries on.", severity="info")
-            elif stop.kind == "silence" and not _has_its_own_finding(context, stop.snapshot):
+            elif (
+                stop.kind == "silence"
+                and not context.clues.server_error
+                and not _has_its_own_finding(context, stop.snapshot)
+            ):
                 yield self._silence(context, stop.snapshot)
 
     def _silence(self, context: RuleContext, snapshot: Snapshot) -> Finding:

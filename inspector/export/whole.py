@@ -1,0 +1,120 @@
+"""Writing many threads to one file for LangGraph's SQLite saver, with their secrets masked if that is asked."""
+
+from collections.abc import Sequence
+
+from inspector.analysis.provenance.recorded import RecordedValues
+from inspector.analysis.secrets.detection import secrets_in
+from inspector.export.exporting import Exported
+from inspector.export.redaction import CannotRedact, Redaction
+from inspector.history.database import Database
+from inspector.history.thread import Thread
+from inspector.store.protocol import Store, refuse_source
+from inspector.store.recorded import RecordedRows, skipped_warning
+from inspector.store.sqlite.recording_copy import RecordingCopy
+from inspector.support.errors import InspectorError, listing
+from inspector.support.keys import Key
+from inspector.support.new_file import new_file
+from inspector.support.pacing import Progress, counting
+from inspector.support.paths import Path, format_path
+from inspector.support.units import count
+
+_BATCH_BYTES = 32_000_000
+_BATCH_ROWS = 2000
+
+
+def export_threads(
+    database: Database, ids: Sequence[str], out: str, redact: Sequence[Path] | None, replace: bool, progress: Progress
+) -> Exported:
+    """`redact` is None to mask nothing, or else the paths to mask as well. A bad row costs only itself."""
+    refuse_source(database.store, out)
+    with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
+        copy = _Copying(database.store, partial, redact)
+        for thread in counting(database.threads_in_turn(ids), len(ids), "threads", progress):
+            if thread:
+                copy.add(thread)
+            database.forget()
+        return copy.finish()
+
+
+class _Copying:
+    """It stands for the masks of whichever thread is being copied."""
+
+    def __init__(self, store: Store, path: str, redact: Sequence[Path] | None) -> None:
+        self._store, self._path, self._paths = store, path, redact
+        self._copy = store.copy_to(path, other_tables=False, rewrite=None if redact is None else self.rewrite)
+        self._tables: RecordingCopy | None = None
+        self._redaction: Redaction | None = None
+        self._unseen = set(redact or ())
+        self._waiting: list[Key] = []
+        self._weight = self._copied = self._masked = 0
+        self._secrets: set[int] = set()
+        self._lost: dict[Key, str] = {}
+        self._refused: dict[str, str] = {}
+
+    def add(self, thread: Thread) -> None:
+        recorded = RecordedValues.of(self._store.recording, thread)
+        secrets = list(secrets_in(thread, recorded))
+        self._secrets.update(hash(secret.text) for secret in secrets)
+        if self._paths is None:
+            self._take(thread, recorded.rows if recorded else None)
+            return
+        self._redaction = Redaction(thread, recorded, secrets, self._paths, strict=True, may_lack_paths=True)
+        self._unseen &= set(self._redaction.unseen)
+        self._masked += self._redaction.count
+        try:
+            self._take(thread, recorded.rows if recorded else None)
+            self._flush()
+        except CannotRedact as refusal:
+            self._refused[thread.id] = str(refusal)
+
+    def finish(self) -> Exported:
+        self._flush()
+        if self._unseen:
+            raise InspectorError(f"No thread has {format_path(min(self._unseen, key=str))}. Check the path.")
+        warnings = skipped_warning(self._tables.skipped if self._tables else 0)
+        for thread_id, why in list(self._refused.items())[:1]:
+            left_out = f"{count(len(self._refused), 'thread')} left out, in whole or in part"
+            warnings.append(f"{left_out}: {listing(list(self._refused))}. In '{thread_id}': {why}")
+        for key, why in list(self._lost.items())[:1]:
+            threads = listing(list(dict.fromkeys(each.thread_id for each in self._lost)))
+            warnings.append(
+                f"{count(len(self._lost), 'checkpoint')} of {threads} could not be copied, so do not resume there. "
+                f"One is {key.checkpoint_id}: {why}."
+            )
+        if not self._copied:
+            raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
+        self._copy.finish()
+        return Exported(len(self._secrets), self._masked, warnings)
+
+    def rewrite(self, column: str, tag: str | None, blob: bytes) -> bytes:
+        return self._masks.rewrite(column, tag, blob)
+
+    def text(self, text: str, name: str | None) -> str:
+        return self._masks.text(text, name)
+
+    def recorded(self, use: str, tag: str | None, blob: bytes) -> bytes:
+        return self._masks.recorded(use, tag, blob)
+
+    @property
+    def _masks(self) -> Redaction:
+        assert self._redaction is not None
+        return self._redaction
+
+    def _take(self, thread: Thread, rows: RecordedRows | None) -> None:
+        written = thread.write_sizes()
+        for key in sorted({*thread.oldest_first(), *written}):
+            self._waiting.append(key)
+            self._weight += written.get(key, 0) + (thread.link(key).size if key in thread else 0)
+            if self._weight > _BATCH_BYTES or len(self._waiting) == _BATCH_ROWS:
+                self._flush()
+        if recording := self._store.recording:
+            masks = None if self._paths is None else self
+            cipher = self._store.cipher
+            self._tables = self._tables or RecordingCopy(recording.info(), recording.reach(), cipher, self._path, masks)
+            self._tables.add(rows or recording.rows(thread.id))
+
+    def _flush(self) -> None:
+        keys, self._waiting, self._weight = self._waiting, [], 0
+        lost = self._copy.add(keys) if keys else {}
+        self._lost |= lost
+        self._copied += len(keys) - len(lost)
