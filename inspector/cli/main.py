@@ -38,6 +38,8 @@ BAD_INPUT = 2
 CRASHED = 70
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
+GC_THRESHOLDS = (50_000, 20, 50)
 _STDOUT_CLOSED = "Standard output is closed, so the result cannot be printed. To discard it, use >/dev/null."
 
 
@@ -76,8 +78,7 @@ def lgi() -> None:
 
 
 def main() -> None:
-    # Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
-    gc.set_threshold(50_000, 20, 50)
+    gc.set_threshold(*GC_THRESHOLDS)
     stand_in_for_closed_streams()
     if "_LGI_COMPLETE" in os.environ:
         lgi.main(prog_name="lgi")  # answers the shell, and exits

@@ -64,7 +64,7 @@ def changed_parts(old: Value, new: Value) -> list[PartChange] | None:
     if isinstance(old, Patched) and old is not new.base:
         earlier, parts = old, new.written_since(old)
     elif old.same_bytes(new.base) and _is_plain(old, new.is_list):
-        earlier, parts = Patched.of(new.base, new.is_list), new.written_since()
+        earlier, parts = new.first(), new.written_since()
     else:
         return None
     if parts is None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import TypeAlias
 
 from inspector.codec.msgpack import stored_parts
@@ -20,12 +21,29 @@ Marker: TypeAlias = Callable[[Value], Hashable]
 _EXTENDING = threading.RLock()
 
 
+class _Base:
+    """Opened here and not in the value itself, whose checkpoint is cached for longer and weighed by its bytes."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+        self.marks: dict[Marker, dict[Hashable, int]] = {}
+
+    @cached_property
+    def items(self) -> list[Value]:
+        shape = self.value.open()
+        return shape.items if isinstance(shape, Items) else []
+
+    @cached_property
+    def fields(self) -> dict[str, Value]:
+        shape = self.value.open()
+        return shape.fields if isinstance(shape, Fields) else {}
+
+
 class _Log:
     """Shared by the versions along one branch. Each sees only its first so many entries."""
 
-    def __init__(self, base: Value, base_marks: dict[Marker, dict[Hashable, int]]) -> None:
+    def __init__(self, base: _Base) -> None:
         self.base = base
-        self.base_marks = base_marks
         self.parts: list[Part] = []
         # None deletes a key.
         self.values: list[Value | None] = []
@@ -39,7 +57,7 @@ class _Log:
         self.parts.append(part)
 
     def fork(self, length: int) -> _Log:
-        fork = _Log(self.base, self.base_marks)
+        fork = _Log(self.base)
         for part, value in zip(self.parts[:length], self.values[:length], strict=True):
             fork.add(part, value)
         return fork
@@ -61,11 +79,16 @@ class Patched(Built):
             return base
         stored = stored_parts(base)
         length = stored.length if stored and stored.is_list == is_list else len(base.items if is_list else base.fields)
-        return cls(_Log(base, {}), 0, is_list, length, base.size if length else 0)
+        return cls(_Log(_Base(base)), 0, is_list, length, base.size if length else 0)
 
     @property
     def base(self) -> Value:
-        return self._log.base
+        return self._log.base.value
+
+    def first(self) -> Patched:
+        """The base, as a version."""
+        length = Patched.of(self.base, self.is_list).length
+        return Patched(self._log, 0, self.is_list, length, self.base.size)
 
     def unopened(self) -> Patched:
         """To hand out, so that a cache of versions does not come to hold each one in full."""
@@ -86,21 +109,21 @@ class Patched(Built):
         if seen := bisect_left(entries, self._entries):
             return self._log.values[entries[seen - 1]]
         if isinstance(part, str):
-            return self.base.fields.get(part)
-        return self.base.items[part] if part < self.length else None
+            return self._log.base.fields.get(part)
+        return self._log.base.items[part] if part < self.length else None
 
     def index_of(self, marker: Marker, mark: Hashable) -> int | None:
         """Of the item that has this mark. An item must only ever be replaced by one with the same."""
         log = self._log
         with _EXTENDING:
-            if marker not in log.base_marks:
-                log.base_marks[marker] = {marker(item): index for index, item in enumerate(log.base.items)}
+            if marker not in log.base.marks:
+                log.base.marks[marker] = {marker(item): index for index, item in enumerate(log.base.items)}
             marks, done = log.marks.get(marker, ({}, 0))
             for part, value in zip(log.parts[done:], log.values[done:], strict=True):
                 if value is not None and isinstance(part, int):
                     marks.setdefault(marker(value), part)
             log.marks[marker] = marks, len(log.parts)
-        index = log.base_marks[marker].get(mark, marks.get(mark))
+        index = log.base.marks[marker].get(mark, marks.get(mark))
         return index if mark is not None and index is not None and index < self.length else None
 
     def written_since(self, earlier: Patched | None = None) -> list[Part] | None:
@@ -122,13 +145,13 @@ class Patched(Built):
             return self._shape
         written = zip(self._log.parts[: self._entries], self._log.values[: self._entries], strict=True)
         if self.is_list:
-            items = list(self.base.items)
+            items = list(self._log.base.items)
             for index, item in written:
                 assert isinstance(index, int)
                 assert item is not None
                 items[index : index + 1] = (item,)
             return Items(items)
-        fields = dict(self.base.fields)
+        fields = dict(self._log.base.fields)
         for name, field in written:
             if field is None:
                 fields.pop(str(name), None)

@@ -55,8 +55,7 @@ class CheckpointCache:
             checkpoint = next(self._store.checkpoints([key]))
             self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
         outline = outline_of(checkpoint)
-        entries = len(outline.versions) + 2 * len(outline.sizes) + sum(map(len, outline.versions_seen.values()))
-        return self._outlines.put(version, outline, 1500 + 250 * entries)
+        return self._outlines.put(version, outline, outline_weight(outline))
 
     def clear(self) -> None:
         self._checkpoints.clear()
@@ -75,6 +74,11 @@ class CheckpointCache:
         sends = checkpoint.body.pending_sends
         body = replace(checkpoint.body, channels=channels, pending_sends=sends and _detached(sends))
         return replace(checkpoint, body=body), weight + (sends.size if sends else 0)
+
+
+def outline_weight(outline: Outline) -> int:
+    entries = len(outline.versions) + 2 * len(outline.sizes) + sum(map(len, outline.versions_seen.values()))
+    return 1500 + 250 * entries
 
 
 def _detached(value: Value) -> Value:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple, Protocol
 
-from inspector.codec.channels import is_bookkeeping
+from inspector.codec.channels import INPUT_TASK_ID, is_bookkeeping
 from inspector.codec.value import Value
 from inspector.history.rebuild import Check, Inference, Rows, agree
 from inspector.history.reducers import ADD, APPEND, MERGE_MESSAGES, REDUCERS, REPLACE, Reducer, apply_step, candidates
 from inspector.history.snapshot import Snapshot
+from inspector.store.protocol import Write
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 
@@ -35,12 +36,11 @@ class _Transition(NamedTuple):
     is_sure: bool
 
 
-def command_updates(snapshot: Snapshot) -> dict[str, list[Value]]:
+def command_updates(writes: list[Write]) -> dict[str, list[Value]]:
     updates: dict[str, list[Value]] = {}
-    for task in snapshot.tasks:
-        for row in task.rows if task.kind == "input" and not snapshot.outline.problem else ():
-            if not is_bookkeeping(row.channel):
-                updates.setdefault(row.channel, []).append(row.value)
+    for write in writes:
+        if write.task_id == INPUT_TASK_ID and not is_bookkeeping(write.channel):
+            updates.setdefault(write.channel, []).append(write.value)
     return updates
 
 

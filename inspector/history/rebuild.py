@@ -28,7 +28,10 @@ _CHECKS: dict[Check, str] = {
     "contradicted": "the next stored value differs, so this is probably wrong",
     "incomplete": "earlier rows are missing or unreadable, so part of it is lost",
 }
-_CACHE_BYTES = 48_000_000
+_CACHE_BYTES = 8_000_000
+# About so many steps share one snapshot, and its weight.
+_STEPS_A_SNAPSHOT = 50
+_OPENED_PART_BYTES = 200
 
 
 class Inference(Struct, frozen=True):
@@ -120,15 +123,10 @@ class DeltaChannels:
             first = self._rows.outline(chain[-1])
             state = _Rebuilt(None, chosen, whole=channel not in first.versions and not first.problem)
 
-        seed_share = state.value.size // len(chain) if state.value and len(chain) > 2 else 0
         for child, parent in zip(chain[-2::-1], chain[:0:-1], strict=True):
             writes = self._writes(parent, channel)
             state = _advanced(state, channel, chosen, writes)
-            value = state.value
-            is_whole_copy = writes and not isinstance(value, Patched)
-            parts = len(value.items) + 3 * len(value.fields) if value and is_whole_copy else 0
-            weight = 300 + 16 * parts + seed_share + 4 * sum(write.size for write in writes)
-            self._values.put((child, channel, chosen), state, weight)
+            self._values.put((child, channel, chosen), state, _weight(state.value, writes))
         return state
 
     def _later_snapshot(self, key: Key, channel: str) -> Key | None:
@@ -179,6 +177,16 @@ class DeltaChannels:
             )
             self._fits[snapshot, channel] = next(fitting, None)
         return self._fits[snapshot, channel]
+
+
+def _weight(value: Value | None, writes: list[Value]) -> int:
+    own = 300 + 4 * sum(write.size for write in writes)
+    if value is None:
+        return own
+    if writes and not isinstance(value, Patched):  # a whole copy
+        return own + (value.size if value.is_text else 16 * len(value.items))
+    opened = _OPENED_PART_BYTES * value.length if isinstance(value, Patched) else 0
+    return own + min((value.size + opened) // _STEPS_A_SNAPSHOT, _CACHE_BYTES // (4 * _STEPS_A_SNAPSHOT))
 
 
 def _advanced(state: _Rebuilt, channel: str, chosen: Reducer | None, writes: list[Value]) -> _Rebuilt:

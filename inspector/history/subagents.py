@@ -4,7 +4,6 @@ from inspector.codec.messages import ToolCall
 from inspector.codec.sends import call_in
 from inspector.codec.value import Value
 from inspector.history.namespaces import caller_of, without_ids
-from inspector.history.outline import sends_of
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.support.keys import Key
@@ -31,7 +30,7 @@ def graph_title(thread: Thread, ns: str) -> str:
 
 def send_of(thread: Thread, start: Key, task: Task) -> Value | None:
     """`start` is the checkpoint that the task started from."""
-    sends = sends_of(thread.checkpoint(start)) if task.kind == "send" else []
+    sends = thread.sends(start) if task.kind == "send" else []
     return sends[task.index] if task.index is not None and task.index < len(sends) else None
 
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, INTERRUPT, NOT_NODES
 from inspector.codec.checkpoint import Version
 from inspector.codec.value import Value
-from inspector.history.checkpoint_cache import CheckpointCache
+from inspector.history.checkpoint_cache import CheckpointCache, outline_weight
 from inspector.history.command_updates import CommandUpdates, command_updates
 from inspector.history.namespaces import Run, caller_of, outermost, place_runs
-from inspector.history.outline import Outline
+from inspector.history.outline import Outline, sends_of
 from inspector.history.rebuild import DeltaChannels, Inference
 from inspector.history.schedule import Wiring, is_newer
 from inspector.history.snapshot import Snapshot, Step
@@ -67,10 +67,14 @@ class Thread:
         self.id = thread_id
         self.trees: dict[str, Tree] = {ns: Tree(list(group)) for ns, group in groupby(links, lambda link: link.ns)}
         self.top = outermost(self.trees)
+        # Checkpoints whose rows are known to be readable.
+        self.sound: set[Key] = set()
         self._store = store
         self._cache = cache
         self._writes: Cache[Key, list[Write]] = Cache(_WRITE_BYTES, at_least=3)
         self._snapshots: Cache[Key, Snapshot] = Cache(_WRITE_BYTES, at_least=3)
+        self._tasks_by_id: Cache[Key, dict[str | None, Task]] = Cache(1)
+        self._sends: Cache[Key, list[Value]] = Cache(1)
         self._wirings: dict[str, Wiring] = {}
         self._agent_names: dict[str, str | None] = {}
         self._deltas = DeltaChannels(weakref.proxy(self))  # no cycle, so a thread's caches go when it does
@@ -152,7 +156,8 @@ class Thread:
         outlined: list[Key] = []
         size = 0
         for key in keys:
-            size += self.outline(key).size
+            outline = self.outline(key)
+            size += max(outline.size, 3 * outline_weight(outline))  # so that none leaves its cache before its turn
             outlined.append(key)
             if len(outlined) == _AHEAD_ROWS or size > _AHEAD_BYTES:
                 yield from self._with_snapshots(outlined)
@@ -209,6 +214,18 @@ class Thread:
             snapshot = replace(snapshot, tasks=[self._with_tool(task, outline) for task in snapshot.tasks])
         return self._snapshots.put(key, snapshot, 4000 + _weight(writes))
 
+    def sends(self, key: Key) -> list[Value]:
+        """Those of the last checkpoint asked about are kept, since its tasks ask in turn."""
+        sends = self._sends.get(key)
+        return self._sends.put(key, sends_of(self.checkpoint(key))) if sends is None else sends
+
+    def task(self, key: Key, task_id: str) -> Task | None:
+        """One of those that start from a checkpoint, of which there may be thousands."""
+        tasks = self._tasks_by_id.get(key)
+        if tasks is None:
+            tasks = self._tasks_by_id.put(key, {task.id: task for task in self.snapshot(key).tasks})
+        return tasks.get(task_id)
+
     def step(self, key: Key) -> Step:
         snapshot, parent_key = self.snapshot(key), self.parent(key)
         parent = None if parent_key is None else self.snapshot(parent_key)
@@ -228,7 +245,7 @@ class Thread:
         outline, stored = self.outline(key), self.checkpoint(key).body.channels
         values = {name: stored[name] for name in outline.state_channels if name in stored}
         inferred = {}
-        updates = command_updates(self.snapshot(key))
+        updates = {} if outline.problem else command_updates(self.writes(key))
         for name in self.delta_channels(outline):
             values[name], inferred[name] = self._deltas.value_at(key, name, updates.pop(name, ()))
         for name, writes in updates.items():
@@ -307,7 +324,8 @@ class Thread:
             name for name in {*outline.digests, *before} - deltas if outline.digests.get(name) != before.get(name)
         }
         changed.update(name for name in deltas if is_newer(outline.versions.get(name), versions.get(name)))
-        updated = {*command_updates(snapshot), *(command_updates(parent) if parent else ())}
+        inputs = (task for each in (snapshot, parent) if each for task in each.tasks if task.kind == "input")
+        updated = {name for task in inputs for name in command_updates(task.rows)}
         if updated and parent:
             now, then = self.state(outline.key).values, self.state(parent.outline.key).values
             same = {name for name in updated if name in now and name in then and now[name].same_bytes(then[name])}

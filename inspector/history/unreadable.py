@@ -26,6 +26,8 @@ def unreadable_rows(thread: Thread, keys: Iterable[Key] | None = None) -> Iterat
     """At these checkpoints, or at all, oldest first."""
     for key in thread.oldest_first() if keys is None else keys:
         stop_if_cancelled()
+        if key in thread.sound:
+            continue
         outline = thread.outline(key)
         if outline.problem:
             yield UnreadableRow(key, "checkpoint", obstacle_named(outline.problem))
@@ -38,6 +40,14 @@ def unreadable_rows(thread: Thread, keys: Iterable[Key] | None = None) -> Iterat
         for write in thread.writes(key):
             if obstacle := obstacle_in(write.value):
                 yield UnreadableRow(key, "write row", obstacle, write.channel, write.task_id)
+
+
+def checked(thread: Thread, keys: Iterable[Key]) -> Iterator[Key]:
+    """The same keys, for a long pass. Each is looked over while its rows are at hand, and need not be read again."""
+    for key in keys:
+        if next(unreadable_rows(thread, [key]), None) is None:
+            thread.sound.add(key)
+        yield key
 
 
 class Skipped:

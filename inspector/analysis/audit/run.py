@@ -23,6 +23,8 @@ from inspector.support.units import count, format_size
 
 # One cause in many threads is one problem, so past this many threads the rest share a finding.
 MOST_THREADS_A_CAUSE = 10
+# A thread whose channels store less is not opened.
+SMALLEST_STUDIED = SMALLEST_SAVING
 _Cause = tuple[str, str]
 
 
@@ -80,7 +82,7 @@ class Audit(Scan):
         smallest = self._budgets.smallest
         may_be_over = smallest is not None and usage.bytes > smallest
         stored = sum(channel.bytes for channel in usage.channels.values())
-        may_save = self._advice and stored >= SMALLEST_SAVING
+        may_save = self._advice and stored >= SMALLEST_STUDIED
         thread = self._database.thread_if_present(usage.thread_id) if may_be_over or may_save else None
         if thread and may_be_over:
             self._general += budget_findings(thread, self._budgets, thread.write_sizes(), usage)

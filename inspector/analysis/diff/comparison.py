@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 
 from inspector.analysis.diff.values import Change, diff_fields
 from inspector.codec.value import Value
@@ -9,6 +10,7 @@ from inspector.history.reducers import overwritten_with
 from inspector.history.snapshot import Step
 from inspector.history.task import Task
 from inspector.history.thread import State, Thread
+from inspector.store.protocol import Write
 from inspector.support.keys import Key
 
 _EMPTY = State({}, {})
@@ -26,7 +28,8 @@ class Comparison:
         self.is_against_parent = self.base is None or self.base[1] == parent
         self.after = thread.readable_state(key)
         self.before = _EMPTY if self.base is None else self.base[0].readable_state(self.base[1])
-        self._fingerprints: dict[str, list[tuple[str, set[object]]]] = {}
+        self._channel_writers: dict[str, list[str]] = {}
+        self._holders: dict[str, dict[object, dict[str, int]]] = {}
 
     def changes(self) -> Iterator[Change]:
         return diff_fields(self.before.values, self.after.values)
@@ -54,15 +57,18 @@ class Comparison:
         side = self.before if change.op == "removed" and len(change.path) == 2 else self.after
         part, holder = change.path[1], side.values[channel]
         wanted = _marks(holder.items[part]) if isinstance(part, int) else {("key", part)}
-        narrowed = [name for name, marks in self._written(channel) if marks & wanted]
-        return list(dict.fromkeys(narrowed)) or names
+        found = (pair for mark in wanted for pair in self._written(channel).get(mark, {}).items())
+        return list(dict(sorted(found, key=itemgetter(1)))) or names
 
     def channel_writers(self, channel: str) -> list[str]:
-        names: dict[str, None] = {}
-        for step in self._steps:
-            if len(self._steps) == 1 or channel in step.changed:
-                names.update(dict.fromkeys(writers_of(self.thread, step, channel)))
-        return list(names)
+        if channel not in self._channel_writers:
+            steps = (each for each in self._writers if len(self._writers) == 1 or channel in each.changed)
+            self._channel_writers[channel] = list(dict.fromkeys(name for each in steps for name in each.of(channel)))
+        return self._channel_writers[channel]
+
+    @cached_property
+    def _writers(self) -> list["Writers"]:
+        return [Writers(self.thread, step) for step in self._steps]
 
     @cached_property
     def _steps(self) -> list[Step]:
@@ -81,33 +87,51 @@ class Comparison:
                     break
         return []
 
-    def _written(self, channel: str) -> list[tuple[str, set[object]]]:
-        if channel not in self._fingerprints:
-            written = []
-            for task in writing_tasks(self._steps[0]):
-                for value in (overwritten_with(row.value) or row.value for row in task.rows if row.channel == channel):
-                    marks = {mark for item in (value, *value.items) for mark in _marks(item)}
-                    written.append((task.name, marks | {("key", name) for name in value.fields}))
-            self._fingerprints[channel] = written
-        return self._fingerprints[channel]
+    def _written(self, channel: str) -> dict[object, dict[str, int]]:
+        """For each mark of an item, the nodes whose writes hold it, with the place of the first such write."""
+        if channel not in self._holders:
+            holders = self._holders[channel] = {}
+            for place, (task, row) in enumerate(self._writers[0].rows.get(channel, ())):
+                value = overwritten_with(row.value) or row.value
+                marks = {mark for item in (value, *value.items) for mark in _marks(item)}
+                for mark in marks | {("key", name) for name in value.fields}:
+                    holders.setdefault(mark, {}).setdefault(task.name, place)
+        return self._holders[channel]
+
+
+class Writers:
+    """Who wrote each channel in one step, which may have thousands of tasks or of channels."""
+
+    def __init__(self, thread: Thread, step: Step) -> None:
+        self._thread, self.step = thread, step
+        self.changed = set(step.changed)
+        self.rows: dict[str, list[tuple[Task, Write]]] = {}
+        self._names: dict[str, dict[str, None]] = {}
+        for task in writing_tasks(step):
+            for row in task.rows:
+                self.rows.setdefault(row.channel, []).append((task, row))
+                self._names.setdefault(row.channel, {})[task.name] = None
+
+    def of(self, channel: str) -> list[str]:
+        step = self.step
+        if channel in self._names or step.spans_steps:
+            return list(self._names.get(channel, ()))
+        if step.outline.source == "update":
+            return step.ran
+        if any(task.rows for task in step.tasks):
+            return []  # no task wrote it: the channel cleared itself, or took its starting value
+        # The oldest files have no write rows, but list each node's output in the metadata.
+        recorded = self._thread.metadata(step.outline.key).fields.get("writes")
+        outputs = recorded.fields if recorded and step.outline.source == "loop" else {}
+        names = [
+            node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))
+        ]
+        return names or (step.ran if len(step.ran) == 1 and step.tasks else [])
 
 
 def writers_of(thread: Thread, step: Step, channel: str) -> list[str]:
     """The nodes that wrote a channel in one step."""
-    names = [task.name for task in writing_tasks(step) if any(row.channel == channel for row in task.rows)]
-    if names or step.spans_steps:
-        return names
-    if step.outline.source == "update":
-        return step.ran
-    if any(task.rows for task in step.tasks):
-        return []  # no task wrote it: the channel cleared itself, or took its starting value
-    # The oldest files have no write rows, but list each node's output in the metadata.
-    recorded = thread.metadata(step.outline.key).fields.get("writes")
-    outputs = recorded.fields if recorded and step.outline.source == "loop" else {}
-    names = [
-        node for node, output in outputs.items() if any(channel in part.fields for part in (output, *output.items))
-    ]
-    return names or (step.ran if len(step.ran) == 1 and step.tasks else [])
+    return Writers(thread, step).of(channel)
 
 
 def writing_tasks(step: Step) -> list[Task]:

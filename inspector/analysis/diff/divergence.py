@@ -12,6 +12,7 @@ from inspector.analysis.diff.values import Change, diff_fields
 from inspector.codec.messages import role_of
 from inspector.codec.value import Built, Encoded, Fields, Items, Scalar, Value, built
 from inspector.history.thread import Thread
+from inspector.history.unreadable import checked
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
@@ -64,10 +65,7 @@ def other_branch(thread: Thread, key: Key) -> Key:
 
 def pairings(left: tuple[Thread, Key], right: tuple[Thread, Key]) -> Iterator[Pairing]:
     """Oldest first, along the branches that end at the two checkpoints. Steps are paired by the nodes that ran."""
-    sides = [
-        [_side(thread, key.ns, id_) for id_ in thread.trees[key.ns].branch_to(key.checkpoint_id)]
-        for thread, key in (left, right)
-    ]
+    sides = [[_side(thread, at) for at in checked(thread, _branch_to(thread, key))] for thread, key in (left, right)]
     # A fork only copies its parent, so it is no difference. The step after an edit shows what the edit did.
     one, other = ([side for side in branch if side.ran != ["fork"]] for branch in sides)
     steady = Steady()
@@ -91,9 +89,13 @@ def pairings(left: tuple[Thread, Key], right: tuple[Thread, Key]) -> Iterator[Pa
             yield Pairing(a, b, "state" if changes else None, changes)
 
 
-def _side(thread: Thread, ns: str, checkpoint_id: str) -> Side:
+def _branch_to(thread: Thread, key: Key) -> list[Key]:
+    return [thread.key(key.ns, id_) for id_ in thread.trees[key.ns].branch_to(key.checkpoint_id)]
+
+
+def _side(thread: Thread, key: Key) -> Side:
     stop_if_cancelled()
-    step = thread.step(thread.key(ns, checkpoint_id))
+    step = thread.step(key)
     return Side(step.outline.key, step.outline.step, step.ran)
 
 

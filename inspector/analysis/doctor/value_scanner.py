@@ -9,12 +9,12 @@ from inspector.analysis.diff.values import diff_values
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.rule import Conversation, Rule, overriding
 from inspector.analysis.secrets.detection import may_hold_a_secret
-from inspector.codec.appending import appended_items
+from inspector.codec.appending import appended_items, list_length
 from inspector.codec.channels import SENDS, START, is_bookkeeping
 from inspector.codec.message_summary import MessageSummary, summary_of
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.soundness import MALFORMED, check_json, obstacle_in, obstacle_of
-from inspector.codec.value import Built, Encoded, Items, Value
+from inspector.codec.value import Built, Encoded, Value
 from inspector.store.protocol import ScannedCheckpoint
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -130,9 +130,8 @@ class ValueScanner:
                     if change.op == "changed" and change.before is not None:
                         for on_change in self._on_change:
                             on_change(self, change.path, change.before, change.after)
-            if new.is_text or not isinstance(new.shape, Items) or not isinstance(old.shape, Items):
+            if list_length(new) is None or (length := list_length(old)) is None:
                 return
-            length = len(old.items)
             if (
                 not changes
                 or not all(c.op == "added" and len(c.path) == 2 for c in changes)

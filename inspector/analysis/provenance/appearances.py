@@ -1,6 +1,6 @@
 """Where each value first appears in a thread. Only what a step adds is opened, never its thousand copies."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from inspector.analysis.diff.values import diff_fields
@@ -45,12 +45,17 @@ class Leaf(NamedTuple):
     # The texts beside it that may name it, as in ("x-api-key", value), {"name": "API_KEY", "value": value} or a flag.
     labels: tuple[str, ...] = ()
     call: CallName | None = None
+    task_id: str | None = None
 
 
-def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
-    """The state comes first, oldest step first, and then the rows in which most values merely stand again."""
-    keys = thread.oldest_first()
-    for key in keys:
+def first_appearances(thread: Thread, screen: Screen, keys: Iterable[Key] | None = None) -> Iterator[Leaf]:
+    """The state comes first, oldest step first, and then the rows in which most values merely stand again.
+
+    A write's leaf does not name its node, which takes working out: see `with_its_task`.
+    """
+    # What the second pass needs of each checkpoint, since in a long thread that is no longer at hand by then.
+    rest: list[tuple[Key, bool, bool, Value | None]] = []
+    for key in thread.oldest_first() if keys is None else keys:
         stop_if_cancelled()
         parent = thread.parent(key)
         before = thread.state(parent).values if parent else {}
@@ -59,22 +64,29 @@ def first_appearances(thread: Thread, screen: Screen) -> Iterator[Leaf]:
             if change.after is not None and change.op != "moved":
                 labels = _labels_at(after, change.path, change.after)
                 yield from leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
-    for key in keys:
-        stop_if_cancelled()
         outline = thread.outline(key)
-        if START in outline.sizes:
-            yield from leaves(Leaf(key, "input", (START,), thread.checkpoint(key).body.channels[START]), screen)
-        for index, send in enumerate(sends_of(thread.checkpoint(key)) if outline.sends else ()):
-            yield from leaves(Leaf(key, "send", (SENDS, index), send), screen)
-        for write in thread.writes(key):
-            for leaf in (
-                () if is_routing(write.channel) else leaves(Leaf(key, "write", (write.channel,), write.value), screen)
-            ):
-                task = next(task for task in thread.snapshot(key).tasks if task.id == write.task_id)
-                yield leaf._replace(node=task.name, tool=task.tool)
-        yield from leaves(Leaf(key, "metadata", (), thread.metadata(key)), screen)
+        has_writes = any(not is_routing(write.channel) for write in thread.writes(key))
+        metadata = outline.metadata.detached() if isinstance(outline.metadata, Encoded) else outline.metadata
+        rest.append((key, START in outline.sizes or bool(outline.sends), has_writes, metadata))
+    for key, has_inputs, has_writes, metadata in rest:
+        stop_if_cancelled()
+        if has_inputs and (checkpoint := thread.checkpoint(key)):
+            if given := checkpoint.body.channels.get(START):
+                yield from leaves(Leaf(key, "input", (START,), given), screen)
+            for index, send in enumerate(sends_of(checkpoint)):
+                yield from leaves(Leaf(key, "send", (SENDS, index), send), screen)
+        for write in thread.writes(key) if has_writes else ():
+            if not is_routing(write.channel):
+                yield from leaves(Leaf(key, "write", (write.channel,), write.value, task_id=write.task_id), screen)
+        yield from leaves(Leaf(key, "metadata", (), metadata or thread.metadata(key)), screen)
     for key, write in thread.orphaned_writes():
         yield from leaves(Leaf(key, "write", (write.channel,), write.value), screen)
+
+
+def with_its_task(thread: Thread, leaf: Leaf) -> Leaf:
+    """A write's leaf, with the node that made it and the tool that it was called for."""
+    task = thread.task(leaf.key, leaf.task_id) if leaf.task_id is not None else None
+    return leaf._replace(node=task.name, tool=task.tool) if task else leaf
 
 
 def may_matter(thread: Thread, screen: Screen) -> bool:
@@ -122,8 +134,8 @@ def leaves(at: Leaf, screen: Screen) -> Iterator[Leaf]:
     is_in_message = at.is_in_message or role_of(value) is not None
     for name, part in parts:
         labels = _labels_of(shape, name) or (at.labels if isinstance(shape, Items) and len(parts) == 1 else ())
-        inner = Leaf(at.key, at.where, (*at.path, name), part, None, at.node, is_in_message, None, labels, at.call)
-        yield from leaves(inner, screen)
+        place = at.key, at.where, (*at.path, name)
+        yield from leaves(Leaf(*place, part, None, at.node, is_in_message, None, labels, at.call, at.task_id), screen)
 
 
 def _labels_at(values: Mapping[str, Value], path: Path, value: Value) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from inspector.history.rebuild import Inference
 from inspector.history.reducers import overwritten_with
 from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
+from inspector.history.unreadable import checked
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -51,9 +52,9 @@ def blame(thread: Thread, last: Key, tracker: Tracker) -> Iterator[Revision | No
 def _along(thread: Thread, ns: str, ids: list[str], tracker: Tracker, given: Found | None) -> Iterator[Revision | None]:
     """`given` is what the graph above held, so that handing it to a subgraph is not taken for a change."""
     before, has_begun, source = given, False, None
-    for place, checkpoint_id in enumerate(ids):
+    for place, key in enumerate(checked(thread, (thread.key(ns, id_) for id_ in ids))):
         stop_if_cancelled()
-        key = thread.key(ns, checkpoint_id)
+        checkpoint_id = key.checkpoint_id
         if place == 0 and ns == thread.top:
             yield from _subgraphs(thread, (ns, None), checkpoint_id, tracker, before)
         if thread.outline(key).problem:

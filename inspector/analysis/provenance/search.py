@@ -2,20 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inspector.analysis.diff.comparison import writers_of
-from inspector.analysis.provenance.appearances import CallName, Leaf, first_appearances, leaves, may_matter
+from inspector.analysis.diff.comparison import Writers
+from inspector.analysis.provenance.appearances import (
+    CallName,
+    Leaf,
+    first_appearances,
+    leaves,
+    may_matter,
+    with_its_task,
+)
 from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.codec.channels import ERROR
 from inspector.codec.value import Scalar, Value
 from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name
 from inspector.history.thread import Thread
+from inspector.history.unreadable import checked
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -102,7 +111,8 @@ def search(threads: Iterable[Thread], query: Query, recorded: "RecordedSearch | 
         # Each matching text, and the channels it was reported in.
         seen: dict[int, set[object]] = {}
         is_ruled_out = query.can_screen and not may_matter(thread, query.may_be_in)
-        for leaf in () if is_ruled_out else first_appearances(thread, query.may_be_in):
+        writers, keys = _writers_in(thread), checked(thread, thread.oldest_first())
+        for leaf in () if is_ruled_out else first_appearances(thread, query.may_be_in, keys):
             is_state = leaf.where == "state"
             texts = [(_text_of(leaf.value), _text_of(leaf.before))]
             if is_state and len(leaf.path) > 1 and not leaf.is_in_message and leaf.before is None:
@@ -117,7 +127,8 @@ def search(threads: Iterable[Thread], query: Query, recorded: "RecordedSearch | 
                 if excerpt or (before and hash(before) in seen):  # an edit of a reported text is in a write row too
                     seen.setdefault(mark, set()).update(leaf.path[:1])
                 if excerpt:
-                    yield _with_call(_hit(thread, leaf, excerpt), in_calls.get(mark))
+                    nodes = writers(leaf.key).of(str(leaf.path[0])) if is_state else []
+                    yield _with_call(_hit(thread, with_its_task(thread, leaf), excerpt, nodes), in_calls.get(mark))
                     break
         yield from (hit for mark, hit in in_calls.items() if mark not in seen)
         yield None
@@ -139,7 +150,7 @@ class RecordedSearch:
         for root in recorded.roots(but=self._no_match):
             for mark, leaf, text in self._texts(root):
                 if mark not in found and (excerpt := _new_match(self._query, text, None)):
-                    found[mark] = _hit(thread, leaf, excerpt)
+                    found[mark] = _hit(thread, leaf, excerpt, [])
         self._no_match.update(() if found else recorded.ids)
         self.skipped += recorded.skipped
         return found
@@ -165,6 +176,11 @@ class RecordedSearch:
                         yield hash(part), leaf._replace(path=leaf.path[:depth]), part
 
 
+def _writers_in(thread: Thread) -> Callable[[Key], Writers]:
+    """The hits of one step come together."""
+    return lru_cache(maxsize=1)(lambda key: Writers(thread, thread.step(key)))
+
+
 def _with_call(hit: Hit, recorded: Hit | None) -> Hit:
     """A text that a node saved is one hit, which also names the call that gave it to the node."""
     gave_it = recorded and recorded.where in ("reply", "result") and set(recorded.nodes) & set(hit.nodes)
@@ -188,18 +204,9 @@ def _new_match(query: Query, text: str, before: object) -> tuple[str, str, str] 
     return None
 
 
-def _hit(thread: Thread | None, leaf: Leaf, excerpt: tuple[str, str, str]) -> Hit:
+def _hit(thread: Thread | None, leaf: Leaf, excerpt: tuple[str, str, str], writers: list[str]) -> Hit:
     tool = leaf.call.name if leaf.call and leaf.call.kind == "tool" else leaf.tool
-    if thread is None:
-        nodes = [leaf.node] if leaf.node else []
-        return Hit(leaf.key, None, leaf.where, leaf.path, nodes, excerpt, without_ids(leaf.key.ns), tool, leaf.call)
-    step = thread.outline(leaf.key).step if leaf.key in thread else None
-    nodes = (
-        [leaf.node]
-        if leaf.node
-        else writers_of(thread, thread.step(leaf.key), str(leaf.path[0]))
-        if leaf.where == "state"
-        else []
-    )
-    graph = graph_name(thread, leaf.key.ns)
-    return Hit(leaf.key, step, leaf.where, leaf.path, list(dict.fromkeys(nodes)), excerpt, graph, tool, leaf.call)
+    nodes = [leaf.node] if leaf.node else list(dict.fromkeys(writers))
+    step = thread.outline(leaf.key).step if thread and leaf.key in thread else None
+    graph = graph_name(thread, leaf.key.ns) if thread else without_ids(leaf.key.ns)
+    return Hit(leaf.key, step, leaf.where, leaf.path, nodes, excerpt, graph, tool, leaf.call)

@@ -15,6 +15,7 @@ from inspector.history.snapshot import Step
 from inspector.history.subagents import graph_name
 from inspector.history.task import UNKNOWN_NAME, Task
 from inspector.history.thread import Thread
+from inspector.history.unreadable import checked
 from inspector.store.sqlite.recording import Recording
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
@@ -72,11 +73,9 @@ def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | 
 
     measured = Measurements(recording, thread.id)
     _add_measured(thread, measured, lambda ns, node: of(thread.key(ns, ""), node), counted)
-    # In order of time, so that a reply is charged to the first task that wrote it, and not to one that hands it on.
-    ends = [(key, True) for key in thread.oldest_first()]
-    for key, is_step in [*ends, *((key, False) for key, _ in reversed(ends) if not thread.children(key))]:
+    for step, is_step in _steps(thread):
         stop_if_cancelled()
-        step = thread.step(key)
+        key = step.outline.key
         tasks = step.tasks if is_step else [task for task in step.snapshot.tasks if task.rows]
         # Left to estimate: what ran before the recording began, or in a replay of it.
         is_measured = is_step and key.checkpoint_id in measured.made
@@ -112,6 +111,19 @@ def node_stats(thread: Thread, by_subagent: bool = True, recording: Recording | 
     for entry in stats.values():
         entry.tools.sort(key=lambda tool: (-tool.seconds, tool.tool))
     return sorted(stats.values(), key=lambda entry: (-entry.seconds, entry.node))
+
+
+def _steps(thread: Thread) -> Iterator[tuple[Step, bool]]:
+    """Each step with True, and then with False those that a step which never ended started from.
+
+    In order of time, so that a reply is charged to the first task that wrote it, and not to one that hands it on.
+    """
+    unended = []
+    for key in checked(thread, thread.oldest_first()):
+        yield thread.step(key), True
+        if not thread.children(key) and thread.writes(key):
+            unended.append(key)
+    yield from ((thread.step(key), False) for key in reversed(unended))
 
 
 def _is_node(task: Task) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from inspector.analysis.provenance.appearances import Leaf, first_appearances, leaves
+from inspector.analysis.provenance.appearances import Leaf, first_appearances, leaves, with_its_task
 from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.codec.value import Opaque, Scalar
 from inspector.history.thread import Thread
@@ -97,7 +97,7 @@ def secrets_in(thread: Thread | None, recorded: RecordedValues | None = None) ->
     for secret in _secrets_among(chain(saved, _leaves_of(roots))):
         if (mark := (secret.text, secret.leaf.where == "metadata")) not in seen:
             seen.add(mark)
-            yield secret
+            yield secret._replace(leaf=with_its_task(thread, secret.leaf)) if thread else secret
 
 
 def recorded_suspects(recording: "Recording", only: str | None) -> Iterator[tuple[str, str | None, int]]:
