@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import dev_folder, offline, recording
+from benchmarks import dev_folder, growth, offline, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -159,6 +159,9 @@ class Bench:
                 time <= 10 and memory <= 1.25,
             )
 
+    def growth(self):
+        growth.measure(self)
+
     def dev(self):
         dev_folder.measure(self, LGI)
 
@@ -213,6 +216,7 @@ GROUPS = (
     "launch",
     "steps",
     "scale",
+    "growth",
     "recording",
     "offline",
     "dev",
