@@ -14,6 +14,7 @@ COOKIE = "served-cookie-90c2aa17"
 ANSWER = "It left on Monday."
 ARGUMENTS = {"order_id": "A1"}
 REFUSED = "refuse me"
+REFUSAL = "Too long"
 
 
 def openai_reply(request, tool, number):
@@ -61,7 +62,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers_seen.append(str(self.headers))
         last = json.dumps(request["messages"][-1])
         if REFUSED in last:
-            return self._send(400, {"type": "error", "error": {"type": "invalid_request_error", "message": "Too long"}})
+            return self._send(400, {"type": "error", "error": {"type": "invalid_request_error", "message": REFUSAL}})
         offered = next(iter(request.get("tools", ())), None)
         is_answered = '"role": "tool"' in last or "tool_result" in last
         tool = None if is_answered or not offered else offered.get("function", offered)["name"]

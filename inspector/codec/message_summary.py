@@ -6,10 +6,14 @@ import msgspec
 from msgspec import Raw, Struct
 from xxhash import xxh3_64_intdigest
 
-from inspector.codec.messages import role_of, tool_calls
+from inspector.codec.broken_calls import Breakage, breakage_of, may_name_a_bad_stop
+from inspector.codec.content_blocks import content_text
+from inspector.codec.messages import pair_role, role_of, tool_calls
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.plain import to_plain
 from inspector.codec.value import DAMAGE, Fields, Value
+
+TEXT_KEPT = 300
 
 
 class Call(Struct, gc=False):
@@ -28,6 +32,9 @@ class MessageSummary(Struct, gc=False):
     answers: str | None
     # True for a tool's result whose status is `error`.
     failed: bool = False
+    # The start of what a tool's result says.
+    text: str = ""
+    breakage: Breakage | None = None
 
 
 class _Fields(Struct, gc=False):
@@ -38,6 +45,7 @@ class _Fields(Struct, gc=False):
     invalid_tool_calls: list[Call] = []
     tool_call_id: str | None = None
     status: str | None = None
+    response_metadata: Raw = Raw()
 
 
 class _Model(Struct, array_like=True, gc=False):
@@ -75,17 +83,36 @@ def summary_of(value: Value) -> MessageSummary | None:
                 if fields.type in _PLAIN_ROLES:
                     calls = fields.tool_calls + fields.invalid_tool_calls
                     digest = xxh3_64_intdigest(fields.content)
-                    return MessageSummary(
-                        fields.type, fields.id, digest, calls, fields.tool_call_id, fields.status == "error"
-                    )
+                    summary = MessageSummary(fields.type, fields.id, digest, calls, fields.tool_call_id)
+                    if fields.type == "tool":
+                        summary.failed = fields.status == "error"
+                        said = MsgpackValue(fields.content).text_start(TEXT_KEPT)
+                        summary.text = content_text(value, TEXT_KEPT) if said is None else said
+                    elif fields.invalid_tool_calls or (
+                        len(fields.response_metadata) > 1 and may_name_a_bad_stop(fields.response_metadata)
+                    ):
+                        summary.breakage = breakage_of(value)
+                    return summary
     role = None if value.is_text else role_of(value)
     if role is None:
         return None
     content = value.fields.get("content")
     digest = xxh3_64_intdigest(msgspec.msgpack.encode(content and to_plain(content)))
     calls = [Call(call.name, call.args and to_plain(call.args), call.id) for call in tool_calls(value)]
-    failed = role == "tool" and value.text_field("status") == "error"
-    return MessageSummary(role, value.text_field("id"), digest, calls, value.text_field("tool_call_id"), failed)
+    summary = MessageSummary(role, value.text_field("id"), digest, calls, value.text_field("tool_call_id"))
+    if role == "tool":
+        summary.failed, summary.text = value.text_field("status") == "error", content_text(value, TEXT_KEPT)
+    elif role == "ai":
+        summary.breakage = breakage_of(value)
+    return summary
+
+
+def summary_of_item(item: Value) -> MessageSummary | None:
+    """In a list, a pair such as `("user", "Hello")` is a message too. Only a reducer would have made it an object."""
+    summary = summary_of(item)
+    if summary is None and not item.is_text and (role := pair_role(item)):
+        return MessageSummary(role, None, xxh3_64_intdigest(msgspec.msgpack.encode(item.items[1].text)), [], None)
+    return summary
 
 
 def id_of(message: Value) -> str | None:

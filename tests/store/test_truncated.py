@@ -175,11 +175,20 @@ def test_python_warns_and_sees_the_copy_finish(whole, db):
     with pytest.warns(UserWarning, match="is truncated"):
         inspector = Inspector(cut(whole, db, whole.stat().st_size // 2))
     assert 10 < len(inspector.threads()) < 30
-    assert ("damaged", None) in [(found.rule, found.thread_id) for found in inspector.doctor()]
+    first, *others = inspector.doctor()
+    assert (first.rule, first.thread_id) == ("damaged", None)
+    assert {found.severity for found in others if found.rule != "damaged"} <= {"info"}
     shutil.copyfile(whole, db)
     assert (len(inspector.threads()), inspector.doctor()) == (40, [])
     cut(whole, db, whole.stat().st_size // 2)
     assert 10 < len(inspector.threads()) < 30
+
+
+def test_a_run_whose_last_rows_were_cut_off_raises_no_alarm_of_its_own(db, tmp_path, lgi):
+    write_values(db, *("a" * 900 for _ in range(40)))
+    found = lgi("doctor", cut(db, tmp_path / "cut", db.stat().st_size // 2), "--json").json
+    assert {each["rule"] for each in found if each["severity"] != "info"} == {"damaged"}
+    assert any("may have been lost" in each["message"] and each["inferred"] for each in found)
 
 
 def test_changed_bytes_in_a_truncated_file_raise_nothing_else(whole, db):

@@ -6,14 +6,13 @@ from typing import Literal, TypeAlias
 
 from inspector.analysis.finding import Evidence
 from inspector.codec.lookup import value_at
-from inspector.history.lookup import find_checkpoint
 from inspector.history.namespaces import without_ids
 from inspector.history.thread import Thread
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import Path, format_path
 
-# `value` is `show --path`, and `blame` follows the finding's channel up to its step. `history` and `calls` list the
+# `value` is `show --path`, and `blame` follows the finding's channel along its branch. `history` and `calls` list the
 # whole run, and `step-calls` has one step's calls with their prompts. None is `diff` for a field, and otherwise `show`.
 ShownBy: TypeAlias = Literal["show", "value", "diff", "blame", "history", "calls", "step-calls"] | None
 
@@ -21,7 +20,7 @@ ShownBy: TypeAlias = Literal["show", "value", "diff", "blame", "history", "calls
 class EvidenceFinder:
     def __init__(self, thread: Thread) -> None:
         self._thread = thread
-        self._steps: dict[Key, str] = {}
+        self._branches: dict[str, list[str]] = {}
 
     def evidence(self, shown_by: ShownBy, key: Key, path: Path) -> Evidence:
         thread = self._thread
@@ -36,7 +35,9 @@ class EvidenceFinder:
         if shown_by == "value" and self._holds(key, path):
             return Evidence("show", place, (*ns, "--path", format_path(path)))
         if shown_by == "blame" and self._holds(key, path[:1]):
-            return Evidence("blame", (thread.id, format_path(path[:1])), (*ns, "--at", place[1]))
+            end = thread.branch_end(key)
+            at = () if end == thread.head(key.ns) else ("--at", self._step(end))
+            return Evidence("blame", (thread.id, format_path(path[:1])), (*ns, *at))
         return Evidence("show", place, ns)
 
     def _holds(self, key: Key, path: Path) -> bool:
@@ -47,15 +48,14 @@ class EvidenceFinder:
         return bool(path) and "\0" not in format_path(path)
 
     def _step(self, key: Key) -> str:
-        """Its number, unless that means another checkpoint."""
-        if key not in self._steps:
-            step = self._thread.outline(key).step
-            try:
-                is_found = step is not None and find_checkpoint(self._thread, key.ns, step) == key
-            except InspectorError:
-                is_found = False
-            self._steps[key] = str(step) if is_found else key.checkpoint_id
-        return self._steps[key]
+        """Its number, if counting back from the head leads to it, as looking a step up first tries."""
+        thread, tree = self._thread, self._thread.trees[key.ns]
+        if key.ns not in self._branches:
+            self._branches[key.ns] = tree.branch_to(tree.head)
+        branch, step, last = self._branches[key.ns], thread.outline(key).step, thread.outline(thread.head(key.ns)).step
+        if step is None or last is None or not 0 <= last - step < len(branch):
+            return key.checkpoint_id
+        return str(step) if branch[step - last - 1] == key.checkpoint_id else key.checkpoint_id
 
     def _ns_option(self, ns: str) -> tuple[str, ...]:
         if ns == self._thread.top or ns not in self._thread.trees:

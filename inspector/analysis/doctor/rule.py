@@ -63,6 +63,8 @@ class Rule:
     # finding may say otherwise.
     is_inferred: ClassVar[bool] = False
     shown_by: ClassVar[ShownBy] = None
+    # Whether it reasons from rows that are not there, which in a truncated file may only have been cut off.
+    rests_on_absence: ClassVar[bool] = False
     # Whether `check` also runs on a thread that was opened for another reason.
     checks_any_open_thread: ClassVar[bool] = False
     # Whether an anomaly that recurs in one channel is reported only where it starts.
@@ -160,6 +162,7 @@ class FlowRule(Rule):
     """A rule about how control went, for which the quick pass has noted checkpoints in `Clues.suspects`."""
 
     suspicions: ClassVar[tuple[Suspicion, ...]]
+    rests_on_absence = True
 
     def screen(self, clues: Clues) -> bool:
         return bool(clues.suspects) and not clues.suspects.keys().isdisjoint(self.suspicions)

@@ -150,12 +150,19 @@ class Doctor(Scan):
     @property
     def findings(self) -> list[Finding]:
         """The gravest first, and then the newest. Threads with the same cause share a finding."""
-        newest_first = sorted(self.each, key=_age, reverse=True)
+        each = map(self._in_doubt, self.each) if self._store.truncation else self.each
+        newest_first = sorted(each, key=_age, reverse=True)
         groups: dict[object, list[Finding]] = {}
         for place, finding in enumerate(newest_first):
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
         gravest_first = sorted(groups.values(), key=lambda group: _SEVERITIES.index(group[0].severity))
         return list(map(_merged, causes_first(gravest_first)))
+
+    def _in_doubt(self, finding: Finding) -> Finding:
+        if not self._rules[finding.rule].rests_on_absence:
+            return finding
+        message = f"{finding.message} The file is truncated, so the rows that say otherwise may have been lost."
+        return replace(finding, severity="info", is_inferred=True, message=message)
 
     @property
     def _share_done(self) -> float:
@@ -241,7 +248,8 @@ class _RowReader:
 
 
 def _age(finding: Finding) -> str:
-    return finding.key.checkpoint_id if finding.key else ""
+    """One about the whole file passes for the newest, since it bears on all the others."""
+    return finding.key.checkpoint_id if finding.key else "~" * (finding.thread_id is None)
 
 
 def _merged(group: Sequence[Finding]) -> Finding:

@@ -11,7 +11,7 @@ from inspector.analysis.doctor.rule import Conversation, Rule, overriding
 from inspector.analysis.secrets.detection import may_hold_a_secret
 from inspector.codec.appending import appended_items, list_length
 from inspector.codec.channels import SENDS, START, is_bookkeeping
-from inspector.codec.message_summary import MessageSummary, summary_of
+from inspector.codec.message_summary import MessageSummary, summary_of_item
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.soundness import MALFORMED, check_json, obstacle_in, obstacle_of
 from inspector.codec.value import Built, Encoded, Value
@@ -153,7 +153,7 @@ class ValueScanner:
         messages, arrivals = conversation.messages, conversation.arrivals
         known = len(messages)
         for index, item in enumerate(added, length):
-            messages.append(summary_of(item) or self._not_a_message((name, index), item))
+            messages.append(summary_of_item(item) or self._not_a_message((name, index), item))
             arrivals.append((self._id, index))
         for on_messages in self._on_messages:
             on_messages(self, conversation, known)
@@ -165,11 +165,13 @@ class ValueScanner:
                 on_conversation(self, earlier, False)
             del self.conversations[name]
         items = value.items
-        if not items or (last := summary_of(items[-1])) is None:
+        if not items or (last := summary_of_item(items[-1])) is None:
             self._check((name, len(items) - 1) if items else (name,), items[-1] if items else value)
             return
         if earlier is None:
-            messages = [summary_of(item) or self._not_a_message((name, n), item) for n, item in enumerate(items[:-1])]
+            messages = [
+                summary_of_item(item) or self._not_a_message((name, n), item) for n, item in enumerate(items[:-1])
+            ]
             messages.append(last)
             self.conversations[name] = Conversation(
                 name, messages, [(self._id, index) for index in range(len(items))], set()
@@ -205,7 +207,7 @@ class ValueScanner:
         if item.digest not in self._summaries:
             if len(self._summaries) > _SUMMARIES_KEPT:
                 self._summaries.clear()
-            self._summaries[item.digest] = summary_of(item)
+            self._summaries[item.digest] = summary_of_item(item)
         return self._summaries[item.digest] or _NOT_A_MESSAGE
 
     def _note_bytes(self, name: str, value: Value) -> None:

@@ -153,3 +153,11 @@ def test_blame_minds_only_its_own_channel_and_steps(db, lgi):
     write_values(db, "first", "second", "third")
     sql(db, CUT.format("writes", "value") + " AND channel = 'value'", id_of_step(db, 2))
     assert lgi("blame", db, "t", "other").err == lgi("blame", db, "t", "value", "--at", 1).err == ""
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_damaged_rows_raise_no_other_alarm(db, first):
+    shutil.copyfile(CORPUS / "data/langgraph-0.6.11.sqlite", db)
+    before = set(rules(db))
+    sql(db, "UPDATE checkpoints SET checkpoint = substr(checkpoint, 1, 30) WHERE rowid % 5 = ?", first)
+    assert {found.rule for found in findings(db) if found.severity != "info"} - before == {"damaged"}

@@ -4,7 +4,7 @@ import pytest
 from langgraph.types import Command
 
 from inspector import Inspector
-from inspector.analysis.doctor.rules.tool_loop import loops_in
+from inspector.analysis.doctor.conversation.repeated_calls import loops_in
 from inspector.codec.message_summary import Call, MessageSummary
 from tests.agents import ask, deep, shop
 from tests.helpers import on, saver_at, sql

@@ -10,14 +10,18 @@ from inspector.analysis.doctor.rules.failed import Failed
 from inspector.analysis.doctor.rules.goto_and_edge import GotoAndEdge
 from inspector.analysis.doctor.rules.ignored_resume import IgnoredResume
 from inspector.analysis.doctor.rules.incomplete_recording import IncompleteRecording
+from inspector.analysis.doctor.rules.ineffective_write import IneffectiveWrite
 from inspector.analysis.doctor.rules.interrupted import Interrupted
+from inspector.analysis.doctor.rules.invalid_tool_call import InvalidToolCall
 from inspector.analysis.doctor.rules.missing_checkpoint import MissingCheckpoint
 from inspector.analysis.doctor.rules.mutated_state import MutatedState
 from inspector.analysis.doctor.rules.node_loop import NodeLoop
 from inspector.analysis.doctor.rules.overlapping_runs import OverlappingRuns
 from inspector.analysis.doctor.rules.repeated_task import RepeatedTask
+from inspector.analysis.doctor.rules.replaced_messages import ReplacedMessages
 from inspector.analysis.doctor.rules.resent_history import ResentHistory
 from inspector.analysis.doctor.rules.secret import StoredSecret
+from inspector.analysis.doctor.rules.suspect_message import SuspectMessage
 from inspector.analysis.doctor.rules.tool_error import ToolError
 from inspector.analysis.doctor.rules.tool_loop import ToolLoop
 from inspector.analysis.doctor.rules.type_drift import TypeDrift
@@ -45,6 +49,10 @@ RULES: tuple[type[Rule], ...] = (
     GotoAndEdge,
     RepeatedTask,
     Unreadable,
+    SuspectMessage,
+    InvalidToolCall,
+    ReplacedMessages,
+    IneffectiveWrite,
     UnansweredToolCall,
     ToolLoop,
     ToolError,

@@ -15,6 +15,7 @@ from inspector.support.units import count
 class BrokenDeltaChain(Rule):
     name = "broken-delta-chain"
     severity = "error"
+    rests_on_absence = True
     fix = "{advice.broken_chain}"
 
     def screen(self, clues: Clues) -> bool:

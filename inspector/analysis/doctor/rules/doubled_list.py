@@ -29,7 +29,10 @@ class DoubledList(Rule):
     def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding | None:
         thread, key, channel = context.thread, anomaly.key, str(anomaly.path[0])
         parent = thread.parent(key)
-        old = [item.digest for item in thread.state(parent).values[channel].items] if parent else []
+        before = thread.state(parent).values.get(channel) if parent else None
+        if before is None:  # the row before cannot be read
+            return None
+        old = [item.digest for item in before.items]
         subgraphs = {run.node for run in thread.runs.get((key.ns, parent.checkpoint_id), ())} if parent else set()
         tasks = (task for task in thread.step(key).tasks if task.name != START and task.kind != "input")
         for node, value in ((task.name, row.value) for task in tasks for row in task.rows if row.channel == channel):

@@ -17,6 +17,7 @@ _EVIDENCE = Evidence("audit")
 class MissingCheckpoint(Rule):
     name = "missing-checkpoint"
     severity = "error"
+    rests_on_absence = True
     fix = "See the application's log for the error. Keep clients and other live objects out of the state."
 
     def screen(self, clues: Clues) -> bool:

@@ -60,7 +60,9 @@ def _last_errors(messages: list[MessageSummary]) -> Iterable[_Errors]:
     errors: dict[str, _Errors] = {}
     for position, message in enumerate(messages):
         if message.role != "tool":
-            called.update((call.id, call) for call in message.calls if call.id)
+            # One that did not parse never reached its tool, and has a rule of its own.
+            broken = message.breakage.places if message.breakage else ()
+            called.update((call.id, call) for at, call in enumerate(message.calls) if call.id and at not in broken)
         elif call := called.get(message.answers):
             earlier = errors.pop(call.name, None)
             if message.failed:

@@ -1,36 +1,24 @@
-"""The same tool calls, made again and again within one run."""
+"""Tool calls that get nowhere within one run: the same ones again, or different ones with the same answer."""
 
-from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
-
-from msgspec import Struct
 
 from inspector.analysis.doctor.clues import Anomaly, Clues
 from inspector.analysis.doctor.context import RuleContext
+from inspector.analysis.doctor.conversation.answers import is_rephrased
+from inspector.analysis.doctor.conversation.places import author, message_at
+from inspector.analysis.doctor.conversation.repeated_calls import Loop, loops_in
+from inspector.analysis.doctor.conversation.stale_calls import FEWEST, Stale, stale_calls
 from inspector.analysis.doctor.rule import Conversation, Position, Rule
-from inspector.analysis.finding import Finding
-from inspector.codec.message_summary import Call, MessageSummary
+from inspector.analysis.finding import Finding, Severity
+from inspector.codec.content_blocks import content_text
 from inspector.support.keys import Key
 
-_LOOP = 3
-_LONGEST_CYCLE = 4
 _MOST_CALLS_NAMED = 4
-# A message that makes calls: its position, and the calls.
-_Turn = tuple[int, list[Call]]
-# One call made in turn after turn: the first, how many, and the position at which it became a loop.
-_Streak = tuple[Call, int, int]
+# From this many on, the same answer is no longer bad luck.
+_MANY = 5
+# Far more than is shown, so that a secret is masked before it is cut.
+_ANSWER_READ = 100_000
 _calls_of = attrgetter("calls")
-
-
-class Loop(Struct, frozen=True):
-    # The message at which the third round starts.
-    position: int
-    call: Call
-    times: int
-    # Of a loop through several messages: the calls of one round.
-    cycle: tuple[Call, ...]
-    # True for a loop that is still going where the conversation ends.
-    is_open: bool
 
 
 class ToolLoop(Rule):
@@ -39,94 +27,110 @@ class ToolLoop(Rule):
     shown_by = "calls"
     fix = (
         "Read its results: the model is probably not getting what it needs. Make the tool say what to try instead, "
-        "or cap the calls."
+        "or cap the calls, as ToolCallLimitMiddleware does."
     )
 
     def on_conversation(self, at: Position, conversation: Conversation, is_final: bool) -> None:
-        if len([*filter(_calls_of, conversation.messages)]) < _LOOP:
+        messages, starts = conversation.messages, conversation.run_starts
+        if len(messages) < FEWEST or len([*filter(_calls_of, messages)]) < FEWEST:
             return
-        for loop in loops_in(conversation.messages, conversation.run_starts, is_final):
-            calls = frozenset((call.name, repr(call.args)) for call in loop.cycle or [loop.call])
-            known = self.noted(at, calls)
-            if known is None or (known.evidence.is_open, known.evidence.times) < (loop.is_open, loop.times):
-                self.note(at, calls, *at.arrival(conversation, loop.position), loop)
+        # Where each tool was repeated as it was, which says more than that its answers were alike.
+        repeated: dict[str, set[int]] = {}
+        for loop in loops_in(messages, starts, is_final):
+            if loop.answers != "news" or loop.is_open:
+                calls = loop.cycle or [loop.call]
+                self._keep(
+                    at, frozenset((call.name, repr(call.args)) for call in calls), conversation, loop.position, loop
+                )
+                for call in calls if loop.is_open or not is_final or loop.times >= _MANY else ():
+                    repeated.setdefault(call.name, set()).add(loop.position)
+        for stale in stale_calls(messages, starts, is_final):
+            name = stale.calls[0].name
+            if _severity(stale, stale.end in ("open", "cut")) and repeated.get(name, set()).isdisjoint(stale.positions):
+                self._keep(at, (name, stale.gist), conversation, stale.answer, stale)
 
-    def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding:
+    def _keep(self, at: Position, mark: object, conversation: Conversation, position: int, loop: Loop | Stale) -> None:
+        """The longest, and of two as long the earlier: a subgraph's parent shows its loop too, but not its nodes."""
+        known, (key, path) = self.noted(at, mark), at.arrival(conversation, position)
+        was, now = (known.evidence.is_open, known.evidence.times) if known else (False, 0), (loop.is_open, loop.times)
+        if was < now or (known and was == now and key.checkpoint_id < known.key.checkpoint_id):
+            self.note(at, mark, key, path, loop)
+
+    def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding | None:
         key, loop = anomaly.key, anomaly.evidence
+        if isinstance(loop, Stale):
+            return self._of_stale(context, anomaly, loop)
         call, times, cycle = loop.call, loop.times, loop.cycle
+        if loop.answers == "news" and not _has_stopped(context, key):
+            return None
+        caller = author(context, key, str(anomaly.path[0]))
         if cycle:
             calls = ", then ".join(map(context.call, cycle[:_MOST_CALLS_NAMED]))
             message = (
                 f"The same {len(cycle)} calls were made {times} times over within one run, with the same arguments: "
-                f"{calls}{', …' * (len(cycle) > _MOST_CALLS_NAMED)}. The third round starts at {context.at(key)}."
+                f"{calls}{', …' * (len(cycle) > _MOST_CALLS_NAMED)}. The third round starts at "
+                f"{context.at(key)}, by {caller}."
             )
         else:
             message = (
                 f"'{call.name}' was called {times} times in a row within one run, with the same arguments: "
-                f"{context.quote(call.args)}. The third call is at {context.at(key)}."
+                f"{context.quote(call.args)}. The third call is at {context.at(key)}, by {caller}."
             )
-        return self.finding(context, key, message, anomaly.path)
+        if loop.answers == "same":
+            return self.finding(context, key, message, anomaly.path)
+        message += (
+            " The answers differ, so it may be paging."
+            if loop.answers == "news"
+            else " The answer then changed, so it may have been waiting for something."
+        )
+        return self.finding(context, key, message, anomaly.path, severity="info", is_inferred=True)
+
+    def _of_stale(self, context: RuleContext, anomaly: Anomaly, stale: Stale) -> Finding | None:
+        key, calls = anomaly.key, stale.calls
+        was_stopped = stale.end == "cut" or (stale.is_open and _has_stopped(context, key))
+        if (severity := _severity(stale, was_stopped)) is None:
+            return None
+        answer = message_at(context.thread, key, anomaly.path)
+        said = " ".join(context.say(content_text(answer, _ANSWER_READ)).split()) if answer else ""
+        ending = ", until the run stopped" if was_stopped else ", before it got another" * (stale.end == "answered")
+        message = (
+            f"'{context.say(calls[0].name)}' was called {stale.times:,} times within one run with changing "
+            f"arguments, from {context.quote(calls[0].args, 100)} to {context.quote(calls[-1].args, 100)}, and got the "
+            f"same answer each time{ending}. The first is at {context.at(key)}, from "
+            f"{author(context, key, str(anomaly.path[0]))}: {said or '(no text)'}"
+        )
+        return self.finding(context, key, message, anomaly.path, severity=severity, is_inferred=True)
+
+
+def _has_stopped(context: RuleContext, key: Key) -> bool:
+    """As against waiting for an answer, or ending on a tool's result by design."""
+    thread = context.thread
+    return thread.snapshot(thread.head(key.ns)).status in ("unfinished", "failed") and context.status != "interrupted"
+
+
+def _severity(stale: Stale, was_stopped: bool) -> Severity | None:
+    """Going through a list of things may get one answer for them all. A model that is stuck words one thing anew."""
+    is_many = stale.times >= _MANY
+    if stale.tone == "done":
+        return "info" if was_stopped and is_many else None
+    if stale.end == "answered":
+        return "info" if is_many and stale.tone in ("error", "content") else None
+    if stale.tone == "error":
+        return "warning" if was_stopped or stale.times > FEWEST else "info"
+    if was_stopped:
+        return "warning" if is_many else "info" if stale.tone != "value" else None
+    if stale.times == FEWEST:
+        return None
+    if is_rephrased(stale.calls):
+        return "warning" if is_many and stale.tone != "value" else "info"
+    return "info" if is_many and stale.tone != "value" else None
 
 
 def open_loops(clues: Clues) -> list[Key]:
-    """Where each loop shows that was still going when its conversation ended."""
-    return [noted.key for noted in clues.anomalies.values() if noted.rule == ToolLoop.name and noted.evidence.is_open]
+    """Where each loop shows that was still going when its conversation ended. Paging is not to be broken off."""
+    noted = (each for each in clues.anomalies.values() if each.rule == ToolLoop.name and each.evidence.is_open)
+    return [each.key for each in noted if _is_stuck(each.evidence)]
 
 
-def loops_in(messages: list[MessageSummary], run_starts: Collection[int], is_final: bool) -> Iterator[Loop]:
-    turns: list[_Turn] = []
-    streaks: list[_Streak] = []
-    for position, message in enumerate(messages):
-        if streaks and (message.role == "human" or position in run_starts):
-            yield from _loops(streaks)
-            yield from _cycles(turns)
-            streaks, turns = [], []
-        if message.calls and message.role != "tool":
-            turns.append((position, message.calls))
-            ended, streaks = _continued(streaks, message.calls, position)
-            yield from _loops(ended)
-    if streaks:
-        is_open = is_final and all(message.role != "ai" for message in messages[turns[-1][0] + 1 :])
-        yield from _loops(streaks, is_open)
-        yield from _cycles(turns, is_open)
-
-
-def _cycles(turns: list[_Turn], is_open: bool = False) -> Iterator[Loop]:
-    """Rounds of a few messages that repeat, as in A, B, A, B, A, B."""
-    if len(turns) < 2 * _LOOP:
-        return
-    made = [[(call.name, call.args) for call in calls] for _, calls in turns]
-    for period in range(2, _LONGEST_CYCLE + 1):
-        start = 0
-        for end in range(period, len(made) + 1):
-            if end < len(made) and made[end] == made[end - period]:
-                continue
-            if end - start >= _LOOP * period and not _has_shorter_round(made[start : start + period]):
-                cycle = tuple(call for _, calls in turns[start : start + period] for call in calls)
-                third_round = turns[start + (_LOOP - 1) * period][0]
-                yield Loop(third_round, cycle[0], (end - start) // period, cycle, is_open and end == len(made))
-            start = end - period + 1
-
-
-def _has_shorter_round(made: Sequence[object]) -> bool:
-    return any([*made[shift:], *made[:shift]] == made for shift in range(1, len(made)))
-
-
-def _continued(streaks: list[_Streak], calls: list[Call], position: int) -> tuple[list[_Streak], list[_Streak]]:
-    """The streaks that end here and those that go on."""
-    before = {(call.name, repr(_ordered(call.args))): (call, times, at) for call, times, at in streaks}
-    now: dict[tuple[str, str], _Streak] = {}
-    for call in calls:
-        signature = (call.name, repr(_ordered(call.args)))
-        if signature not in now:  # calls made together were made before any of their results
-            first, times, at = before.pop(signature, (call, 0, position))
-            now[signature] = (first, times + 1, position if times < _LOOP else at)
-    return list(before.values()), list(now.values())
-
-
-def _ordered(args: object) -> object:
-    return sorted(args.items(), key=lambda item: str(item[0])) if isinstance(args, dict) else args
-
-
-def _loops(streaks: list[_Streak], is_open: bool = False) -> Iterator[Loop]:
-    return (Loop(at, call, times, (), is_open) for call, times, at in streaks if times >= _LOOP)
+def _is_stuck(loop: Loop | Stale) -> bool:
+    return _severity(loop, was_stopped=True) == "warning" if isinstance(loop, Stale) else loop.answers == "same"

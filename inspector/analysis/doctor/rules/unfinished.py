@@ -25,6 +25,7 @@ _UNSERIALIZABLE = "a value that cannot be serialized"
 class Unfinished(StopRule):
     name = "unfinished"
     severity = "warning"
+    rests_on_absence = True
     fix = "See the application's log for that time, or run it again under `lgi run`. invoke(None, config) carries on."
 
     def check(self, context: RuleContext) -> Iterator[Finding]:

@@ -14,6 +14,7 @@ from inspector.support.errors import listing
 class WriteConflict(StopRule):
     name = "write-conflict"
     severity = "error"
+    rests_on_absence = True
     fix = "Give it a reducer, as in {channel}: Annotated[list, operator.add], or let only one parallel node write it."
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
