@@ -12,6 +12,7 @@ from inspector.replay.attachment import Attachment
 from inspector.replay.recorded import recorded_run
 from inspector.replay.shape import Shape as CodeShape
 from inspector.replay.shape import mismatches, route_taken
+from inspector.replay.stored_config import for_factory, settings_to_load_with
 from inspector.replay.target import find_target, target_for
 
 # Takes each line that the graph prints.
@@ -43,6 +44,8 @@ class AttachedGraph:
         """Whatever is not named is as it was recorded for that step."""
         database = step.thread.database
         target = target_for(graph, python, database.store, *step.located)
+        settings = settings_to_load_with(*step.located, recorded_run(database.store, *step.located))
+        target = for_factory(target, settings, database.store, step.thread.id)
         self.name = target.spec
         self._attachment = Attachment(database.store, target, log)
         database.exact_state = self._attachment.exact

@@ -127,6 +127,9 @@ class _Matching:
     def _by_elimination(self, scheduled: list[Task]) -> list[Task]:
         rowless = [place for place, task in enumerate(scheduled) if task.id is None]
         strays = [task_id for task_id in self.unclaimed if not _MADE_UP_ID.match(task_id)]
+        if [scheduled[place].name for place in rowless] == [START] and all(map(self._has_stopped, strays)):
+            # A call that asks or fails stops its entrypoint too, which writes its own rows after the call's.
+            strays = sorted(strays, key=lambda task_id: max(row.serial for row in self.unclaimed[task_id]))[-1:]
         if len(rowless) != 1 or len(strays) != 1 or self._name_in(strays[0], self.unclaimed[strays[0]]):
             return scheduled
         task, rows = scheduled[rowless[0]], self.unclaimed.pop(strays[0])
@@ -135,6 +138,9 @@ class _Matching:
         name = UNKNOWN_NAME if is_entrypoint else task.name
         scheduled[rowless[0]] = Task(strays[0], name, task.kind, rows, task.index, name_inferred=not is_entrypoint)
         return scheduled
+
+    def _has_stopped(self, task_id: str) -> bool:
+        return any(row.channel in (ERROR, INTERRUPT) for row in self.unclaimed[task_id])
 
     def _calls(self, scheduled: list[Task]) -> list[Task]:
         """A functional-API task's name is in no row, but a later `versions_seen` lists the names to try."""

@@ -79,11 +79,12 @@ def parse_input(typed: str) -> Input:
     """Whatever is not JSON is a message, unless it starts as an object or a list of them does."""
     try:
         value = parse_json(typed, "The input")
-    except InspectorError:
+    except InspectorError as error:
         if re.match(r"\s*(\{|\[\s*[{\[\"'])", typed):
-            raise
+            raise InspectorError(f"{error} To send it as a message, write it as a JSON text.") from None
         value = typed
-    if value is None or (isinstance(value, str) and not value.strip()):
+    value = typed.strip() if value is None else value
+    if isinstance(value, str) and not value.strip():
         raise InspectorError("The input is empty. Give a message, or the graph's input as JSON.")
     return Input(value, None if isinstance(value, dict | list) else value if isinstance(value, str) else typed.strip())
 

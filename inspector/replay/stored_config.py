@@ -5,8 +5,10 @@ from typing import Any
 from inspector.codec.plain import TYPE_KEY, to_plain
 from inspector.history.thread import Thread
 from inspector.inprocess.credentials import MASK
+from inspector.replay.recorded import RecordedRun
 from inspector.replay.request import Request
 from inspector.replay.target import Target
+from inspector.replay.withheld import with_settings, withheld_in
 from inspector.store.protocol import Store
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -30,6 +32,16 @@ def with_stored_config(request: Request, thread: Thread, key: Key) -> tuple[Requ
     lacking = [name for name in masked if name not in configurable]
     warnings = [f"The file has a mask in place of {listing(lacking)}. Give that with --config."] if lacking else []
     return request._replace(config=given, secret_keys=tuple(masked)), warnings
+
+
+def settings_to_load_with(thread: Thread, key: Key, recorded: RecordedRun | None) -> Request:
+    """Where no node will run, so that what a recording withheld can be left out."""
+    if recorded is None:
+        return with_stored_config(Request(), thread.unattached(), key)[0]
+    settings = recorded.settings()
+    if settings is None:
+        return Request()
+    return with_settings(Request(), settings, {each.name: "" for each in withheld_in(settings)})[0]
 
 
 def for_factory(target: Target, request: Request, store: Store, thread_id: str) -> Target:

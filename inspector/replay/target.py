@@ -36,7 +36,24 @@ class Target(NamedTuple):
 
 def target_for(typed: str | None, python: str | None, store: Store, thread: Thread, key: Key) -> Target:
     """Whatever is not typed is as a recording, or else a server, noted it for that step."""
-    return find_target(typed, python, store.name, recorded_run(store, thread, key), served_graph(store, thread, key))
+    target = find_target(typed, python, store.name, recorded_run(store, thread, key), served_graph(store, thread, key))
+    return target._replace(is_served=target.is_served or _is_listed(target))
+
+
+def _is_listed(target: Target) -> bool:
+    """Whether a langgraph.json has a graph that was named by its file or module."""
+    try:
+        project = nearby_project(os.path.join(target.folder, _file_of(target.spec)))
+    except InspectorError:
+        return False
+
+    def place(folder: Path | str, spec: str) -> tuple[str, str]:
+        where = _file_of(spec)
+        path = where if where.endswith(".py") else f"{where.replace('.', '/')}.py"
+        return os.path.realpath(Path(folder, path)), spec.rpartition(":")[2]
+
+    listed = [place(project.folder, spec) for spec in project.graphs.values() if "\0" not in spec] if project else []
+    return place(target.folder, target.spec) in listed
 
 
 def served_graph(store: Store, thread: Thread, key: Key) -> str | None:

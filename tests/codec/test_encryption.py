@@ -44,3 +44,11 @@ def test_a_savers_own_cipher_is_used():
     with saver_at(":memory:", serde=SERDE) as saver:
         run_values(saver, "secret")
         assert Inspector(saver).value("t", "value") == "secret"
+
+
+def test_another_mode_of_aes_is_named_as_a_possible_cause(db, monkeypatch):
+    from Crypto.Cipher import AES
+
+    monkeypatch.setenv("LANGGRAPH_AES_KEY", KEY)
+    write_values(db, "secret", serde=EncryptedSerializer.from_pycryptodome_aes(mode=AES.MODE_GCM))
+    assert "not LangGraph's default AES-EAX" in Inspector(db).show("t").problem

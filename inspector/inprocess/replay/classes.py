@@ -54,7 +54,7 @@ class OneModulePerFile(MetaPathFinder, Loader):
 
 def allowed_classes(graph: Any, serde: Any) -> set[tuple[str, ...]]:
     """If the serializer is strict: the classes that it, or any graph, lets through, under each of their names."""
-    listed = getattr(getattr(serde, "serde", serde), "_allowed_msgpack_modules", True)
+    listed = _allowed_by(serde)
     if listed is True:
         return set()
     allowed = set(listed or ())
@@ -65,17 +65,27 @@ def allowed_classes(graph: Any, serde: Any) -> set[tuple[str, ...]]:
 
 
 def _other_names(module: str) -> Iterator[str]:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file and not is_library(file):
+    """One for each folder above its file, since the application may have been started from any."""
+    file = _own_file(sys.modules.get(module))
+    if file:
         yield "__main__"
-        path = Path(file).resolve().with_suffix("")
-        for root in (Path(entry).resolve() for entry in sys.path):
-            if path.is_relative_to(root):
-                yield ".".join(path.relative_to(root).parts).removesuffix(".__init__")
+        yield from _names_of(file)
+
+
+def _own_file(module: Any) -> str | None:
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    return file if isinstance(file, str) and not is_library(file) else None
+
+
+def _names_of(file: str) -> dict[str, Path]:
+    """Each with the folder that it is found in."""
+    path = Path(file).resolve().with_suffix("")
+    path = path.parent if path.name == "__init__" else path
+    return {".".join(path.relative_to(root).parts): root for root in path.parents}
 
 
 def missing_classes(saver: Any, thread_id: str, trail: Trail) -> list[str]:
-    """A warning, since LangGraph gives plain data for such an object and raises nothing."""
+    """Finds the classes that the steps name. A warning for the rest, of which LangGraph would say nothing."""
     named: set[tuple[str, str]] = set()
 
     def note(code: int, data: bytes) -> None:
@@ -83,22 +93,34 @@ def missing_classes(saver: Any, thread_id: str, trail: Trail) -> list[str]:
         if code <= 5:  # those that start with a module and a class
             named.add((parts[0], parts[1]))
 
-    query = "SELECT checkpoint FROM checkpoints WHERE (thread_id, checkpoint_ns, checkpoint_id, type) = (?, ?, ?, ?)"
-    for place in trail:
-        for (blob,) in saver.conn.execute(query, (thread_id, *place, "msgpack")).fetchall():
-            with suppress(ValueError):  # a key that is an object
-                ormsgpack.unpackb(blob, ext_hook=note, option=ormsgpack.OPT_NON_STR_KEYS)
-    allowed = getattr(saver.serde, "_allowed_msgpack_modules", True)
+    where = "WHERE (thread_id, checkpoint_ns, checkpoint_id) = (:thread, :ns, :id) AND type LIKE 'msgpack%'"
+    query = f"SELECT type, checkpoint FROM checkpoints {where} UNION ALL SELECT type, value FROM writes {where}"
+    for ns, checkpoint_id in trail:
+        for tag, blob in saver.conn.execute(query, {"thread": thread_id, "ns": ns, "id": checkpoint_id}).fetchall():
+            with suppress(ValueError, AttributeError):  # a key that is an object, or a cipher that is not at hand
+                plain = saver.serde.cipher.decrypt(tag.partition("+")[2], blob) if "+" in tag else blob
+                ormsgpack.unpackb(plain, ext_hook=note, option=ormsgpack.OPT_NON_STR_KEYS)
+    allowed = _allowed_by(saver.serde)
     missing = sorted(".".join(each) for each in named if not _is_loadable(*each, allowed))
     if not missing:
         return []
     return [f"The class {quoted(missing)} cannot be loaded, so a node gets plain data in place of such an object."]
 
 
+def _allowed_by(serde: Any) -> Any:
+    """True for any class."""
+    return getattr(getattr(serde, "serde", serde), "_allowed_msgpack_modules", True)
+
+
 def _is_loadable(module: str, name: str, allowed: Any) -> bool:
     if allowed is not True and (module, name) not in (allowed or ()):  # a strict serializer imports nothing else
         return module.partition(".")[0] in {*sys.stdlib_module_names, "langchain_core", "langgraph", "pydantic"}
-    try:
+    with suppress(Exception):
         return hasattr(importlib.import_module(module), name)
-    except Exception:
-        return False
+    # The application may have been started from another folder, from which a loaded file has this name.
+    files = [_own_file(each) for each in list(sys.modules.values()) if type(each) is ModuleType and name in vars(each)]
+    for root in filter(None, (_names_of(file).get(module) for file in files if file)):
+        sys.path.append(str(root))
+        with suppress(Exception):
+            return hasattr(importlib.import_module(module), name)
+    return False

@@ -35,6 +35,7 @@ class Loaded(NamedTuple):
     # What an async factory opened belongs to this, so runs use it too.
     loop: asyncio.AbstractEventLoop
     isolation: Isolation
+    has_async_factory: bool
 
 
 def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoReturn]) -> Loaded:
@@ -85,7 +86,8 @@ def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: 
     found = module
     for part in name.split("."):
         found = getattr(found, part)
-    return Loaded(provisions.with_a_store(_compiled(found, spec, loop, provisions)), loop, provisions.isolation)
+    graph, is_async = _compiled(found, spec, loop, provisions)
+    return Loaded(provisions.with_a_store(graph), loop, provisions.isolation, is_async)
 
 
 def _partly_imported(where: str) -> ModuleType | None:
@@ -149,19 +151,21 @@ def _is_graph(value: Any) -> bool:
     )
 
 
-def _compiled(found: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: Provisions) -> Any:
+def _compiled(found: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: Provisions) -> tuple[Any, bool]:
+    """And whether anything was awaited."""
+    is_async = False
     for _ in range(5):
         if isinstance(found, Pregel):
-            return found
+            return found, is_async
         if _is_graph(found):
             found = provisions.compiled(found)
         elif inspect.isawaitable(found):
-            found = loop.run_until_complete(found)
+            found, is_async = loop.run_until_complete(found), True
         elif hasattr(type(found), "__aenter__") or hasattr(type(found), "__enter__"):
             _kept_open.append(found)
             found = found.__aenter__() if hasattr(found, "__aenter__") else found.__enter__()
         elif callable(found) and not isinstance(found, type):
-            found = found(**provisions.arguments_for(found))
+            found = provisions.call(found)
         else:
             break
     raise Refusal(

@@ -26,11 +26,15 @@ class Mode(NamedTuple):
     is_async: bool
     # The one that a factory's connections belong to.
     loop: asyncio.AbstractEventLoop
+    # Otherwise the loop is left alone, since a sync node may run it itself.
+    has_async_factory: bool
 
     def run(self, call: Callable[[], Any], acall: Callable[[], Awaitable[Any]]) -> Any:
         """Either way in this thread, to which a connection or a debugger may be tied."""
         if self.is_async:
             return self.loop.run_until_complete(acall())
+        if not self.has_async_factory:
+            return call()
         # An async Store or saver serves a sync caller through its loop, which must be turning.
         turning = threading.Thread(target=self.loop.run_forever, daemon=True)
         turning.start()

@@ -34,7 +34,8 @@ def prepare(loaded: Loaded, graphs: Graphs, plan: Plan) -> tuple[Prepared, Runne
         raise Refusal(f"The graph has no channel '{path[0]}' to watch. Check the path.")
     is_async, warnings = needs_of(root).choose(plan.is_async)
     warnings += missing_classes(graphs.saver, plan.thread_id, trail)
-    router = Router(Mode(is_async, loaded.loop), run_config(plan), typed_context(root, plan.context), root.store)
+    mode = Mode(is_async, loaded.loop, loaded.has_async_factory)
+    router = Router(mode, run_config(plan), typed_context(root, plan.context), root.store)
     was_due = [task.name for task in graphs.tasks(inner, *trail[-1])] if plan.reroutes else []
     forker = Forker(graphs, plan, router)
     if plan.forks:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+import re
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.runtime import Runtime
+from pydantic import TypeAdapter
 
 from ..protocol import Load
 from . import Refusal
@@ -17,8 +21,10 @@ from .isolation.connections import read_only
 from .source_store import StandInStore, is_postgres, source_store
 from .unsaved import uses_a_store
 
-_BY_NAME = {name: name for name in ("config", "store", "checkpointer", "runtime")} | {"saver": "checkpointer"}
-_BY_ANNOTATION = {"RunnableConfig": "config", "BaseStore": "store", "Checkpoint": "checkpointer", "Runtime": "runtime"}
+_BY_NAME = {name: name for name in ("config", "store", "checkpointer", "runtime")}
+_BY_NAME |= {"cfg": "config", "saver": "checkpointer"}
+_BY_ANNOTATION = {"RunnableConfig": "config", "BaseStore": "store", "(Server|_Execution)?Runtime": "runtime"}
+_BY_ANNOTATION |= {"(BaseCheckpointSaver|Checkpointer)": "checkpointer"}
 
 
 class Provisions:
@@ -26,32 +32,28 @@ class Provisions:
         self._request = request
         self.isolation = isolation_of_this_process(request.source)
 
-    def arguments_for(self, factory: Any) -> dict[str, Any]:
+    def call(self, factory: Any) -> Any:
         """A saver or a Store that is optional is left to the factory, which may make its own."""
-        arguments = {}
-        for name, parameter in inspect.signature(factory).parameters.items():
+        signature = inspect.signature(factory)
+        given = signature.bind_partial()
+        for name, parameter in signature.parameters.items():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
-            annotation, is_needed = str(parameter.annotation), parameter.default is parameter.empty
-            kind = _BY_NAME.get(name) or next((kind for word, kind in _BY_ANNOTATION.items() if word in annotation), "")
-            # An optional `config` may be the application's own kind of settings.
-            takes_config = parameter.annotation is parameter.empty or any(
-                word in annotation for word in ("RunnableConfig", "dict", "Dict", "Mapping", "Any")
-            )
-            if kind == "config" and (is_needed or takes_config):
-                arguments[name] = {"configurable": {}, **(self._request.config or {})}
+            kind, is_needed = _kind_of(parameter), parameter.default is parameter.empty
+            if kind == "config" or (not kind and is_needed and self._request.is_served):  # as a server does
+                given.arguments[name] = {"configurable": {}, **copy.deepcopy(self._request.config or {})}
             elif kind == "runtime":
-                arguments[name] = self._runtime(annotation)
+                given.arguments[name] = self._runtime(factory, parameter)
             elif kind == "store" and (is_needed or self._has_a_store):
-                arguments[name] = self._store
+                given.arguments[name] = self._store
             elif kind == "checkpointer" and is_needed:
-                arguments[name] = self._saver()
+                given.arguments[name] = self._saver()
             elif is_needed:
                 raise Refusal(
                     f"{self._request.spec} needs the argument '{name}'. Name a function that takes none, or only "
                     "config, store, checkpointer or runtime."
                 )
-        return arguments
+        return factory(*given.args, **given.kwargs)
 
     def compiled(self, builder: Any) -> Any:
         """The application compiles a builder, and must have given it a Store if its code uses one."""
@@ -80,14 +82,28 @@ class Provisions:
         source = self._request.source
         return SqliteSaver(read_only(source)) if source and not is_postgres(source) else InMemorySaver()
 
-    def _runtime(self, annotation: str) -> Any:
-        if "langgraph.runtime" not in annotation:
-            try:
+    def _runtime(self, factory: Any, parameter: inspect.Parameter) -> Any:
+        hint, context = parameter.annotation, self._request.context
+        with suppress(Exception):  # the annotation may name what is never imported
+            hint = get_type_hints(factory)[parameter.name]
+            context = TypeAdapter(_context_schema(hint)).validate_python(context)
+        if "langgraph.runtime" not in str(hint):
+            with suppress(ImportError):  # a release from before servers gave factories one
                 from langgraph_sdk.runtime import _ExecutionRuntime
-            except ImportError:  # a release from before servers gave factories one
-                pass
-            else:
-                return _ExecutionRuntime(
-                    access_context="threads.create_run", store=self._store, context=self._request.context
-                )
-        return Runtime(context=self._request.context, store=self._store)
+
+                return _ExecutionRuntime(access_context="threads.create_run", store=self._store, context=context)
+        return Runtime(context=context, store=self._store)
+
+
+def _kind_of(parameter: inspect.Parameter) -> str:
+    annotation = "" if parameter.annotation is parameter.empty else str(parameter.annotation)
+    annotated = (kind for word, kind in _BY_ANNOTATION.items() if re.search(rf"\b{word}\b", annotation))
+    kind = next(annotated, "") or _BY_NAME.get(parameter.name.lstrip("_"), "")
+    # An optional `config` may be the application's own kind of settings.
+    is_own = annotation and not re.search(r"RunnableConfig|[dD]ict|Mapping|Any", annotation)
+    return "" if kind == "config" and is_own and parameter.default is not parameter.empty else kind
+
+
+def _context_schema(hint: Any) -> Any:
+    """`Context`, of `Runtime[Context]` or of a union of such."""
+    return _context_schema(get_args(hint)[0]) if "Runtime" in str(get_args(hint)[0]) else get_args(hint)[0]

@@ -15,6 +15,7 @@ from ..protocol import Answer, Plan
 from .calls import path_text
 from .editing import ABSENT, value_at
 from .forking import Unrouted
+from .older_releases import keep_finished_tasks_of_subgraphs
 from .routing import Router
 from .state import stored_values
 
@@ -23,6 +24,7 @@ class Runner:
     """One prepared run."""
 
     def __init__(self, plan: Plan, router: Router, stop: Stop, given: Any, unrouted: list[Unrouted]) -> None:
+        keep_finished_tasks_of_subgraphs()
         self.stop, self.mode = stop, router.mode
         self._thread_id, self._secret_keys = plan.thread_id, plan.secret_keys
         self._router, self._input, self._unrouted = router, given, unrouted

@@ -41,7 +41,9 @@ def _sqlite_store(source: str) -> Any:
         return StandInStore()
     from langgraph.store.sqlite import SqliteStore
 
-    return SqliteStore(read_only(source))
+    store: Any = SqliteStore(read_only(source))
+    store.lacks_its_index = bool(columns_of(source, "store_vectors"))
+    return store
 
 
 def _postgres_store(source: str) -> Any:
@@ -57,7 +59,11 @@ def _postgres_store(source: str) -> Any:
 
     one_at_a_time = threading.Lock()
 
+    vectors = "SELECT 1 WHERE to_regclass(quote_ident(%s) || '.store_vectors') IS NOT NULL"
+
     class SourceStore(PostgresStore):
+        lacks_its_index = connection.execute(vectors, [unquote(schema)]).fetchone() is not None
+
         def batch(self, ops: Iterable[Any]) -> list[Any]:
             # The settings end with the transaction, since a pooler may hand the connection to the application next.
             with one_at_a_time, connection.transaction():

@@ -32,6 +32,8 @@ def unsaved(plan: Plan, graphs: list[Any], inner: Any) -> Iterator[str]:
             yield "The Store is in memory, so it holds only what loading the code put there."
         elif not plan.is_stopped:
             yield "The Store is read as it is now, which may not be as it was at this step."
+        if getattr(root.store, "lacks_its_index", False):
+            yield "The code does not give the Store its embeddings, so a search with a query is not ranked."
 
 
 def uses_a_store(graph: Any) -> bool:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from inspector import Inspector
+from tests.replay.faithful import stories
 from tests.store.conftest import new_database, no_postgres_variables, server  # noqa: F401
 
 
@@ -35,6 +37,13 @@ class App:
         assert self.files() == before
         return result
 
+    def log(self, graph, *arguments, channel="log", **options):
+        """Of a replay that finishes."""
+        result = self.replay(graph, *arguments, "--json", **options)
+        assert (result.status, result.out and result.json["status"]) == (0, "done"), result.err
+        self.report = result.json
+        return Inspector(self.out).value("t", channel)
+
 
 @pytest.fixture
 def app(tmp_path, lgi, monkeypatch):
@@ -45,3 +54,16 @@ def app(tmp_path, lgi, monkeypatch):
         return made
 
     return make
+
+
+@pytest.fixture
+def story(app, monkeypatch):
+    """Writes a thread of stories.py, and then fixes its bugs. STORIES_PYTHON names another interpreter for all."""
+
+    def write(name, *answers, python=os.environ.get("STORIES_PYTHON")):  # noqa: B008
+        made = app("stories.py", python or sys.executable)
+        made.run(name, *answers) if python else stories.write(name, *answers)
+        monkeypatch.setenv("FIXED", "1")
+        return made
+
+    return write

@@ -17,6 +17,7 @@ from langchain_core.caches import BaseCache
 from langchain_core.language_models import FakeListLLM
 from langchain_core.outputs import Generation
 from langgraph.cache.sqlite import SqliteCache
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.config import get_store
@@ -167,6 +168,20 @@ class FileStore(BaseStore):
             json.dump(value, file)
 
 
+class FileSaver(BaseCheckpointSaver):
+    """It keeps one checkpoint, and cannot list."""
+
+    def get_tuple(self, config):
+        checkpoint = {**empty_checkpoint(), "channel_values": {"log": ["kept"]}, "channel_versions": {"log": 1}}
+        place = {"configurable": {**config["configurable"], "checkpoint_id": checkpoint["id"]}}
+        return CheckpointTuple(place, checkpoint, {"step": 0}) if config["configurable"]["thread_id"] == "own" else None
+
+    def put(self, *_):
+        open(f"{DB}.saved", "w").close()
+
+    put_writes = put
+
+
 class Replies(BaseCache):
     def lookup(self, prompt, llm_string):
         return [Generation(text="kept")] if prompt == "old" else None
@@ -182,7 +197,8 @@ def homemade():
     def work(_):
         get_store().put(("notes",), "note", {"n": 1})
         model = FakeListLLM(responses=["new", "newer"], cache=Replies())
-        return {"log": [get_store().get(("notes",), "note").value, *map(model.invoke, ("old", "q", "q"))]}
+        counted = helper(FileSaver()).invoke({"log": []}, thread("own"))["log"]
+        return {"log": [counted, get_store().get(("notes",), "note").value, *map(model.invoke, ("old", "q", "q"))]}
 
     return graph_of(work).compile(store=FileStore())
 

@@ -26,7 +26,7 @@ class DivertedSaver(Diverted):
         if saved is None or config["configurable"].get("checkpoint_id") or not self._is_later(saved):
             return saved
         ns = {"checkpoint_ns": "", **config["configurable"]}
-        earlier = await self.read("list", {**config, "configurable": ns}, before=self._before(None), limit=1) or []
+        earlier = await self._history({**config, "configurable": ns}, before=self._before(None), limit=1)
         return next((_before_it_went_on(each) for each in earlier if not self._is_later(each)), None)
 
     async def get_delta_channel_history(self, *, config: Any, channels: Sequence[str]) -> Any:
@@ -64,6 +64,16 @@ class DivertedSaver(Diverted):
     async def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         """Likewise."""
 
+    async def _history(self, config: Any, **bounds: Any) -> Sequence[Any]:
+        """Newest first. A graph runs on a saver that cannot list, and its checkpoints then lead to one another."""
+        with suppress(NotImplementedError):
+            return await self.read("list", config, **bounds) or []
+        history: dict[str, Any] = {}
+        place = {"configurable": {"checkpoint_ns": "", **config["configurable"]}}
+        while place and (saved := await self.read("get_tuple", place)) and saved.checkpoint["id"] not in history:
+            history[saved.checkpoint["id"]], place = saved, saved.parent_config
+        return [*history.values()]
+
     async def _name(self, thread_id: str) -> str | None:
         """In the run's file, if the thread is there."""
         return (await self._names()).get(thread_id)
@@ -90,7 +100,7 @@ class DivertedSaver(Diverted):
         if name := await self._name(thread_id):
             return name
         own = {key: value for key, value in config.get("configurable", {}).items() if not key.startswith("checkpoint_")}
-        history = await self.read("list", _at({"configurable": own}, own.get("thread_id", thread_id))) or []
+        history = await self._history(_at({"configurable": own}, own.get("thread_id", thread_id)))
         went_on = {_id_of(each.parent_config) for each in history if self._is_later(each)}
         earlier = [each for each in history if not self._is_later(each)]
         went_on -= {_id_of(each.parent_config) for each in earlier}

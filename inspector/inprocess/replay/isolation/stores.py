@@ -56,7 +56,12 @@ class DivertedStore(Diverted):
         if name == "batch":
             return True
         names = getattr(getattr(method, "__code__", None), "co_names", ())
-        return not method.__module__.startswith("langgraph.store.base") and not {"super", "batch", "abatch"} & {*names}
+        is_langgraphs = str(getattr(method, "__module__", "")).startswith("langgraph.store.base")
+        return not is_langgraphs and not {
+            "super",
+            "batch",
+            "abatch",
+        } & {*names}
 
     @classmethod
     def leaves(cls, theirs: Any, name: str, layer: Layer) -> bool:
@@ -64,7 +69,7 @@ class DivertedStore(Diverted):
         if layer.plan is None and is_in_memory:  # the code fills it as it is loaded
             return True
         # A wrapper's writes are caught at the Store inside it.
-        return any(isinstance(each, BaseStore) for each in getattr(theirs, "__dict__", {}).values())
+        return name in cls.writes and any(isinstance(e, BaseStore) for e in getattr(theirs, "__dict__", {}).values())
 
     async def batch(self, ops: Iterable[Any]) -> list[Any]:
         """Reads see what was there before the batch, as in LangGraph's Stores."""
