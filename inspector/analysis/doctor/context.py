@@ -10,7 +10,7 @@ from inspector.analysis.diff.comparison import writers_of
 from inspector.analysis.doctor.clues import Clues, Suspicion
 from inspector.analysis.doctor.evidence import EvidenceFinder, ShownBy
 from inspector.analysis.doctor.flow.shapes import GraphCode, Shapes
-from inspector.analysis.doctor.stops import Stop, stops_at
+from inspector.analysis.doctor.stops import Stop, merges_in, stops_at
 from inspector.analysis.finding import Finding, Severity
 from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.analysis.secrets.detection import masked, secrets_in
@@ -27,6 +27,7 @@ from inspector.history.subagents import call_of, graph_name, graph_title, starti
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.history.unreadable import UnreadableRow, unreadable_rows
+from inspector.store.protocol import ThreadRow
 from inspector.store.recorded import REPLAYED
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -41,7 +42,11 @@ _LARGEST_QUOTED = 1_000_000
 
 
 class RuleContext:
-    def __init__(self, database: Database, thread: Thread, clues: Clues, code: GraphCode | None = None) -> None:
+    def __init__(
+        self, database: Database, thread: Thread, clues: Clues, code: GraphCode | None, shared: dict[object, Any]
+    ) -> None:
+        """`shared` lasts for the whole round."""
+        self._shared = shared
         self._database = database
         self.thread = thread
         self.clues = clues
@@ -63,7 +68,7 @@ class RuleContext:
         """Of the thread's last run. Where a recording says how that ended, only those that agree with it."""
         thread, ending = self.thread, self.ending
         if ending is None:
-            return list(stops_at(thread, thread.head(), self.newest_threads))
+            return list(stops_at(thread, thread.head(), merges_in(thread, self.newest_threads)))
         stops = stops_at(thread, thread.head(), None)
         if self.status == "interrupted":
             return [stop for stop in stops if stop.kind == "question"]
@@ -97,6 +102,12 @@ class RuleContext:
             self._worked_out[work, arguments] = work(self, *arguments)
         return cast(T, self._worked_out[work, arguments])
 
+    def once_a_round(self, work: Callable[["RuleContext"], T]) -> T:
+        """The same, for what is no one thread's."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return cast(T, self._shared[work])
+
     def suspects(self, kind: Suspicion) -> list[Key]:
         """Oldest first."""
         keys = {key for key in self.clues.suspects.get(kind, ()) if key in self.thread}
@@ -107,7 +118,10 @@ class RuleContext:
         return key if key in self.thread else self.thread.head()
 
     def newest_threads(self) -> Iterable[Thread]:
-        return self._database.each_thread(self._database.threads(_THREADS_COMPARED))
+        return self._database.each_thread(self.once_a_round(RuleContext._newest_rows))
+
+    def _newest_rows(self) -> list[ThreadRow]:
+        return self._database.threads(_THREADS_COMPARED)
 
     def say(self, text: str, length: int = _QUOTED_LENGTH) -> str:
         """Stored text for a finding. It is masked before it is cut, so that no part of a secret shows."""

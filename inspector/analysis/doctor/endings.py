@@ -15,6 +15,7 @@ _CONFLICT = re.compile(r"At key '(.+?)': Can receive only one value per step")
 _LONGEST_ERROR = 1000
 # What reads the same in every such error.
 _BOILERPLATE = re.compile(r"\s*For (?:troubleshooting|further information),? visit:? \S+")
+_VARYING = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\b(?=\w*\d)\w{12,}|\d+\.\d+|\d{4,}|\d+(?= ?m?s\b)", re.IGNORECASE)
 
 
 class Account(NamedTuple):
@@ -27,6 +28,18 @@ class Account(NamedTuple):
 
     def message(self, where: str, subject: str = "The run") -> str:
         return f"{subject} {self.what} {where}{self.detail}"
+
+
+def without_particulars(error: str) -> str:
+    """What is left of an error once its ids, times and long numbers are taken out."""
+    return _VARYING.sub("#", error)
+
+
+def run_cause(ending: Ending) -> str:
+    """Equal for runs that failed alike."""
+    raised = ending.raised if ending.outcome != "recursion_limit" else None
+    error = f"{raised.type} {raised.message[:_LONGEST_ERROR]}" if raised else str(ending.recursion_limit)
+    return f"{ending.outcome} {without_particulars(error)}"
 
 
 def conflicting_channel(ending: Ending) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -53,6 +54,7 @@ class Doctor(Scan):
         code: GraphCode | None = None,
     ) -> None:
         self._code = code
+        self._shared: dict[object, Any] = {}
         self._database = database
         self._store = database.store
         self._thread_id = thread_id
@@ -176,7 +178,7 @@ class Doctor(Scan):
             yield self._share_done
 
     def _examine(self, thread: Thread, clues: Clues, asking: list[Rule]) -> None:
-        context = RuleContext(self._database, thread, clues, self._code)
+        context = RuleContext(self._database, thread, clues, self._code, self._shared)
         start = len(self.each)
         unexplained = {anomaly.rule for anomaly in clues.anomalies.values()}
         for rule in self._rules.values():

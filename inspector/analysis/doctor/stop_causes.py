@@ -32,7 +32,10 @@ def cause_of_silence(context: RuleContext, snapshot: Snapshot) -> StopCause | No
     unsaved = [each.checkpoint_id for each in context.clues.orphans if each.ns == key.ns]
     if unsaved and min(unsaved) > key.checkpoint_id:
         sentence = " Later steps ran, and their checkpoints were not saved."
-        return StopCause(context.thread.key(key.ns, min(unsaved)), sentence, "See the missing-checkpoint finding.")
+        if rowless := [task for task in snapshot.underway if not task.rows]:
+            sentence += f" Most likely {context.listed(key, rowless)} returned a value that cannot be serialized."
+        fix = "See the missing-checkpoint finding. Under `lgi run`, the doctor names the value's path."
+        return StopCause(context.thread.key(key.ns, min(unsaved)), sentence, fix)
     if not any(task.finished for task in snapshot.underway) and (loop := loop_before(context, key)):
         return loop._replace(sentence=f"{loop.sentence[:-1]}, so it most likely reached the recursion limit.")
     return None

@@ -1,7 +1,8 @@
 """Where a run stopped: the innermost tasks that failed or wait, or the step that left no row to say why."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal
+from functools import cache
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -27,8 +28,23 @@ class Stop(Struct, frozen=True):
         return self.snapshot.outline.key
 
 
-def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thread]] | None) -> Iterator[Stop]:
-    """`other_threads` may show that a channel has a reducer. With None, no clash is inferred."""
+# Whether a channel is seen to merge writes, in the graph that has these nodes.
+Merges: TypeAlias = Callable[[str, frozenset[str]], bool]
+
+
+def merges_in(thread: Thread, other_threads: Callable[[], Iterable[Thread]]) -> Merges:
+    @cache
+    def merges(channel: str, nodes: frozenset[str]) -> bool:
+        others = (other for other in other_threads() if other.id != thread.id)
+        return _seen_merging(thread, channel, frozenset()) or any(
+            _seen_merging(other, channel, nodes) for other in others
+        )
+
+    return merges
+
+
+def stops_at(thread: Thread, key: Key, merges: Merges | None) -> Iterator[Stop]:
+    """With no `merges`, no clash is inferred."""
     snapshot = thread.snapshot(key)
     if snapshot.status == "unknown":
         yield Stop("unknown", snapshot)
@@ -43,7 +59,7 @@ def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thre
         if task.finished or (task in failures and task not in causes):
             continue
         heads = subgraph_heads(thread, snapshot, task)
-        stops = [stop for head in heads for stop in stops_at(thread, head, other_threads)]
+        stops = [stop for head in heads for stop in stops_at(thread, head, merges)]
         if task.outcome == "failed":
             # An error may be the node's own, raised after its subgraph had paused or ended.
             inner = () if task.failed_after_output else stops
@@ -53,7 +69,7 @@ def stops_at(thread: Thread, key: Key, other_threads: Callable[[], Iterable[Thre
         is_explained = is_explained or bool(stops)
         yield from stops
     if snapshot.underway and not is_explained:
-        clashes = list(_clashes(thread, snapshot, other_threads)) if other_threads else []
+        clashes = list(_clashes(thread, snapshot, merges)) if merges else []
         yield from clashes or [Stop("silence", snapshot)]
 
 
@@ -65,22 +81,20 @@ def subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
     return [thread.key(run.ns, run.checkpoint_ids[-1]) for run in own]
 
 
-def _clashes(thread: Thread, snapshot: Snapshot, other_threads: Callable[[], Iterable[Thread]]) -> Iterator[Stop]:
+def _clashes(thread: Thread, snapshot: Snapshot, merges: Merges) -> Iterator[Stop]:
     if not all(task.finished for task in snapshot.underway):
         return
     writers: dict[str, list[str]] = {}
     for task in snapshot.underway:
         for row in task.updates:
             writers.setdefault(row.channel, []).append(task.label)
-    nodes = {task.name for task in snapshot.underway}
+    nodes = frozenset(task.name for task in snapshot.underway)
     for channel, names in writers.items():
-        if len(names) < 2 or channel in snapshot.outline.delta_channels or _seen_merging(thread, channel, set()):
-            continue
-        if not any(_seen_merging(other, channel, nodes) for other in other_threads() if other.id != thread.id):
+        if len(names) > 1 and channel not in snapshot.outline.delta_channels and not merges(channel, nodes):
             yield Stop("clash", snapshot, channel=channel, writers=names)
 
 
-def _seen_merging(thread: Thread, channel: str, nodes: set[str]) -> bool:
+def _seen_merging(thread: Thread, channel: str, nodes: frozenset[str]) -> bool:
     """Whether a finished step took two writes to it, or made of one write something else. `nodes` mark a graph."""
     if nodes and not any(nodes <= thread.outline(thread.head(ns)).versions_seen.keys() for ns in thread.trees):
         return False

@@ -255,7 +255,10 @@ def test_missing_checkpoint(db):
     builder = chain(Box, a=lambda _: {"value": object()}, b=lambda _: {"other": 1}, c=lambda _: went_on.set())
     with saver_at(db, serde=Slow()) as saver:
         run(builder, saver, on("t"), {}, ignoring=[TypeError])
-    assert rules(db) == ["missing-checkpoint", "unfinished"]
+    cause, stop = findings(db)
+    assert (cause.rule, stop.rule) == ("missing-checkpoint", "unfinished")
+    assert "Most likely 'a' returned a value" in stop.message
+    assert "These fit" not in stop.message
 
 
 def test_a_step_being_written_right_now_is_not_missing(db):

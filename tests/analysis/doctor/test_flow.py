@@ -97,6 +97,14 @@ def test_subgraphs_side_by_side_that_hand_back_a_key(db):
     assert "happened 2 times" in finding.message
 
 
+def test_a_recorded_write_conflict_on_each_turn_is_one_finding(db):
+    graph = wired(START, "a", START, "b", a=lambda _: {"n": 1}, b=lambda _: {"n": 2}).compile(InMemorySaver())
+    with inspector.record(db):
+        for n in range(3):
+            invoke(graph, {"n": n}, on("t"))
+    assert "happened 3 times, first after step 0" in only(db, "write-conflict").message
+
+
 def test_healthy_threads_are_not_opened(db, monkeypatch):
     names = (
         *("routes_to_the_end", "sends", "join_that_fires", "counted_loop", "uneven_join", "subgraph_with_fewer_keys"),

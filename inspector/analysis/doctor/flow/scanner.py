@@ -93,8 +93,8 @@ class FlowScanner:
             self._see_input(row, last, old[START], channels)
         elif before.sends:
             self._see_sends(last, row)
-        if row.metadata.find(b"update") >= 0 and (before.sends or not {*before.routes} <= {*layout.routes}):
-            self._suspect("edit", row)
+        if (before.routes or before.sends) and row.metadata.find(b"update") >= 0:
+            self._see_edit(row, before, layout)
         for name in layout.state:
             if updated is None or name not in updated:
                 self._see_channel(row, last, name, old.get(name), channels.get(name))
@@ -131,17 +131,20 @@ class FlowScanner:
     def _see_input(
         self, row: ScannedCheckpoint, last: ScannedCheckpoint, given: Value, channels: Mapping[str, Value]
     ) -> None:
-        updated = row.updated or ()
-        strays = [name for name in field_names(given) if name not in updated]
+        strays = {*field_names(given)}.difference(row.updated or ())
         if not strays or END in channels or START not in row.body().versions_seen:  # an entrypoint has no state
             return
         now, then = row.body().versions, last.body().versions
-        strays = [name for name in strays if now.get(name) == then.get(name) and name not in MANAGED]
+        strays = {name for name in strays - MANAGED if now.get(name) == then.get(name)}
         if row.ns and len(strays) < len(given.fields):  # a subgraph is handed all of its caller's state
             outer = self._outer_names or ()
-            strays = [name for name in strays if name not in outer and not is_empty(given.fields[name])]
+            strays = {name for name in strays if name not in outer and not is_empty(given.fields[name])}
         if strays:
             self._suspect("input", row)
+
+    def _see_edit(self, row: ScannedCheckpoint, before: Layout, layout: Layout) -> None:
+        if before.sends or not {*before.routes} <= {*layout.routes}:
+            self._suspect("edit", row)
 
     def _see_sends(self, sender: ScannedCheckpoint, later: ScannedCheckpoint) -> None:
         sends, known = _sends_in(sender), later.body().versions_seen

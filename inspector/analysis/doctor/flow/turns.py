@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.rule import MOST_OF_A_KIND
-from inspector.analysis.doctor.stops import Stop, stops_at
+from inspector.analysis.doctor.stops import Stop, merges_in, stops_at
 from inspector.codec.channels import START
 from inspector.history.namespaces import Run
 from inspector.history.schedule import is_newer
@@ -47,11 +47,11 @@ def earlier_stops(context: RuleContext) -> list[tuple[Stop, Key]]:
     """Where turns on the way to the head were left with work to do, each with the checkpoint that follows."""
     thread, head = context.thread, context.thread.head()
     branch = [thread.key(head.ns, id_) for id_ in thread.trees[head.ns].lineage(head.checkpoint_id)][::-1]
-    found = []
+    found, merges = [], merges_in(thread, tuple)
     for last, following in pairwise(branch):
         stop_if_cancelled()
         if begins_a_turn(thread, following):
-            found += [(stop, following) for stop in stops_at(thread, last, tuple)]
+            found += [(stop, following) for stop in stops_at(thread, last, merges)]
     return found
 
 
@@ -62,8 +62,15 @@ def caller_of_run(context: RuleContext, key: Key) -> tuple[Key, Task | None] | N
     if not place:
         return None
     start, run = calls[place - 1]
-    tasks = thread.snapshot(start).tasks
-    return start, next((task for task in tasks if (run.task_id or run.node) in (task.id, task.name)), None)
+    task = context.once(_task_places, start).get(run.task_id or run.node)
+    return start, None if task is None else thread.snapshot(start).tasks[task]
+
+
+def _task_places(context: RuleContext, key: Key) -> dict[str | None, int]:
+    """By id and by name."""
+    return {
+        name: place for place, task in enumerate(context.thread.snapshot(key).tasks) for name in (task.id, task.name)
+    }
 
 
 def _calls(context: RuleContext) -> dict[str, list[tuple[Key, Run]]]:

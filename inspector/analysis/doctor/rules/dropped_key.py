@@ -91,7 +91,7 @@ def _of_input(context: RuleContext, key: Key) -> Iterator[Drop]:
         strays = {name: value for name, value in strays.items() if not is_empty(value) and not key.ns}
     if not key.ns:
         yield from (Drop(before.key, _INPUT, name, doubt) for name in strays)
-    elif caller := caller_of_run(context, key):
+    elif (caller := caller_of_run(context, key)) and caller[1]:
         outer = thread.outline(caller[0])
         is_whole_state = given.fields.keys() >= {*outer.state_channels}
         for name, value in strays.items():

@@ -1,7 +1,7 @@
 """A task that raised, or a recorded run that did: the last, or an earlier one that was never resumed."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from inspector.analysis.doctor.clues import Clues
 from inspector.analysis.doctor.context import RuleContext
 from inspector.analysis.doctor.culprits import INVALID_FIX, Culprit, refused_at, refused_value, unserializable_value
-from inspector.analysis.doctor.endings import Account, conflicting_channel, error_account
+from inspector.analysis.doctor.endings import conflicting_channel, error_account, run_cause, without_particulars
 from inspector.analysis.doctor.flow.turns import alike, earlier_stops, since_when, turn_to
 from inspector.analysis.doctor.rule import StopRule
 from inspector.analysis.doctor.stop_causes import loop_before, rejections_at
@@ -26,7 +26,6 @@ from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import listing
 from inspector.support.keys import Key
 
-_VARYING = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\b(?=\w*\d)\w{12,}|\d+\.\d+|\d{4,}|\d+(?= ?m?s\b)", re.IGNORECASE)
 _ROUTER_FIX = (
     "Correct the conditional edge. If it has a path_map, it must return one of its keys. Then run the step again with "
     "`lgi replay`, or invoke(None, config) with this checkpoint_id: without one, LangGraph keeps the node's output and "
@@ -37,9 +36,13 @@ _ROUTER_FIX = (
 class Failure(NamedTuple):
     """Of an earlier run."""
 
-    finding: Finding
+    key: Key
+    # What the same error in another turn or thread shares.
+    cause: str
     # It was resumed, or the same input came again.
     was_retried: bool
+    # Only one of a kind is put into words.
+    finding: Callable[[], Finding]
 
 
 class Failed(StopRule):
@@ -51,23 +54,25 @@ class Failed(StopRule):
         return super().screen(clues) or clues.may_have_errors
 
     def check(self, context: RuleContext) -> Iterator[Finding]:
-        last = list(self._last(context)) or list(self._of_the_server(context))
-        earlier = sorted(self._earlier(context), key=lambda each: _id_of(each.finding), reverse=True)
-        current = {finding.cause for finding in last}
-        for finding in last:
-            same = [each.finding for each in earlier if each.finding.cause == finding.cause]
-            yield _with_beginning(context, finding, same)
-        others = (each for each in earlier if each.finding.cause not in current and not each.was_retried)
-        for newest, *older in alike(others, lambda each: each.finding.cause):
-            finding = _with_beginning(context, newest.finding, [each.finding for each in older])
-            yield replace(finding, cause=f"abandoned {finding.cause}")
+        earlier: dict[str | None, list[Failure]] = {}
+        for failure in sorted(self._earlier(context), key=lambda each: each.key.checkpoint_id, reverse=True):
+            earlier.setdefault(failure.cause, []).append(failure)
+        current: set[str | None] = {run_cause(context.ending)} if context.ending else set()
+        for finding in list(self._last(context)) or self._of_the_server(context):
+            current.add(finding.cause)
+            yield _with_beginning(context, finding, earlier.get(finding.cause, ()))
+        others = (
+            each for cause, same in earlier.items() if cause not in current for each in same if not each.was_retried
+        )
+        for newest, *older in alike(others, lambda each: each.cause):
+            yield replace(_with_beginning(context, newest.finding(), older), cause=f"abandoned {newest.cause}")
         if context.clues.may_have_errors:
             yield from self._skipped_routers(context)
 
     def check_absent(self, clues: Clues) -> Iterator[Finding]:
         if clues.endings and clues.endings[-1].is_an_error:
             account = error_account(clues.endings[-1], lambda text, length: masked(text)[:length])
-            message, cause = account.message("before its first checkpoint"), f"at once {_cause(account)}"
+            message, cause = account.message("before its first checkpoint"), f"at once {run_cause(clues.endings[-1])}"
             yield Finding(self.name, self.severity, message, account.fix, clues.thread_id, cause=cause)
 
     def _of_the_server(self, context: RuleContext) -> Iterator[Finding]:
@@ -76,7 +81,7 @@ class Failed(StopRule):
             key, said = context.thread.head(), context.say(error) if error else ""
             message = f"The server says that the last run failed, after {context.at(key)}{f': {said}' if said else '.'}"
             fix = "Remove the cause, and run the thread again." if said else "See the server's log for that time."
-            yield self.finding(context, key, message, fix=fix, cause=f"server {_VARYING.sub('', said)}")
+            yield self.finding(context, key, message, fix=fix, cause=f"server {without_particulars(said)}")
 
     def _last(self, context: RuleContext) -> Iterator[Finding]:
         for stop in context.stops:
@@ -97,18 +102,21 @@ class Failed(StopRule):
         """Runs that failed and were followed by another input."""
         thread = context.thread
         # Tasks that failed alike in one turn count once.
-        by_turn: dict[tuple[Key, str | None], Finding] = {}
+        by_turn: dict[tuple[Key, str], tuple[Snapshot, Task]] = {}
         for stop, following in context.once(earlier_stops) if context.clues.may_have_errors else ():
             if stop.kind == "error" and stop.task:
-                finding = self._of_task(context, stop.snapshot, stop.task, is_last=False)
-                by_turn.setdefault((following, finding.cause), finding)
-        yield from (Failure(finding, _is_a_retry(thread, following)) for (following, _), finding in by_turn.items())
+                by_turn.setdefault((following, _task_cause(context, stop.key, stop.task)), (stop.snapshot, stop.task))
+        for (following, cause), (snapshot, task) in by_turn.items():
+            described = partial(self._of_task, context, snapshot, task, is_last=False)
+            yield Failure(snapshot.outline.key, cause, _is_a_retry(thread, following), described)
         for ending in context.clues.endings[:-1]:
             stop_if_cancelled()
             key = thread.key("", ending.invocation.last_checkpoint_id or "")
             if ending.is_an_error and key in thread and thread.snapshot(key).status != "failed":
                 went_on = any(thread.outline(child).source == "input" for child in thread.children(key))
-                yield Failure(self._of_run(context, ending, is_last=False), was_retried=not went_on)
+                yield Failure(
+                    key, run_cause(ending), not went_on, partial(self._of_run, context, ending, is_last=False)
+                )
 
     def _of_task(self, context: RuleContext, snapshot: Snapshot, task: Task, is_last: bool) -> Finding:
         key, (message, cause) = snapshot.outline.key, _described(context, snapshot, task)
@@ -136,10 +144,8 @@ class Failed(StopRule):
 
     def _of_run(self, context: RuleContext, ending: Ending, is_last: bool) -> Finding:
         key, account = context.last_step_of(ending), error_account(ending, context.say)
-        message, fix = (
-            account.message(f"after {context.at(key)}", "The run" if is_last else "An earlier run"),
-            account.fix,
-        )
+        message = account.message(f"after {context.at(key)}", "The run" if is_last else "An earlier run")
+        fix = account.fix
         culprit = loop = None
         if is_last and ending.outcome == "recursion_limit":
             loop = loop_before(context, key)
@@ -150,7 +156,7 @@ class Failed(StopRule):
         message += "" if is_last else " The thread went on with a new input."
         severity: Severity = "error" if is_last else "info"
         path = culprit.path if culprit else ()
-        finding = self.finding(context, key, message, path, fix=fix, severity=severity, cause=_cause(account))
+        finding = self.finding(context, key, message, path, fix=fix, severity=severity, cause=run_cause(ending))
         return replace(finding, explained_at=loop.key) if loop else finding
 
     def _skipped_routers(self, context: RuleContext) -> Iterator[Finding]:
@@ -190,17 +196,13 @@ def _is_routed(context: RuleContext, key: Key, task: Task) -> bool:
     return task.failed_after_output and not task.tool and not is_cancelled and (not shape or shape.may_route(task.name))
 
 
-def _with_beginning(context: RuleContext, finding: Finding, earlier: Sequence[Finding]) -> Finding:
-    keys = [each.key for each in (*earlier, finding) if each.key]
+def _with_beginning(context: RuleContext, finding: Finding, earlier: Sequence[Failure]) -> Finding:
+    keys = filter(None, [finding.key, *(each.key for each in earlier)])
     return replace(finding, message=finding.message + since_when(context, keys, "It has failed this way"))
 
 
-def _id_of(finding: Finding) -> str:
-    return finding.key.checkpoint_id if finding.key else ""
-
-
-def _cause(account: Account) -> str:
-    return account.what + _VARYING.sub("#", account.detail)
+def _task_cause(context: RuleContext, key: Key, task: Task) -> str:
+    return f"{graph_name(context.thread, key.ns)}|{task.title} {without_particulars(_error_of(context, task))}"
 
 
 def _is_silent(context: RuleContext, key: Key) -> bool:
@@ -242,7 +244,7 @@ def _described(context: RuleContext, snapshot: Snapshot, task: Task) -> tuple[st
     if unfinished := [other for other in others if other.kind != "call" and not other.finished]:
         message += f" {context.listed(key, unfinished)} had not finished."
     message += context.started_by(key)
-    return message, f"{graph_name(context.thread, key.ns)}|{task.title} {_VARYING.sub('#', error)}"
+    return message, _task_cause(context, key, task)
 
 
 def _error_of(context: RuleContext, task: Task) -> str:

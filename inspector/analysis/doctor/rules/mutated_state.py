@@ -19,7 +19,7 @@ from inspector.support.paths import format_path
 
 _CHANGES_STUDIED = 200
 # LangGraph saves in the background, so a checkpoint may hold what the next steps did.
-_LAG_STEPS, _LAG_SECONDS = 200, 2
+_LAG_STEPS, _LAG_SECONDS, _LAG_VALUES = 100, 2, 40
 _VERBS = {"added": "was added", "removed": "was removed", "changed": "changed", "moved": "moved"}
 
 
@@ -83,7 +83,9 @@ def _mutations(context: RuleContext, key: Key) -> Iterator[Mutation]:
         changes = islice(diff_values(old[name], new[name], (name,)), _CHANGES_STUDIED)
         if change := next((each for each in changes if _is_the_programs(each, was_loaded)), None):
             # A recording copies each checkpoint at once.
-            later = [] if context.shapes.invocation_of(key) else list(_later_values(thread, key, name))
+            later = (
+                [] if context.shapes.invocation_of(key) else list(islice(_later_values(thread, key, name), _LAG_VALUES))
+            )
             if not any(value.same_bytes(new[name]) for value in later):
                 yield Mutation(key, change, bool(later))
 

@@ -85,20 +85,20 @@ def _spans(context: RuleContext, ns: str) -> list[Span]:
         stop_if_cancelled()
         key, made_at = thread.key(ns, checkpoint_id), time_of_id(checkpoint_id)
         outline, parent = thread.outline(key), thread.parent(key)
-        if made_at is None or outline.problem or (parent is None and outline.parent_id):
-            return []
+        if made_at is None or outline.step is None:
+            continue
         before = thread.outline(parent) if parent else None
-        steps = (outline.step or 0) - (before.step or 0 if before else -2)
+        steps = outline.step - (before.step or 0) if before else 1 if outline.parent_id else outline.step + 2
         goes_on = before and before.source in ("input", "loop") and outline.source == "loop" and steps == 1
         span = ending_at.pop(outline.parent_id, None) if goes_on and not thread.was_resumed(key) else None
         if span is None:
             spans.append(span := Span(key, key, made_at, made_at, outline.source == "loop" and steps > 1))
         span.last, span.end, ending_at[checkpoint_id] = key, made_at, span
-    for earlier, span in pairwise([spans[0], *spans]):
+    for earlier, span in pairwise([*spans[:1], *spans]):
         is_sibling = thread.link(earlier.first).parent_id == thread.link(span.first).parent_id
         if span.last.checkpoint_id in began:
             span.start, span.is_undated = min(span.start, began[span.last.checkpoint_id]), False
-        elif thread.parent(span.first) is None and thread.outline(span.first).step == -1 and ns == thread.top:
+        elif thread.link(span.first).parent_id is None and thread.outline(span.first).step == -1 and ns == thread.top:
             span.start = spans[0].start  # it found the thread empty
         elif span.is_undated and is_sibling and span.end - earlier.end < _CLOSE_SECONDS:
             span.start = earlier.start

@@ -151,11 +151,14 @@ def _nodes_seen(context: RuleContext) -> dict[str, set[str]]:
     """By graph: in this thread, and in those of the newest that share a node with it."""
     seen = _nodes_in(context.thread)
     own = seen.get("", set()) - {START}
-    for other in context.newest_threads():
-        theirs = _nodes_in(other)
+    for theirs in context.once_a_round(_nodes_of_the_newest):
         for graph, nodes in theirs.items() if not own or own & theirs.get("", set()) else ():
             seen.setdefault(graph, set()).update(nodes)
     return seen
+
+
+def _nodes_of_the_newest(context: RuleContext) -> list[dict[str, set[str]]]:
+    return list(map(_nodes_in, context.newest_threads()))
 
 
 def _nodes_in(thread: Thread) -> dict[str, set[str]]:

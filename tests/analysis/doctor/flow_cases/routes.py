@@ -156,6 +156,13 @@ def join_fed_across_turns(saver, config):
         invoke(graph, {"items": items}, config)
 
 
+@case("unfilled-join", since=(0, 6))
+def join_unfilled_in_a_run_saved_on_exit(saver, config):
+    graph = joined(lambda state: state["items"]).compile(checkpointer=saver)
+    for items in (["web", "files"], ["files"]):
+        invoke(graph, {"items": items}, config, durability="exit")
+
+
 @graph_case("unfilled-join unknown-route", turns=False)
 def join_behind_a_misspelt_route():
     return routed(wired(START, "plan", ["web", "files"], "write"), "plan", lambda _: ["web", "file"])

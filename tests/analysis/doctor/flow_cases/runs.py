@@ -2,10 +2,14 @@
 
 import threading
 import time
+import uuid
+from functools import reduce
+from typing import Annotated
 
 from langchain_core.messages import AIMessage, HumanMessage
-from langgraph.graph import END, START
-from langgraph.types import Command, interrupt
+from langgraph.graph import END, START, add_messages
+from langgraph.types import Command, Send, interrupt
+from typing_extensions import TypedDict
 
 from .kit import SYNC, around, case, graph_case, invoke, jumping, routed, wired
 
@@ -49,6 +53,28 @@ def loop_on_an_earlier_turn(saver, config):
     graph = circling(lambda _: {"log": ["none"]}, lambda state: END if state["ok"] else "work")
     for ok in (False, True):
         invoke(graph.compile(checkpointer=saver), {"ok": ok}, config)
+
+
+@case("node-loop unfinished", "node-loop failed", since=(1, 3))
+def loop_on_a_delta_channel(saver, config):
+    from langgraph.channels.delta import DeltaChannel
+
+    class Deltas(TypedDict):
+        messages: Annotated[list, DeltaChannel(lambda old, new: reduce(add_messages, new, old), snapshot_frequency=5)]
+
+    builder = wired(START, "a", "a", "a", schema=Deltas, a=lambda _: {"messages": [AIMessage("Again.")]})
+    invoke(builder.compile(checkpointer=saver), {"messages": [HumanMessage("Go.")]}, config)
+
+
+@graph_case("node-loop unfinished", "node-loop failed", inside=False, turns=False)
+def loop_through_a_subgraph_and_sends():
+    inner = wired(START, "look", look=lambda _: {"text": "nothing"}).compile()
+    return circling(lambda state: inner.invoke(state) and {"log": ["none"]}, lambda _: [Send("work", {"n": 1})])
+
+
+@graph_case("unfinished", "failed", inside=False, turns=False)
+def cursor_that_reaches_the_limit():
+    return circling(lambda _: {"items": {"cursor": str(uuid.uuid4())}, "log": ["a page"]})
 
 
 @graph_case()
@@ -123,6 +149,15 @@ def run_that_outlasts_another(saver, config):
 @case("overlapping-runs?", "overlapping-runs", since=(0, 6))
 def runs_at_once_saved_on_exit(saver, config):
     at_once(saver, config, durability="exit")
+
+
+@case("overlapping-runs", words=("subgraph 'team'",), since=(0, 6))
+def subgraph_with_one_memory_beside_itself(saver, config):
+    together = threading.Barrier(2)
+    inner = wired(START, "a", a=lambda _: {"n": together.wait(30)}).compile(checkpointer=True)
+    builder = wired(team=lambda state, config: inner.invoke(state, config) and {"log": ["done"]})
+    builder = routed(builder, START, lambda _: [Send("team", {"n": n}) for n in range(2)], ["team"])
+    invoke(builder.compile(checkpointer=saver), {"n": 0}, config)
 
 
 def with_history(saver, config):
