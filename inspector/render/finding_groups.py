@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rich.text import Text
 
@@ -17,11 +17,14 @@ _EXAMPLES: dict[Severity, int] = {"error": 8, "warning": 5, "info": 3}
 # Of findings that differ only in such things as numbers and ids.
 _EXAMPLES_ALIKE = 3
 _VARYING = re.compile(r"[\w-]*\d[\w.-]*")
+# A rule, a severity, and the rule of the finding that explains it.
+Kind: TypeAlias = tuple[str, Severity, str | None]
 
 
 class Group(NamedTuple):
     """With only one finding, it has no heading."""
 
+    kind: Kind
     examples: list[Finding]
     rest: list[Finding]
 
@@ -33,29 +36,29 @@ class Group(NamedTuple):
     def is_single(self) -> bool:
         return len(self.examples) == 1 and not self.rest
 
-    @property
-    def kind(self) -> tuple[str, Severity]:
-        return self.examples[0].rule, self.examples[0].severity
-
 
 def grouped(findings: list[Finding]) -> Iterator[Group]:
-    """Each kind where its first finding stood. One or two of a kind stay where they are."""
-    kinds: dict[tuple[str, Severity], list[Finding]] = {}
-    for finding in findings:
-        kinds.setdefault((finding.rule, finding.severity), []).append(finding)
-    for finding in findings:
-        kind = kinds[finding.rule, finding.severity]
-        if len(kind) < _SMALLEST_GROUP:
-            yield Group([finding], [])
-        elif finding is kind[0]:
-            yield _with_examples(kind)
+    """Each kind where its first finding stood. One or two of a kind stay where they are.
+
+    What another finding explains is a kind apart, or it would be moved up before its cause.
+    """
+    rules_at = {finding.key: finding.rule for finding in findings if finding.key}
+    kinds = [(each.rule, each.severity, each.explained_at and rules_at.get(each.explained_at)) for each in findings]
+    members: dict[Kind, list[Finding]] = {}
+    for finding, kind in zip(findings, kinds, strict=True):
+        members.setdefault(kind, []).append(finding)
+    for finding, kind in zip(findings, kinds, strict=True):
+        if len(members[kind]) < _SMALLEST_GROUP:
+            yield Group(kind, [finding], [])
+        elif finding is members[kind][0]:
+            yield _with_examples(kind, members[kind])
 
 
 def ungrouped(findings: list[Finding]) -> Iterator[Group]:
-    return (Group([finding], []) for finding in findings)
+    return (Group((finding.rule, finding.severity, None), [finding], []) for finding in findings)
 
 
-def _with_examples(findings: list[Finding]) -> Group:
+def _with_examples(kind: Kind, findings: list[Finding]) -> Group:
     """Those that differ come first, so that the one odd error among a thousand is shown."""
     firsts: dict[str, int] = {}
     for place, finding in enumerate(findings):
@@ -67,12 +70,12 @@ def _with_examples(findings: list[Finding]) -> Group:
         [place for place in range(_EXAMPLES_ALIKE) if place not in chosen][: max(_EXAMPLES_ALIKE - len(chosen), 0)]
     )
     return Group(
-        [findings[place] for place in sorted(chosen)], [f for at, f in enumerate(findings) if at not in chosen]
+        kind, [findings[place] for place in sorted(chosen)], [f for at, f in enumerate(findings) if at not in chosen]
     )
 
 
 def group_title(group: Group) -> Text:
-    (rule, severity), findings = group.kind, group.findings
+    (rule, severity, _), findings = group.kind, group.findings
     mark, role = SEVERITY_MARKS[severity]
     counts = f"{count(len(findings), 'finding')} in {count(len(_threads(findings)), 'thread')}"
     return line((f"{mark} {rule}", role), "  ", (counts, "strong"))

@@ -2,10 +2,12 @@
 
 import make_corpus
 import pytest
+from langchain_core.messages import AIMessage
 from make_corpus import Log, chain, note
 from more_scenarios import run
 
 import inspector
+from tests.analysis.doctor.chats import Form, Refused, play
 from tests.helpers import on, saver_at, write_values
 from tests.releases import needs_current
 from tests.tui.driver import opened
@@ -93,3 +95,12 @@ def test_a_recording_leaves_less_unchecked(db, lgi):
         chain(Log, a=note("a")).compile().invoke({"log": []})
     text = lgi("doctor", db).out
     assert ("the recorded calls" in text, "prompts" in text) == (True, False)
+
+
+def test_a_failure_stays_after_its_cause_and_out_of_the_group_of_others(db, lgi):
+    play(db, Form(), ("Hi", AIMessage("")), ("Well?", Refused("contents.parts must not be empty")))
+    with saver_at(db) as saver:
+        for number in range(4):
+            run(failing(ValueError(f"no order {number}")), saver, on(f"order-{number}"), ignoring=[ValueError])
+    titles = [row.split()[1:3] for row in lgi("doctor", db).out.splitlines() if row.startswith("✗")]
+    assert titles == [["failed", "4"], ["suspect-message", "t"], ["failed", "t"]]
