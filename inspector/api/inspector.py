@@ -308,6 +308,8 @@ class Inspector:
         stops at the first request that differs, which the result's `mismatch` describes.
         """
         from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest, as_typed
+        from inspector.render.safe import safe
+        from inspector.support.terminal import Terminal, has_terminal
 
         stubs = [(name, as_typed(value, name)) for name, value in (stub or {}).items()]
         answers = [resume, *_several(then_resume)] if resume is not None else _several(then_resume)
@@ -333,8 +335,9 @@ class Inspector:
             plan = replay.plan()
             if dry_run:
                 return plan
+            replay.debug_at(terminal := Terminal(safe), has_terminal())
             replay.keep()
-            with replay.finish() as finished:
+            with terminal, replay.finish() as finished:
                 for warning in finished.outcome.warnings:
                     warnings.warn(warning, stacklevel=3)
                 return finished.record(plan)

@@ -28,6 +28,7 @@ from inspector.store.opening import open_copy
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import parse_path
+from inspector.support.terminal import Console
 
 __all__ = [
     "EXECUTION_NOTICE", "FinishedReplay", "OfflineRequest", "Outcome", "PreparedReplay", "ReplayRequest",
@@ -65,6 +66,8 @@ class ReplayRequest(NamedTuple):
     # None takes a recording's word, or else what the code needs.
     is_async: bool | None = None
     offline: OfflineRequest = OfflineRequest(is_offline=False)
+    # Where the thread stopped, the tasks that had finished run again too.
+    reruns: bool = False
 
 
 def typed_value(typed: str) -> object:
@@ -105,6 +108,7 @@ def _parsed(typed: ReplayRequest, step: StepView) -> Request:
         input=None if typed.input is None else parse_input(typed.input),
         reroutes=typed.reroute,
         offline=parse_offline(typed.offline),
+        reruns=typed.reruns,
     )
 
 
@@ -182,6 +186,11 @@ class PreparedReplay:
         edits = self.preview(lambda edited: edited.record().changes) or []
         plan = Replay(None, self.thread_id, edits, self.due, self.warnings, route=self.route, is_async=self.is_async)
         return replace(plan, live_tools=list(dict.fromkeys(self._replay.live_tools)))
+
+    def debug_at(self, console: Console, stops_at_breakpoints: bool = True, post_mortem: bool = False) -> None:
+        """Otherwise each `breakpoint()` is skipped. With `post_mortem`, pdb opens where a node raised."""
+        if stops_at_breakpoints or post_mortem:
+            self._replay.debug(console, stops_at_breakpoints, post_mortem)
 
     def keep(self) -> None:
         self._replay.keep()

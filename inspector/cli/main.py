@@ -31,6 +31,7 @@ COMMANDS = (
     "export",
     "graph",
     "replay",
+    "debug",
 )
 _DEFAULT = "open"
 BAD_INPUT = 2

@@ -174,6 +174,69 @@ class Ended(NamedTuple):
     has_stopped: bool
     # Since the run was prepared.
     calls: CallReport = CallReport()
+    # At pdb's prompt.
+    has_quit: bool = False
+    # The task that a debugger was to stop in, if it has not started.
+    missed: str | None = None
+
+
+class ChosenTask(NamedTuple):
+    """The one to stop in, as the source has it."""
+
+    label: str
+    id: str | None
+    # Otherwise it is a `@task` or an error handler, which another task starts.
+    is_scheduled: bool
+    start: Place
+    # What stands for `start` in this run. None if its subgraph cannot be entered.
+    fork: Place | None
+
+
+# pdb's terminal. These pass while a request waits for its reply.
+
+# Written to the log before each `Said` and `Asked`, so that lgi can show all three in order.
+LOG_MARK = b"\x00\x04\n"
+
+
+@dataclass(frozen=True)
+class Said:
+    lines: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Completed:
+    words: list[str]
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The answer to `Asked`."""
+
+    # None at the end of the input.
+    line: str | None
+    is_interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class Completing:
+    """Tab, on this part of the line. The child answers with `Completed`."""
+
+    line: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    """Ctrl+C, while nothing is asked."""
+
+
+Keystrokes: TypeAlias = Typed | Completing | Interrupt
 
 
 # Events, from the child.
@@ -192,7 +255,7 @@ class Refused:
     blames_interpreter: bool = False
 
 
-Event: TypeAlias = Replied | Refused
+Event: TypeAlias = Replied | Refused | Said | Asked | Completed
 
 
 # Requests, from lgi.
@@ -272,6 +335,19 @@ class Prepare(Request[Prepared]):
 
 
 @dataclass(frozen=True)
+class Debug(Request[int | None]):
+    """Give the prepared run a debugger. The reply is the port that it listens on."""
+
+    database: str
+    thread_id: str
+    stops_at_breakpoints: bool
+    post_mortem: bool
+    task: ChosenTask | None = None
+    # For an editor, in place of pdb. 0 is any free one.
+    port: int | None = None
+
+
+@dataclass(frozen=True)
 class Resume(Request[Ended]):
     """Go on with the prepared run, as far as its next question."""
 
@@ -279,11 +355,17 @@ class Resume(Request[Ended]):
     answer: Answer | None
 
 
-AnyRequest: TypeAlias = Load | Describe | ReadHistory | CheckState | Release | Prepare | Resume
+AnyRequest: TypeAlias = Load | Describe | ReadHistory | CheckState | Release | Prepare | Debug | Resume
 
 
 def decode_request(line: bytes) -> AnyRequest:
     return cast(AnyRequest, decode(AnyRequest, line))
+
+
+def decode_keystrokes(line: bytes) -> Keystrokes | None:
+    """None for a request."""
+    is_keys = line.startswith(tuple(b'{"%s":' % kind.__name__.encode() for kind in get_args(Keystrokes)))
+    return cast(Keystrokes, decode(Keystrokes, line)) if is_keys else None
 
 
 def decode_event(line: bytes) -> Event:

@@ -61,7 +61,8 @@ def _answer(name: str, typed: str) -> Any:
 
 
 def past_calls(store: Store, thread: Thread, trail: list[Key], request: Request) -> PastCalls:
-    return PastCalls(thread, store.recording, Course(thread, trail, bool(request.input), bool(request.edits)))
+    starts_again = bool(request.edits or request.reruns)
+    return PastCalls(thread, store.recording, Course(thread, trail, bool(request.input), starts_again))
 
 
 def unmade_warnings(names: Sequence[str]) -> list[str]:

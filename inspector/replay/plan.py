@@ -14,7 +14,7 @@ from inspector.support.paths import format_path
 
 def needs_fork(thread: Thread, trail: list[Key], request: Request) -> bool:
     """Otherwise the run is a plain resume of the thread."""
-    if request.edits or request.input or request.reroutes:
+    if request.edits or request.input or request.reroutes or request.reruns:
         return True
     if not is_stopped(thread, trail) or trail[0] != thread.head() or _has_failed_edge(thread, trail[0]):
         return True
@@ -53,7 +53,7 @@ def plan_of(thread: Thread, trail: list[Key], request: Request) -> Plan:
             for (ns, start), started in thread.runs.items()
             for run in started
         ],
-        is_stopped=is_stopped(thread, trail),
+        is_stopped=is_stopped(thread, trail) and not request.reruns,
         forks=needs_fork(thread, trail, request),
         edits=[
             PlannedEdit(str(path[0]), path[1:], value, through_reducer, format_path(path))

@@ -6,15 +6,33 @@ import shlex
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar, assert_never
 
-from inspector.inprocess.protocol import Load, Malformed, Refused, Replied, Request, decode_event, encode
+from inspector.inprocess.protocol import (
+    LOG_MARK,
+    Asked,
+    Completed,
+    Completing,
+    Interrupt,
+    Keystrokes,
+    Load,
+    Malformed,
+    Refused,
+    Replied,
+    Request,
+    Said,
+    Typed,
+    decode_event,
+    encode,
+)
 from inspector.replay.target import Target
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
+from inspector.support.terminal import Console
 
 R = TypeVar("R")
 Log = Callable[[str], object]
@@ -55,6 +73,10 @@ class Child:
         except OSError as error:
             raise InspectorError(f"{target.python} cannot be started: {error.strerror}. Check --python.") from None
         self._target = target
+        # Where pdb, in the child, is typed to.
+        self.console: Console | None = None
+        self._log_marks = threading.Semaphore(0)
+        self._overtaken: deque[bytes] = deque()
         self._events: queue.Queue[bytes] = queue.Queue()
         self._asking = threading.Lock()
         self._last_logged = ""
@@ -107,20 +129,46 @@ class Child:
     def _exchange(self, request: Request[R], keep_alive: bool) -> R | Refused:
         self._send(request)
         try:
-            match event := decode_event(self._next_line(keep_alive)):
-                case Replied():
-                    return request.result(event)
-                case Refused():
-                    return event
-                case _:
-                    assert_never(event)
+            while True:
+                line = self._overtaken.popleft() if self._overtaken else self._next_line(keep_alive)
+                match event := decode_event(line):
+                    case Replied():
+                        return request.result(event)
+                    case Refused():
+                        return event
+                    case Said() | Asked():
+                        self._converse(event)
+                    case Completed():  # Ctrl+C cut short the wait for it
+                        pass
+                    case _:
+                        assert_never(event)
         except Malformed as fault:
             raise InspectorError(
                 f"The graph's process sent what lgi cannot read: {fault}. Check that {self._target.python} prints "
                 "nothing as it starts. If lgi was just upgraded, start it again."
             ) from None
 
-    def _send(self, request: Request[R]) -> None:
+    def _converse(self, event: Said | Asked) -> None:
+        if self.console is None:
+            raise Malformed(f"{type(event).__name__} came with no debugger")
+        self._log_marks.acquire(timeout=1)  # what the program printed first is shown first
+        if isinstance(event, Said):
+            self.console.show(event.lines)
+            return
+        try:
+            self._send(Typed(self.console.ask(event.prompt, self._completions)))
+        except KeyboardInterrupt:
+            if self.console.is_scripted:
+                raise
+            self._send(Typed(None, is_interrupted=True))
+
+    def _completions(self, line: str, start: int, end: int) -> list[str]:
+        self._send(Completing(line, start, end))
+        while not isinstance(event := decode_event(raw := self._next_line(False)), Completed):
+            self._overtaken.append(raw)
+        return event.words
+
+    def _send(self, request: Request[R] | Keystrokes) -> None:
         assert self._process.stdin is not None
         try:
             line = encode(request)
@@ -134,6 +182,8 @@ class Child:
         while True:
             if not keep_alive:
                 stop_if_cancelled()
+            if self.console and self.console.take_interrupt():
+                self._send(Interrupt())
             try:
                 line = self._events.get(timeout=0.05)
             except queue.Empty:
@@ -159,9 +209,14 @@ class Child:
     def _read_log(self, stream: IO[bytes], log: Log) -> None:
         with stream:
             while line := stream.readline(_LONGEST_LOG_LINE):
-                text = line.decode("utf-8", "replace").rstrip("\r\n")
-                self._last_logged = text.strip() or self._last_logged
-                log(text)
+                if printed := line.removesuffix(LOG_MARK):
+                    text = printed.decode("utf-8", "replace").rstrip("\r\n")
+                    self._last_logged = text.strip() or self._last_logged
+                    log(text)
+                    if self.console:
+                        self.console.printed(text)
+                if printed != line:
+                    self._log_marks.release()
 
 
 class SharedChild:

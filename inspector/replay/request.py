@@ -48,6 +48,8 @@ class Request(NamedTuple):
     input: Input | None = None
     reroutes: bool = False
     offline: OfflineOptions | None = None
+    # Where the thread stopped, the tasks that had finished run again too.
+    reruns: bool = False
 
 
 def parse_json(typed: str, what: str, text_is_fine: bool = False) -> Any:

@@ -12,9 +12,10 @@ from inspector.codec.channels import START
 from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
+from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.inprocess.past import CallReport, Offline
-from inspector.inprocess.protocol import Answer, Ended, Place, Prepare, Resume, Route
+from inspector.inprocess.protocol import Answer, ChosenTask, Debug, Ended, Place, Prepare, Resume, Route
 from inspector.replay.offline import live_tools, offline_warnings, past_calls, unmade_warnings
 from inspector.replay.plan import plan_of
 from inspector.replay.process import Child, ChildDied, Log, SharedChild
@@ -34,6 +35,7 @@ from inspector.support.keys import Key
 from inspector.support.new_file import new_file
 from inspector.support.pacing import Progress
 from inspector.support.state_folder import state_folder
+from inspector.support.terminal import Console
 
 EXECUTION_NOTICE = "Nodes really run, with their API calls and side effects. Only the checkpoints go to a new file."
 
@@ -43,6 +45,8 @@ class Outcome(NamedTuple):
     error: str | None
     warnings: list[str]
     calls: CallReport = CallReport()
+    # At pdb's prompt.
+    has_quit: bool = False
 
 
 class Replay:
@@ -144,6 +148,19 @@ class Replay:
         with closing(open_copy(self._partial, self._store)) as store:
             yield Database(store)
 
+    def debug(
+        self, console: Console, breakpoints: bool, post_mortem: bool, task: Task | None = None, port: int | None = None
+    ) -> int | None:
+        """With a `task` of this step to stop in, call it before `keep`. Gives the port that an editor is to use."""
+        assert self._child is not None
+        start, fork = (Place(key.ns, key.checkpoint_id) for key in (self.key, self.start))
+        is_entered = start.ns.count("|") == fork.ns.count("|") and bool(start.ns) == bool(fork.ns)
+        chosen = None
+        if task:
+            chosen = ChosenTask(task.label, task.id, task.is_scheduled, start, fork if is_entered else None)
+        self._child.console = console
+        return self._child.ask(Debug(self._partial, self.thread.id, breakpoints, post_mortem, chosen, port))
+
     def keep(self) -> None:
         """Give the file its name."""
         try:
@@ -157,7 +174,11 @@ class Replay:
         path = os.path.abspath(os.path.expanduser(self.out))
         try:
             warnings = self._run_and_answer(self._child, path)
-            error, _, calls = self._ended
+            error, calls, has_quit = self._ended.error, self._ended.calls, self._ended.has_quit
+            if has_quit:
+                return Outcome(None, [], calls, has_quit)
+            if missed := self._ended.missed:
+                warnings.append(f"'{missed}' did not run this time, so nothing stopped in it.")
             return Outcome(error, [*calls.warnings, *warnings, *self._unmade(path)], calls)
         except ChildDied as died:
             return Outcome(str(died), [], self._ended.calls)

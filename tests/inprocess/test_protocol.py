@@ -119,7 +119,7 @@ def test_a_wrong_request_is_named_by_its_faulty_part_and_never_by_its_value(line
     ("asked", "value", "fault"),
     [
         (Load("a:b", []), {}, "Load.reply is an object, and should be null"),
-        (Resume("a", None), [None, "no", []], "Resume.reply.has_stopped is a text"),
+        (Resume("a", None), [None, "no", [], False, None], "Resume.reply.has_stopped is a text"),
         (Describe(), {"": {**asdict(Shape([], [], {})), "edges": [["a", 1, True]]}}, "reply[''].edges[0].target is an"),
     ],
 )

@@ -39,6 +39,7 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--reroute", is_flag=True, help="Run the conditional edges that led to the step again, after the edits.")
 @click.option("--sync", "is_sync", is_flag=True, help="Use invoke, whatever was recorded or the code suggests.")
 @click.option("--async", "is_async", is_flag=True, help="Use ainvoke, likewise.")
+@click.option("--pdb", "post_mortem", is_flag=True, help="Open pdb where a node raised.")
 @click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
 @click.option("--until", metavar="NODE", help="Stop before this node.")
 @click.option("--until-change", metavar="PATH", help="Stop after the step that changes this field.")
@@ -61,19 +62,21 @@ def command(
     updates: tuple[str, ...], answers: tuple[str, ...], to: str | None, steps: int | None, until: str | None,
     until_change: str | None, context: str | None, config: str | None, out: str | None, force: bool, dry_run: bool,
     as_json: bool, given: str | None, reroute: bool, is_sync: bool, is_async: bool, offline: bool, loose: bool,
-    live: tuple[str, ...], stubs: tuple[str, ...], same_answers: bool,
+    live: tuple[str, ...], stubs: tuple[str, ...], same_answers: bool, post_mortem: bool,
 ) -> None:  # fmt: skip
     """Run on from a step, in a new file, with edits, an answer or a new input. Calls are live, unless --offline."""
     from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest
     from inspector.cli.asking import asking
     from inspector.cli.output.replay import print_edits, print_new_steps, print_route, report_dry_run, report_ending
+    from inspector.render.safe import safe
+    from inspector.support.terminal import Terminal, has_terminal
 
     request = ReplayRequest(graph, python, sets, updates, answers, to, steps, until, until_change, context, config)
     if is_sync and is_async:
         raise click.UsageError("Give --sync or --async, and not both.")
     request = request._replace(input=given, reroute=reroute, is_async=is_async if is_sync or is_async else None)
     request = request._replace(offline=OfflineRequest(offline, loose, live, stubs, same_answers))
-    with opened(db) as source:
+    with opened(db) as source, Terminal(safe, owns_stdout=post_mortem and not as_json) as terminal:
         start = source.step(thread, step, ns)
 
         def prepare(withheld: Mapping[str, str]) -> PreparedReplay:
@@ -91,6 +94,7 @@ def command(
             if dry_run:
                 print_json(plan) if as_json else report_dry_run(replay)
                 return
+            replay.debug_at(terminal, has_terminal(), post_mortem)
             replay.keep()
             warn(f"Running in {replay.out}")
             with replay.finish() as finished:

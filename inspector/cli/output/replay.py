@@ -47,7 +47,7 @@ def print_new_steps(finished: FinishedReplay) -> None:
         printer.entries(mismatch_entries(mismatch, printer.entry_width))
 
 
-def report_ending(replay: PreparedReplay, result: Replay, finished: FinishedReplay) -> None:
+def report_ending(replay: PreparedReplay, result: Replay, finished: FinishedReplay, is_kept: bool = True) -> None:
     if result.error:
         first, *rest = split_lines(result.error.strip())
         warn(first)
@@ -62,6 +62,8 @@ def report_ending(replay: PreparedReplay, result: Replay, finished: FinishedRepl
     if mismatch := finished.mismatch:
         warn(mismatch_advice(mismatch))
         ending = "The run stopped at that difference."
+    elif finished.outcome.has_quit:
+        ending = "The run was ended at the debugger's prompt."
     elif result.status == "interrupted" and replay.asks_again:
         warn("To give the answers that were given the first time, add --same-answers.")
-    warn(f"{ending} Open it with: lgi {place}{comparing}")
+    warn(f"{ending} Open it with: lgi {place}{comparing}" if is_kept else ending)

@@ -15,8 +15,10 @@ from functools import partial
 from importlib import metadata
 from typing import TYPE_CHECKING, NoReturn
 
-from ..protocol import Event, Load, Malformed, Refused, Replied, decode_request, encode
+from ..protocol import Event, Load, Malformed, Refused, Replied, decode_keystrokes, decode_request, encode
 from . import Refusal, WrongInterpreter
+from .debugging.console import RemoteConsole
+from .debugging.debugger import Debugger
 
 if TYPE_CHECKING:
     from .session import Session
@@ -38,18 +40,21 @@ def main() -> None:
 
     def listen() -> None:
         for line in requests:
-            inbox.put(line)
+            console.receive(keys) if (keys := decode_keystrokes(line)) else inbox.put(line)
         if hasattr(os, "killpg"):  # lgi has gone, so nobody could stop a node that hangs
             os.killpg(0, signal.SIGKILL)
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
-    _Server(inbox, send).serve()
+    console, listener = RemoteConsole(send), threading.Thread(target=listen, daemon=True)
+    # An editor pauses every thread but its own.
+    vars(listener).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)
+    listener.start()
+    _Server(inbox, send, Debugger(console, send)).serve()
 
 
 class _Server:
-    def __init__(self, inbox: queue.Queue[bytes], send: Callable[[Event], None]) -> None:
-        self._inbox, self._send = inbox, send
+    def __init__(self, inbox: queue.Queue[bytes], send: Callable[[Event], None], debugger: Debugger) -> None:
+        self._inbox, self._send, self._debugger = inbox, send, debugger
         self._session: Session | None = None
 
     def serve(self) -> NoReturn:
@@ -78,7 +83,8 @@ class _Server:
             raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
 
         def start(loaded: Loaded) -> Replied:
-            self._session = Session(loaded, is_offline=request.live is not None)
+            self._debugger.module = request.spec.rpartition(":")[0]
+            self._session = Session(loaded, request.live is not None, self._debugger)
             return request.reply(None)
 
         def carry_on(find: Callable[[], Loaded]) -> NoReturn:

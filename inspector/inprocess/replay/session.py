@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import traceback
 from typing import TYPE_CHECKING, Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -14,6 +13,7 @@ from ..protocol import (
     AnyRequest,
     Blob,
     CheckState,
+    Debug,
     Describe,
     Ended,
     ExactState,
@@ -27,6 +27,7 @@ from ..protocol import (
     Resume,
     Task,
 )
+from .debugging.debugger import Debugger
 from .graphs import Graphs, declared, node_names
 from .live_calls import LiveCalls
 from .loading import Loaded
@@ -42,7 +43,8 @@ if TYPE_CHECKING:
 
 
 class Session:
-    def __init__(self, loaded: Loaded, is_offline: bool) -> None:
+    def __init__(self, loaded: Loaded, is_offline: bool, debugger: Debugger) -> None:
+        self._debugger = debugger
         self._live = None if is_offline else LiveCalls()
         self._offline: OfflineRun | None = None
         self._loaded, self._graph = loaded, loaded.graph
@@ -65,6 +67,8 @@ class Session:
                 return request.reply(None)
             case Prepare():
                 return request.reply(self._prepare(request))
+            case Debug():
+                return request.reply(self._debug(request))
             case Resume():
                 return request.reply(self._resume(request))
 
@@ -121,6 +125,12 @@ class Session:
         self._release()
         return prepared
 
+    def _debug(self, request: Debug) -> int | None:
+        graphs = request.task and Graphs(self._graph, self._open(request.database)[1], request.thread_id, set())
+        port = self._debugger.set_up(request, graphs, self._offline.offline.live if self._offline else None)
+        self._release()
+        return port
+
     def _resume(self, request: Resume) -> Ended:
         if self._runner is None:
             raise Malformed("Resume came before Prepare")
@@ -131,13 +141,14 @@ class Session:
             self._offline.graphs.saver = saver
             self._offline.likeness.note_typed(request.answer and request.answer.value)
         try:
-            self._runner.go_on(graph, request.answer)
+            with self._debugger.running(self._calls):
+                self._runner.go_on(graph, request.answer)
         except BaseException as raised:  # LangGraph has recorded it, if a node raised it
             if not self._calls().mismatch:
-                traceback.print_exc()
+                self._debugger.report(raised)
                 error = f"{type(raised).__name__}: {raised}{advice_on(raised, self._runner.mode)}"
         self._release()
-        return Ended(error, self._runner.stop.has_stopped, self._calls())
+        return Ended(error, self._runner.stop.has_stopped, self._calls(), missed=self._debugger.missed)
 
     def _calls(self) -> CallReport:
         return self._offline.report() if self._offline else CallReport(live=self._live.count if self._live else 0)

@@ -4,6 +4,7 @@ from inspector.tui.controllers.alerts import Alerts
 from inspector.tui.controllers.bookkeeping import Bookkeeping
 from inspector.tui.controllers.controller import Controller
 from inspector.tui.controllers.copying import Copying
+from inspector.tui.controllers.debugging import Debugging
 from inspector.tui.controllers.flagging import Flagging
 from inspector.tui.controllers.following import Following
 from inspector.tui.controllers.graph import Graph
@@ -31,6 +32,7 @@ CONTROLLERS: list[type[Controller]] = [
     OpeningSource,
     Bookkeeping,
     Replaying,
+    Debugging,
     Graph,
     Log,
     Copying,

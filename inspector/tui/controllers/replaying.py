@@ -16,7 +16,7 @@ from inspector.tui.report import Report
 from inspector.tui.topics import TIME
 
 if TYPE_CHECKING:
-    from inspector.api.replay import Outcome
+    from inspector.api.replay import Outcome, PreparedReplay
 
 
 class Replaying(Controller):
@@ -34,12 +34,19 @@ class Replaying(Controller):
             self.screen.header.say("standing", "replay copy, running")
             self.jobs.run(
                 "run",
-                replay.run,
+                partial(self._run, replay),
                 self._ended,
                 label="running the graph",
                 failed=self._stopped,
                 on_cancel=partial(self._stopped, "Cancelled."),
             )
+
+    def _run(self, replay: "PreparedReplay") -> "Outcome":
+        """A `breakpoint()` takes the terminal."""
+        from inspector.tui.borrowed_terminal import BorrowedTerminal, can_borrow
+
+        replay.debug_at(terminal := BorrowedTerminal(self.screen.app), can_borrow(self.screen.app))
+        return terminal.during(replay.run)
 
     def tick(self) -> None:
         """A start inside a subgraph is folded away at first."""

@@ -274,10 +274,10 @@ class ReplayForm(BaseScreen):
         withheld = {**self._form.withheld, **{name: field.value for name, field in self.withheld.items()}}
         form = self._form = replace(self._form, texts=texts, withheld=withheld)
         self._untrusted = None
-        settings, width = self._settings, self._width
+        width = self._width
 
         def prepare() -> tuple[PreparedReplay, list[Entry]]:
-            replay = PreparedReplay(self._step(), request_of(form), settings.log.append, folder=settings.folder)
+            replay = self._replay_of(form)
             try:
                 entries = preview_entries(replay, width)
                 stop_if_cancelled()
@@ -290,6 +290,15 @@ class ReplayForm(BaseScreen):
         self.jobs.run(
             "prepare", prepare, self._prepared, label="loading the graph", failed=self._refused, on_cancel=self._idle
         )
+
+    def _replay_of(self, form: Form) -> PreparedReplay:
+        return PreparedReplay(self._step(), request_of(form), self._settings.log.append, folder=self._settings.folder)
+
+    def _remember_code(self) -> None:
+        settings, texts = self._settings, self._form.texts
+        settings.python = texts["python"] or None
+        if texts["graph"] != settings.graph_for(self._form.key.thread_id):
+            settings.graph = texts["graph"]
 
     def _prepared(self, result: tuple[PreparedReplay, list[Entry]]) -> None:
         self._replay, entries = result
@@ -304,10 +313,9 @@ class ReplayForm(BaseScreen):
         assert replay is not None
         settings = self._settings
         settings.unsent = None
-        settings.last, settings.python = self._form, self._form.texts["python"] or None
+        settings.last = self._form
         settings.accepted_warnings.update(replay.warnings)
-        if self._form.texts["graph"] != settings.graph_for(replay.thread_id):
-            settings.graph = self._form.texts["graph"]
+        self._remember_code()
 
         def keep() -> Source:
             replay.keep()

@@ -41,6 +41,7 @@ class TimelineList(LineList[TimelineRow]):
     HINTS: ClassVar = [
         ("j/k", "move"),
         ("r", "replay"),
+        ("d", "debug"),
         ("[/]", "tab"),
         ("D", "doctor"),
         ("S", "sizes"),
