@@ -23,6 +23,8 @@ if TYPE_CHECKING:
         Revision,
         Sizes,
         Snapshot,
+        StoreCall,
+        StoreItem,
         Task,
         ThreadInfo,
     )
@@ -55,6 +57,8 @@ __all__ = [
     "Revision",
     "Sizes",
     "Snapshot",
+    "StoreCall",
+    "StoreItem",
     "Task",
     "ThreadInfo",
     "record",

@@ -93,6 +93,21 @@ class Inspector:
         return chosen
 
     @_then_releases
+    def store(self, namespace: str | Sequence[str] | None = None, key: str | None = None) -> list[records.StoreItem]:
+        """Long-term memory: the items in a namespace and under it, or the one with that key. No TTL is extended."""
+        from inspector.api.memory import memory_in
+
+        return list(memory_in(self._now(), namespace, key).records())
+
+    @_then_releases
+    def store_calls(self, thread: str, step: int | str | None = None, *, ns: str = "") -> list[records.StoreCall]:
+        """What a recorded thread, or one step, read from the Store and wrote to it, oldest first."""
+        from inspector.api.store_calls import chosen_store_calls
+
+        calls, chosen = chosen_store_calls(self._now(), thread, step, ns)
+        return list(map(calls.record, chosen))
+
+    @_then_releases
     def blame(self, thread: str, path: str, *, at: int | str = LATEST, ns: str = "") -> list[records.Revision]:
         """Every step that changed a field, oldest first, and who wrote it. `path` is read at the step `at`."""
         from inspector.api.blame import blame

@@ -87,6 +87,44 @@ class Call(Struct, frozen=True):
     traceback: str | None
 
 
+class StoreCall(Struct, frozen=True):
+    # `get`, `search`, `list_namespaces`, `put` or `delete`.
+    operation: str
+    namespace: list[str]
+    key: str | None
+    node: str
+    ns: str
+    checkpoint_id: str
+    step: int | None
+    seconds: float | None
+    request: Any
+    response: Any
+    error: str | None
+
+
+class StoreItem(Struct, frozen=True):
+    namespace: list[str]
+    key: str
+    value: Any
+    bytes: int
+    updated_at: str | None
+    created_at: str | None
+    expires_at: str | None
+    # It is still stored, until the application sweeps its Store.
+    expired: bool
+    vector_bytes: int
+
+
+class StoreSize(Struct, frozen=True, omit_defaults=True):
+    namespace: list[str]
+    items: int
+    bytes: int
+    vector_bytes: int
+    expired_items: int
+    # Of the whole Store: the largest of its outermost namespaces.
+    namespaces: "list[StoreSize] | None" = None
+
+
 class ChannelSize(Struct, frozen=True):
     channel: str
     checkpoint_bytes: int
@@ -141,6 +179,8 @@ class Sizes(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     warnings: list[str] = []
     # These add up to the breakdown's `recording`.
     recording: list[RecordedSize] | None = None
+    # Long-term memory, if it has items.
+    store: StoreSize | None = None
 
 
 class Finding(Struct, frozen=True):
@@ -209,6 +249,9 @@ class Hit(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     excerpt: str
     # In a recording, the call that first had the text.
     call: CallName | None = None
+    # In long-term memory, the item. Then the thread's id and the checkpoint's are empty.
+    namespace: list[str] | None = None
+    key: str | None = None
 
 
 class Side(Struct, frozen=True):

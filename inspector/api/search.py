@@ -1,25 +1,34 @@
 """Finding where a text first appeared."""
 
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from inspector.analysis.memory import search_memory
 from inspector.analysis.provenance import search as provenance
 from inspector.api.records import CallName, Hit
 from inspector.api.source import Source
 from inspector.history.thread import Thread
 from inspector.history.unreadable import Skipped, unreadable_rows
+from inspector.store.long_term import LongTermMemory, MemoryItem, left_out
 from inspector.store.recorded import skipped_warning
+from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import format_path
 
 
 class HitView(NamedTuple):
     hit: provenance.Hit
+    # If it is in long-term memory, and so in no thread.
+    item: MemoryItem | None = None
 
     def record(self) -> Hit:
         hit = self.hit
         place = (*hit.key, hit.step, hit.where, format_path(hit.path))
-        return Hit(*place, hit.nodes, hit.tool, hit.excerpt[1], "".join(hit.excerpt), hit.call and CallName(*hit.call))
+        found = Hit(*place, hit.nodes, hit.tool, hit.excerpt[1], "".join(hit.excerpt), hit.call and CallName(*hit.call))
+        return replace(found, namespace=list(self.item.namespace), key=self.item.key) if self.item else found
 
 
 def search(
@@ -31,7 +40,7 @@ def search(
     progress: Progress = unwatched,
     warn: Callable[[str], object] = lambda _: None,
 ) -> Iterator[HitView | None]:
-    """Newest thread first. None marks the end of each, so that a caller can show what it has so far."""
+    """Newest thread first, and then the Store. None comes between them, so that a caller can show what it has."""
     query = provenance.Query(text, regex, match_case)
     threads, recording = source.each_thread(thread, progress), source.database.store.recording
 
@@ -51,5 +60,15 @@ def search(
             yield from map(HitView, recorded.without_checkpoints() if thread is None else ())
             for warning in skipped_warning(recorded.skipped):
                 warn(warning)
+        try:
+            if thread is None and (memory := source.database.store.long_term_memory):
+                yield from (found and HitView(*found) for found in search_memory(memory, query))
+        except InspectorError as error:
+            warn(left_out(error))
 
     return hits()
+
+
+def items_holding(memory: LongTermMemory, text: str, regex: bool) -> Iterator[MemoryItem]:
+    items = (found[1] for found in search_memory(memory, provenance.Query(text, regex)) if found)
+    return (item for item, _ in groupby(items))

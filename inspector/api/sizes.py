@@ -4,10 +4,21 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from inspector.analysis.scan import Scan
+from inspector.analysis.size.memory import MemorySizes, measured_memory
 from inspector.analysis.size.scan import SizeScan
-from inspector.api.records import ChannelSize, NamespaceSize, NodeSize, PartSize, RecordedSize, Sizes, ThreadSize
+from inspector.api.records import (
+    ChannelSize,
+    NamespaceSize,
+    NodeSize,
+    PartSize,
+    RecordedSize,
+    Sizes,
+    StoreSize,
+    ThreadSize,
+)
 from inspector.api.source import Source
 from inspector.codec.value import Value
+from inspector.store.long_term import MemoryUsage
 from inspector.store.recorded import skipped_warning
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
@@ -31,10 +42,14 @@ class Measurement(Scan):
         # What the parts add up to, and what they cover.
         self.scope = ""
         self.nodes: list[NodeSize] | None = None
+        self.memory: MemorySizes | None = None
+        self._left_out: list[str] = []
         self._source, self._path, self._ns = source, path, ns
 
     def scan(self) -> Iterator[float]:
-        return self.totals.scan()
+        yield from self.totals.scan()
+        if self.totals.thread_id is None:
+            self.memory, self._left_out = measured_memory(self._source.database.store)
 
     def add_parts(self, describe: Describe) -> None:
         from inspector.api.size_parts import parts_of
@@ -53,7 +68,7 @@ class Measurement(Scan):
     @property
     def warnings(self) -> list[str]:
         scan = self.totals
-        skipped = skipped_warning(scan.recording.skipped if scan.recording else 0)
+        skipped = skipped_warning(scan.recording.skipped if scan.recording else 0) + self._left_out
         return self._source.lacks("exact_sizes", "disk_usage") + [_CHANGED] * scan.changed_meanwhile + skipped
 
     def record(self) -> Sizes:
@@ -72,4 +87,9 @@ class Measurement(Scan):
         recorded = (
             None if scan.recorded is None else [RecordedSize(*of, size) for of, size in scan.recorded.most_common()]
         )
-        return Sizes(scan.space.file_bytes, breakdown, channels, threads, *inside, self.warnings, recorded)
+        store = _store_size(self.memory.total, list(map(_store_size, self.memory.largest))) if self.memory else None
+        return Sizes(scan.space.file_bytes, breakdown, channels, threads, *inside, self.warnings, recorded, store)
+
+
+def _store_size(usage: MemoryUsage, inside: list[StoreSize] | None = None) -> StoreSize:
+    return StoreSize(list(usage.namespace), usage.items, usage.size, usage.vector_size, usage.expired, inside)

@@ -9,6 +9,7 @@ from inspector.api.checks import finding_record
 from inspector.api.diff import DiffView
 from inspector.api.export import Report
 from inspector.api.exported_calls import exported_calls, tracebacks
+from inspector.api.store_calls import store_calls_of
 from inspector.api.views import StepView
 from inspector.codec.channels import START, is_routing
 from inspector.codec.plain import to_plain
@@ -32,6 +33,10 @@ def thread_document(report: Report) -> Iterator[bytes]:
         yield b'\n],"tracebacks":' + msgspec.json.encode(tracebacks(thread)) + b',"calls":['
         for call in exported_calls(thread, report.progress):
             yield (b",\n" if call.number else b"\n") + msgspec.json.encode(call.record())
+        if (stores := store_calls_of(thread)).all:
+            yield b'\n],"store_calls":['
+            for number, each in enumerate(stores.all):
+                yield (b",\n" if number else b"\n") + msgspec.json.encode(stores.record(each))
     yield b"\n]}\n"
 
 

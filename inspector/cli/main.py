@@ -20,6 +20,7 @@ COMMANDS = (
     "show",
     "diff",
     "calls",
+    "store",
     "sizes",
     "audit",
     "compact",

@@ -9,7 +9,10 @@ from inspector.support.paths import Path
 
 EVERY = "*"
 # A path may start with one of these, as the paths of `lgi search` do.
-PLACES = ("prompt", "tools", "parameters", "reply", "arguments", "result", "error", "config", "context", "command")
+PLACES = (
+    *("prompt", "tools", "parameters", "reply", "arguments", "result", "error", "config", "context", "command"),
+    *("store_request", "store_response"),
+)
 
 
 def matching(value: Value, path: Path) -> Iterator[Value]:

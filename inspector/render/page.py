@@ -13,6 +13,7 @@ from inspector.api.diff import DiffView
 from inspector.api.export import Report
 from inspector.api.exported_calls import ExportedCall, Repeat, exported_calls, tracebacks
 from inspector.api.stats import stats
+from inspector.api.store_calls import store_calls_of
 from inspector.api.timeline import branches
 from inspector.api.views import StepView, ThreadView
 from inspector.codec.channels import is_bookkeeping
@@ -30,6 +31,7 @@ from inspector.render.previews import preview
 from inspector.render.safe import safe
 from inspector.render.stats import stats_entries
 from inspector.render.steps import step_facts
+from inspector.render.store_calls import store_section
 from inspector.render.text import line, split_lines
 from inspector.render.threads import STATUS_MARKS
 from inspector.render.transcript import message_in_full, transcript_entries
@@ -82,6 +84,7 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
         calls.setdefault(call.key, []).append(call)
     # The call that shows each list of tools, or of parameters, in full.
     shown: dict[bytes, int] = {}
+    stores = store_calls_of(view)
     yield "<h2>Size at each step</h2>\n"
     yield from _chart(deque(scan_series(thread, without_ids(thread.top)), maxlen=1)[0])
     flagged, done = {finding.key for finding in findings}, 0
@@ -92,7 +95,9 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
         for checkpoint_id, rails in branches(tree, tree.ids):
             key, done = thread.key(ns, checkpoint_id), done + 1
             progress("writing", done, len(anchors))
-            made = (part for call in calls.get(key, ()) for part in _call(call, shown))
+            made = [part for call in calls.get(key, ()) for part in _call(call, shown)]
+            own = [call for call in stores.at(key) if stores.saved_step(call) == key]
+            made += _entries(store_section(stores, own, _WIDTH)) if own else ()
             yield from _step(view.at(key), rails, anchors, key in flagged or key == thread.head(), made)
     if not head.outline.problem:
         for title, entries in (

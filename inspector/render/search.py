@@ -5,6 +5,7 @@ from rich.text import Text
 from inspector.api.search import HitView
 from inspector.history.task import tool_title
 from inspector.render.entries import INDENT, Entry
+from inspector.render.memory import ItemEntry, item_name
 from inspector.render.steps import counted, step_label
 from inspector.render.text import line, width_of
 from inspector.support.paths import format_path
@@ -19,6 +20,10 @@ def hit_entry(found: HitView, number: int, with_thread: bool, width: int) -> Ent
     room = max((width - INDENT - width_of(match)) // 2, 10)
     ahead = ahead if width_of(ahead) <= room else f"…{ahead[-(room if ahead.isascii() else room // 2) :]}"
     excerpt = Entry("excerpt", line(ahead, (match, "match"), behind))
+    if item := found.item:
+        label = line(("Store  ", "strong"), item_name(item), (f"  {format_path(hit.path)[:200]}", "dim"))
+        whole = ItemEntry(item).in_full
+        return Entry(number, label, value=item.value, children=lambda: [excerpt], starts_open=True, in_full=whole)
     label = line(
         (f"{hit.key.thread_id[:60]}  " if with_thread else "", "strong"),
         step_label(hit.graph, hit.step),
@@ -41,4 +46,5 @@ def _who(found: HitView) -> Text:
     if hit.call is None:
         return line((tool_title(hit.tool) if hit.tool else counted(hit.nodes), "node"))
     name = tool_title(hit.call.name) if hit.call.kind == "tool" else hit.call.name
+    name = f"store.{name}" if hit.call.kind == "store" else name
     return line((name[:60], "strong"), (" in " if hit.nodes else "", "dim"), (counted(hit.nodes), "node"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from inspector.analysis.size.memory import memory_detail, whole_size
 from inspector.analysis.size.parts import part_detail
 from inspector.analysis.size.scan import OVERHEADS
 from inspector.analysis.size.tree import CHANNEL_NOTES, SizeNode, recorded_shares
@@ -62,6 +63,10 @@ def _tables(measurement: Measurement) -> dict[str, list[SizeNode]]:
             SizeNode.of(name, usage, detail=CHANNEL_NOTES.get(name, "")) for name, usage in scan.total.channels.items()
         ],
         "in the recording's tables": recorded_shares(scan.recorded or {}),
+        "in long-term memory": [
+            SizeNode(f"{usage.namespace[0]}/", whole_size(usage), detail=memory_detail(usage))
+            for usage in (measurement.memory.largest if measurement.memory else ())
+        ],
         "by thread": [SizeNode.of(size.thread_id, size) for size in scan.threads if scan.thread_id is None],
         "by graph": [
             SizeNode(ns or "root graph", usage.bytes)

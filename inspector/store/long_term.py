@@ -2,13 +2,14 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from inspector.codec.value import Value
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError
 
 # Its labels. The empty one is the root, which holds no item of its own.
 Namespace: TypeAlias = tuple[str, ...]
@@ -60,6 +61,11 @@ class LongTermMemory(ABC):
     iterator fetches a page at a time, since a caller may want only the first few, or all of a million.
     """
 
+    # Sentences for whoever browses it, such as what it may lack.
+    notes: Sequence[str] = ()
+    # Those of the source's `other_tables` that hold it.
+    tables: Sequence[str] = ()
+
     @abstractmethod
     def items(self, prefix: Namespace = ()) -> Iterator[MemoryItem]:
         """Those in a namespace and under it, in no set order. Labels match whole, and none is a wildcard."""
@@ -105,3 +111,8 @@ def joined(namespace: Namespace) -> str | None:
     text = ".".join(namespace)
     is_text = "\0" not in text and text.encode(errors="replace").decode() == text
     return text if is_text and not any("." in label for label in namespace) else None
+
+
+def left_out(error: InspectorError) -> str:
+    """A Store that cannot be read costs only itself."""
+    return f"Long-term memory is left out. {error}"

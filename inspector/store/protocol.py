@@ -144,7 +144,7 @@ class Store(ABC):
 
     @property
     def location(self) -> str | None:
-        """Where a graph's process looks for LangGraph's long-term Store: a path, or a URL with its password."""
+        """Where a graph's process looks for LangGraph's Store: a path, a URL with its password, or `items://PATH`."""
         return None
 
     def is_in_use(self) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from inspector.inprocess.recording.format import NOT_RECORDED as NOT_RECORDED
+from inspector.inprocess.recording.format import STORE as STORE
 from inspector.support.units import count
 
 # The outcome of an invocation that stands for a replay, of which only the checkpoints are known.
@@ -115,12 +116,14 @@ class RecordedRows(Struct, frozen=True):
         return dict(zip(("lgi_threads", "lgi_invocations", "lgi_attempts", "lgi_calls"), rows, strict=True))
 
     def values(self) -> Iterator[tuple[int, str]]:
-        """The id in each `_value` column, with the rest of that column's name."""
+        """The id in each `_value` column, with the rest of that column's name, or `store` for a Store's data."""
         for rows in self.tables.values():
             columns = [name for name in rows[0].__struct_fields__ if name.endswith("_value")] if rows else []
             for column in columns:
                 use = column.removesuffix("_value")
-                yield from ((value_id, use) for row in rows if (value_id := getattr(row, column)) is not None)
+                for row in rows:
+                    if (value_id := getattr(row, column)) is not None:
+                        yield value_id, STORE if use != "error" and getattr(row, "kind", "") == STORE else use
 
 
 def text_bytes(row: Row) -> int:

@@ -60,7 +60,11 @@ def _is_memory_saver(db: object) -> bool:
     return all(isinstance(getattr(db, name, None), dict) for name in ("storage", "writes", "blobs"))
 
 
-_open_postgres = _lazy("postgres.store", "PostgresStore", extra="postgres", requirement="psycopg[binary]")
+def _is_memory_store(db: object) -> bool:
+    return all(isinstance(getattr(db, name, None), dict) for name in ("_data", "_vectors"))
+
+
+_open_postgres = _lazy("postgres.store", "open_postgres", extra="postgres", requirement="psycopg[binary]")
 
 # The first that claims an argument opens it.
 STORE_KINDS = [
@@ -70,6 +74,7 @@ STORE_KINDS = [
     StoreKind("a langgraph dev folder", lambda db: dev_folder(db) is not None, _lazy("dev.store", "open_dev_folder")),
     StoreKind("a path", names_a_file, open_file),
     StoreKind("an InMemorySaver", _is_memory_saver, _lazy("memory", "MemoryStore")),
+    StoreKind("", _is_memory_store, _lazy("held_memory", "InMemoryStoreSource")),
     StoreKind("a SqliteSaver", is_sqlite_saver, open_saver),
 ]
 

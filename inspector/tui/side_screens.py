@@ -39,8 +39,15 @@ def _audit(source: Source) -> Screen[None]:
     return FindingsScreen("Audit", source, note, if_none, lambda: audit(source, {}))
 
 
+def _memory(source: Source) -> Screen[None]:
+    from inspector.tui.screens.memory import MemoryScreen
+
+    return MemoryScreen(source)
+
+
 SIDE_SCREENS = {
     "doctor": SideScreen("D", "Doctor: what went wrong", FAULTS, _doctor),
+    "memory": SideScreen("M", "Long-term memory: the Store", FAULTS, _memory),
     "sizes": SideScreen("S", "Sizes: where the bytes are", BYTES, _sizes),
     "audit": SideScreen("A", "Audit: what could be saved", BYTES, _audit),
 }

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.analysis.calls.call import Call, Contents, Prompt
 from inspector.analysis.calls.failure import Failure, failure_in
+from inspector.analysis.calls.store_calls import StoreCall
 from inspector.codec.value import Value
-from inspector.store.recorded import Attempt, RecordedCall
+from inspector.store.recorded import STORE, Attempt, RecordedCall
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
@@ -38,6 +39,11 @@ class RecordedThread:
     def calls(self) -> list[Call]:
         """Oldest first."""
         return self._listing[0]
+
+    @property
+    def store_calls(self) -> list[StoreCall]:
+        """Oldest first."""
+        return self._listing[2]
 
     @property
     def skipped(self) -> int:
@@ -89,7 +95,7 @@ class RecordedThread:
         return found
 
     @cached_property
-    def _listing(self) -> tuple[list[Call], int]:
+    def _listing(self) -> tuple[list[Call], int, list[StoreCall]]:
         # Calls first, so that each one's attempt is there even while the program runs.
         rows, skipped = self._recording.calls(self._id)
         attempts = {attempt.attempt_id: attempt for attempt in self._recording.attempts(self._id).rows} if rows else {}
@@ -100,17 +106,25 @@ class RecordedThread:
                 steps[made] = max(attempt.step, steps.get(made, attempt.step))
         known = (row for row in rows if row.attempt_id in attempts and row.kind in ("model", "tool"))
         calls = [self._call(row, attempts[row.attempt_id], steps) for row in known]
-        return calls, skipped + len(rows) - len(calls)
+        of_stores = [
+            StoreCall(row, of.node, of.task_id, *self._place(of, steps))
+            for row in rows
+            if row.kind == STORE and (of := attempts.get(row.attempt_id))
+        ]
+        return calls, skipped + len(rows) - len(calls) - len(of_stores), of_stores
+
+    def _place(self, attempt: Attempt, steps: dict[str | None, int]) -> tuple[Key, int | None]:
+        made = attempt.next_checkpoint_id
+        step = steps.get(made) if made or attempt.step is None else attempt.step - 1
+        return Key(self._id, attempt.checkpoint_ns, made or attempt.checkpoint_id), step
 
     def _call(self, row: RecordedCall, attempt: Attempt, steps: dict[str | None, int]) -> Call:
-        made = attempt.next_checkpoint_id
         return _RecordedCall(
             "model" if row.kind == "model" else "tool",
             row.name,
             attempt.node,
             attempt.task_id,
-            Key(self._id, attempt.checkpoint_ns, made or attempt.checkpoint_id),
-            steps.get(made) if made or attempt.step is None else attempt.step - 1,
+            *self._place(attempt, steps),
             row.tool_call_id,
             row.outcome,
             None if row.ended_at is None else max(row.ended_at - row.started_at, 0),

@@ -87,6 +87,10 @@ class Rule:
         """Once, for a fault that is no one thread's."""
         return ()
 
+    def check_memory(self, store: Store) -> Iterable[Finding | None]:
+        """Once, unless one thread was asked for: long-term memory. None lets the caller show its progress."""
+        return ()
+
     def explain(self, context: RuleContext, anomaly: Anomaly) -> Finding | None:
         """None if the opened thread shows that it is no fault."""
         return None

@@ -147,6 +147,9 @@ class Doctor(Scan):
             clues.recorded_secret = suspected.get(thread_id, (None, 0))[0]
             self.each += (finding for rule in rules for finding in rule.check_absent(clues))
         self.each += (finding for rule in rules for finding in rule.check_database(store))
+        for found in (found for rule in rules if only is None for found in rule.check_memory(store)):
+            self.each += [found] if found else ()
+            yield self._share_done
         yield 1
 
     @property

@@ -25,7 +25,11 @@ _COLUMNS = {
     "reply": ("model", "response_value"),
     "arguments": ("tool", "arguments_value"),
     "result": ("tool", "response_value"),
+    "store_request": ("store", "arguments_value"),
+    "store_response": ("store", "response_value"),
 }
+# By a call's kind, the places of its arguments and its response.
+_SIDES = {"model": ("parameters", "reply"), "store": ("store_request", "store_response")}
 
 
 def key_of(thread: Thread | None, row: Attempt | Invocation) -> Key:
@@ -141,11 +145,11 @@ class RecordedValues:
             attempt = attempts.get(call.attempt_id)  # its row may be damaged
             key = key_of(thread, attempt) if attempt else thread.head() if thread else Key(rows.thread_id, "", "")
             place = _Place(key, (), attempt.node if attempt else None, CallName(call.kind, call.name))
-            is_model = call.kind == "model"
+            asked, answered = _SIDES.get(call.kind, ("arguments", "result"))
             self._add_messages(call.messages_value, place, 0, 0)
             self._add(call.tools_value, place, "tools")
-            self._add(call.arguments_value, place, "parameters" if is_model else "arguments")
-            self._add(call.response_value, place, "reply" if is_model else "result")
+            self._add(call.arguments_value, place, asked)
+            self._add(call.response_value, place, answered)
             self._add(call.error_value, place, "error")
         # An error passes from a call to its task, and from a subgraph to the tasks around it.
         for attempt in sorted(rows.attempts, key=lambda each: each.ended_at or 0):

@@ -94,6 +94,10 @@ class Query:
         lowered = stored.lower()
         return self._needle in lowered or any(twin in lowered for twin in self._twins)
 
+    def excerpt(self, text: str) -> tuple[str, str, str] | None:
+        """Around the first match."""
+        return _new_match(self, text, None) if next(self.matches(text), None) else None
+
     def matches(self, text: str) -> Iterator[Any]:
         try:
             yield from (match for match in self._pattern.finditer(text, **self._options) if match.end() > match.start())

@@ -22,6 +22,8 @@ from inspector.inprocess.credentials import (
     secrets_in_argument,
     secrets_in_text,
 )
+from inspector.store.long_term import MemoryItem
+from inspector.support.keys import Key
 
 if TYPE_CHECKING:
     from inspector.store.sqlite.recording import Recording
@@ -114,6 +116,17 @@ def recorded_suspects(recording: "Recording", only: str | None) -> Iterator[tupl
         found = list(_secrets_among(_leaves_of(recorded.roots(but=clean))))
         clean.update(() if found or recorded.skipped else recorded.ids)
         yield thread_id, next((secret.leaf.where for secret in (*found, *(in_command or ()))), None), recorded.skipped
+
+
+def secrets_of_item(item: MemoryItem) -> Iterator[Secret]:
+    """Its key names its value, as a field's name does. So each path starts with the key."""
+    root = Leaf(Key("", "", ""), "store", (item.key,), item.value)
+    names = " ".join((*item.namespace, item.key))
+    if may_hold_a_secret(names.encode(errors="replace")):
+        yield from (Secret(kind, text, root) for kind, text in secrets_in_text(names))
+    for leaf in leaves(root, may_hold_a_secret):
+        labels = (*leaf.labels, item.key) if leaf.path[1:] == ("value",) else leaf.labels
+        yield from _secrets_among([leaf._replace(labels=labels)])
 
 
 def _leaves_of(roots: Iterable[Leaf]) -> Iterator[Leaf]:

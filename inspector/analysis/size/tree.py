@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
+from inspector.analysis.size.memory import (
+    MOST_LISTED,
+    MemorySizes,
+    measured_memory,
+    memory_detail,
+    memory_sizes,
+    whole_size,
+)
 from inspector.analysis.size.parts import (
     MOST_WRITES_LISTED,
     Part,
@@ -20,6 +29,7 @@ from inspector.analysis.size.scan import OVERHEADS, SizeScan, ThreadSize, parts_
 from inspector.codec.channels import SENDS, START
 from inspector.codec.value import Value
 from inspector.history.database import Database
+from inspector.store.long_term import LongTermMemory, MemoryUsage, usage_of
 from inspector.store.sqlite.recording_usage import Content
 from inspector.store.usage import ChannelUsage, Usage
 from inspector.support.keys import Key
@@ -156,8 +166,17 @@ class SizeTree:
 
     def _file_overheads(self, scan: SizeScan) -> list[SizeNode]:
         parts = scan.breakdown()
-        tables = [SizeNode(f"table {name}", size, is_overhead=True) for name, size in scan.tables.items()]
+        sizes, memory = dict(scan.tables), []
+        if scan.is_complete and (found := self._memory):
+            size = sum(sizes.pop(name, 0) for name in found.memory.tables) or whole_size(found.total)
+            inside = partial(_in_memory, found.memory, found.total, size)
+            memory = [SizeNode("long-term memory", size, detail=memory_detail(found.total), inside=inside)]
+        tables = [*memory, *(SizeNode(f"table {name}", size, is_overhead=True) for name, size in sizes.items())]
         return tables + _overheads({name: parts[name] for name in ("indexes_and_overhead", "free_pages", "wal")})
+
+    @cached_property
+    def _memory(self) -> MemorySizes | None:
+        return measured_memory(self._database.store)[0]
 
     def _thread_share(self, size: ThreadSize) -> SizeNode:
         return SizeNode.of(
@@ -268,6 +287,20 @@ def _paced(scan: SizeScan) -> Iterator[SizeScan]:
     for _ in scan.scan():
         if scan.is_complete or pace.is_due():
             yield scan
+
+
+def _in_memory(memory: LongTermMemory, usage: MemoryUsage, size: int) -> Iterator[list[SizeNode]]:
+    """The largest of a namespace's own namespaces and items."""
+    shares = []
+    for child in memory_sizes(memory, usage.namespace).largest:
+        inside = partial(_in_memory, memory, child, whole_size(child))
+        shares.append(SizeNode(f"{child.namespace[-1]}/", whole_size(child), 0, memory_detail(child), inside=inside))
+    items = memory.items_in(usage.namespace) if usage.namespace else ()
+    own = (SizeNode(item.key, whole_size(usage_of(item)), 0, "expired" * item.is_expired) for item in items)
+    shares += heapq.nlargest(MOST_LISTED, own, key=lambda share: share.bytes)
+    rest = {"smaller ones": whole_size(usage) - sum(share.bytes for share in shares)}
+    rest["keys, times and encoding"] = size - whole_size(usage)
+    yield [*shares, *(SizeNode(name, part, is_overhead=True) for name, part in rest.items() if part > 0)]
 
 
 def _overheads(parts: dict[str, int]) -> list[SizeNode]:

@@ -25,7 +25,7 @@ def command(db: str, status: str | None, preview: bool | None, limit: int | None
         if not listed.has_previews and preview is None:
             warn("Add --preview to see each thread's first input.")
     elif listed.is_empty:
-        warn(f"{source.name} has no threads yet. Run a graph that saves to it.")
+        warn(f"{source.name} has no threads yet. Run a graph that saves to it. `lgi store` shows long-term memory.")
     else:
         warn(f"No thread is {status}.")
     warn(*listed.warnings)

@@ -8,6 +8,7 @@ from inspector.cli.output.progress import warn
 from inspector.cli.output.text import Printer
 from inspector.render.details import diff_entries, diff_heading, state_entries, step_heading, stops
 from inspector.render.documents import document
+from inspector.render.entries import Entry
 from inspector.render.safe import safe
 from inspector.render.tasks import dropped_key_entries
 
@@ -25,6 +26,7 @@ def print_snapshot(step: StepView) -> None:
     for entry in entries:
         value = entry.value
         entry.starts_open = bool(value and value.has_parts and len(value.items) + len(value.fields) <= _MOST_PARTS_OPEN)
+    entries += _store_entries(step, printer.entry_width, only_writes=False)
     printer.entries([*entries, *dropped_key_entries(step, printer.entry_width), *stops(step, printer.entry_width)])
     if printer.has_cut:
         warn("Values are cut short. --path prints one in full, and --json has everything.")
@@ -40,5 +42,15 @@ def print_diff(diff: DiffView) -> None:
     printer.print(diff_heading(diff))
     dropped = dropped_key_entries(diff.step, printer.entry_width) if diff.base == diff.step.parent else ()
     printer.entries([*dropped, *diff_entries(diff, printer.entry_width, rows=_MOST_DIFF_ROWS)])
+    if diff.base == diff.step.parent:
+        printer.entries(_store_entries(diff.step, printer.entry_width, only_writes=True))
     if printer.has_cut:
         warn("Values are cut short. `lgi show --path` prints one in full, and --json has everything.")
+
+
+def _store_entries(step: StepView, width: int, only_writes: bool) -> list[Entry]:
+    if step.thread.recorded is None:
+        return []
+    from inspector.render.store_calls import step_store_entries
+
+    return step_store_entries(step, width, only_writes=only_writes)

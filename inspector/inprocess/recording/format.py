@@ -5,6 +5,8 @@ VERSION = 1
 INCOMPLETE_SUFFIX = "-incomplete"
 # The `type` of a row of lgi_values that is a JSON list of other rows' ids, to be read in its place.
 LIST = "list"
+# The `kind` of a row of lgi_calls that is a read of a Store or a write to one.
+STORE = "store"
 # Starts the text that stands for a value which was left out.
 NOT_RECORDED = "<not recorded: "
 

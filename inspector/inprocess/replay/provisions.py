@@ -18,7 +18,7 @@ from ..protocol import Load
 from . import Refusal
 from .isolation import isolation_of_this_process
 from .isolation.connections import read_only
-from .source_store import StandInStore, is_postgres, source_store
+from .source_store import StandInStore, is_sqlite, source_store
 from .unsaved import uses_a_store
 
 _BY_NAME = {name: name for name in ("config", "store", "checkpointer", "runtime")}
@@ -80,7 +80,7 @@ class Provisions:
 
     def _saver(self) -> Any:
         source = self._request.source
-        return SqliteSaver(read_only(source)) if source and not is_postgres(source) else InMemorySaver()
+        return SqliteSaver(read_only(source)) if source and is_sqlite(source) else InMemorySaver()
 
     def _runtime(self, factory: Any, parameter: inspect.Parameter) -> Any:
         hint, context = parameter.annotation, self._request.context

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import threading
 from collections.abc import Iterable
+from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,6 +16,9 @@ from langgraph.store.memory import InMemoryStore
 from . import Refusal
 from .isolation.connections import columns_of, read_only
 from .isolation.earlier import is_a_replays_file
+
+# Before the path of a file that has, on each line, a namespace, a key, a value and two times.
+_ITEMS = "items://"
 
 
 class StandInStore(InMemoryStore):
@@ -26,12 +31,32 @@ def is_postgres(source: str) -> bool:
 
 def source_store(source: str) -> Any:
     """None if the database has none."""
+    if source.startswith(_ITEMS):
+        return _listed_store(source.removeprefix(_ITEMS))
     try:
         return _postgres_store(source) if is_postgres(source) else _sqlite_store(source)
     except ImportError as error:
         needed = "langgraph-checkpoint-postgres and psycopg[binary]" if is_postgres(source) else error.name
         print(f"lgi: To read the database's Store, install {needed} for {sys.executable}.", file=sys.stderr)
         return StandInStore()
+
+
+def is_sqlite(source: str) -> bool:
+    return not is_postgres(source) and not source.startswith(_ITEMS)
+
+
+def _listed_store(path: str) -> StandInStore:
+    store, with_objects = StandInStore(), 0
+    with open(path, "rb") as file:
+        for row in file:
+            labels, key, value, *times = json.loads(row)
+            created, updated = (datetime.fromtimestamp(each or 0, timezone.utc) for each in times)
+            item = Item(namespace=tuple(labels), key=key, value=value, created_at=created, updated_at=updated)
+            store._data[item.namespace][key] = item  # a `put` would be the replay's own, and lose the times
+            with_objects += b'{"$type":' in row
+    if with_objects:
+        print(f"lgi: Objects in {with_objects} of the Store's items are given as plain dicts.", file=sys.stderr)
+    return store
 
 
 def _sqlite_store(source: str) -> Any:

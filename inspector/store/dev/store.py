@@ -13,7 +13,9 @@ from inspector.store.capabilities import Capabilities
 from inspector.store.dev import javascript_files, python_files
 from inspector.store.dev.address import FOLDER, dev_folder
 from inspector.store.dev.files import Flushed
+from inspector.store.dev.long_term import DevMemory
 from inspector.store.dev.operations import no_operations
+from inspector.store.long_term import LongTermMemory
 from inspector.store.memory import MemoryStore
 from inspector.store.records import Alert, ThreadRecord, ThreadRow
 from inspector.support.errors import InspectorError, listing
@@ -60,6 +62,7 @@ class DevFolderStore(MemoryStore):
             Flushed(folder, ".langgraphjs_ops.json", javascript_files.operations, no_operations()),
         ]
         self._files: list[Flushed[Any]] = [*self._pickles, self._json, *self._operations]
+        self._memory = DevMemory(folder)
         self._rows: list[ThreadRow] = []
         self._records: dict[str, ThreadRecord] = {}
         self._stamps: dict[str, object] | None = None
@@ -89,6 +92,17 @@ class DevFolderStore(MemoryStore):
     def alert(self) -> Alert | None:
         return self._alert
 
+    @property
+    def long_term_memory(self) -> LongTermMemory:
+        return self._memory.now()
+
+    @property
+    def location(self) -> str | None:
+        return self._memory.listed()
+
+    def close(self) -> None:
+        self._memory.close()
+
     def is_stored_at(self, path: str) -> bool:
         return os.path.dirname(os.path.realpath(os.path.expanduser(path))) == os.path.realpath(self._folder)
 
@@ -101,10 +115,10 @@ class DevFolderStore(MemoryStore):
         return found | {each: found[each]._replace(status=None, error=None) for each in self._ahead if each in found}
 
     def size(self) -> int:
-        return sum(file.size for file in self._files)
+        return sum(file.size for file in self._files) + sum(self._memory.file_sizes().values())
 
     def other_tables(self) -> dict[str, int]:
-        return {file.name: file.size for file in self._operations if file.size}
+        return {file.name: file.size for file in self._operations if file.size} | self._memory.file_sizes()
 
     def refresh(self) -> None:
         with self._lock:

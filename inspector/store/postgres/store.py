@@ -8,8 +8,10 @@ from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
+from inspector.store.long_term import LongTermMemory
 from inspector.store.postgres import advice, changes, threads, usage
 from inspector.store.postgres.address import parse_address
+from inspector.store.postgres.long_term import MemoryTables, PostgresMemory, memory_only, memory_tables
 from inspector.store.postgres.opened_thread import OpenedThread
 from inspector.store.postgres.ranges import ranges
 from inspector.store.postgres.rows import (
@@ -25,7 +27,7 @@ from inspector.store.postgres.rows import (
 from inspector.store.postgres.server import Server, Unspellable
 from inspector.store.postgres.shallow_threads import ShallowThreads
 from inspector.store.postgres.small_threads import small_threads
-from inspector.store.postgres.tables import find_tables, has_a_store, members, whole
+from inspector.store.postgres.tables import NoCheckpointTables, find_tables, members, whole
 from inspector.store.postgres.thread_table import find_thread_table
 from inspector.store.postgres.values import checkpoint_of, saved_of, writes_of, written_value
 from inspector.store.protocol import Store
@@ -50,6 +52,22 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 _THREADS_KEPT_OPEN = 3
+
+
+def open_postgres(typed: str, schema: str | None) -> Store:
+    try:
+        return PostgresStore(typed, schema)
+    except NoCheckpointTables:
+        address = parse_address(typed)
+        server, found = Server(address), None
+        try:
+            found = memory_only(server, address.schema if schema is None else schema)
+        finally:
+            if found is None:
+                server.close()
+        if found is None:
+            raise
+        return found
 
 
 class PostgresStore(Store):
@@ -86,16 +104,24 @@ class PostgresStore(Store):
 
     @property
     def location(self) -> str | None:
-        schema = self._tables.schema
-        return f"{self._server.url_with_password()}#{quote(schema)}" if has_a_store(self._server, schema) else None
+        found = self._memory_tables()
+        return f"{self._server.url_with_password()}#{quote(found.schema)}" if found and found.store.may_read else None
+
+    @property
+    def long_term_memory(self) -> LongTermMemory | None:
+        found = self._memory_tables()
+        return PostgresMemory(self._server, found) if found else None
 
     @property
     def advice(self) -> Advice:
         return self._advice
 
     def size(self) -> int:
-        """The database is shared with the application, so only the saver's tables are counted."""
-        return sum(size for size, _ in usage.table_sizes(self._server, self._tables))
+        """The database is shared with the application, so only the saver's tables and the Store's are counted."""
+        return sum(size for size, _ in (*usage.table_sizes(self._server, self._tables), *self._memory_sizes().values()))
+
+    def other_tables(self) -> dict[str, int]:
+        return {name: size for name, (_, size) in self._memory_sizes().items()}
 
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
         if newest is None:
@@ -224,6 +250,13 @@ class PostgresStore(Store):
 
     def close(self) -> None:
         self._server.close()
+
+    def _memory_tables(self) -> MemoryTables | None:
+        return memory_tables(self._server).get(self._tables.schema)
+
+    def _memory_sizes(self) -> dict[str, tuple[int, int]]:
+        found = self._memory_tables()
+        return found.sizes(self._server) if found else {}
 
     def _opened_at(self, key: Key) -> OpenedThread | ShallowThreads | None:
         opened = self._shallow or self._opened.get(key.thread_id)

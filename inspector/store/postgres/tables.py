@@ -1,5 +1,6 @@
 """Finding the saver's tables, and the SQL that reads the same for the full saver and the shallow one."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -30,7 +31,7 @@ WHERE c.relname = ANY(%(names)s::name[]) AND c.relkind IN ('r', 'p') AND c.relpe
 """
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     is_plain: bool
     may_read: bool
     is_filtered: bool
@@ -121,22 +122,26 @@ BLOB_SIZE = (
 
 def readable_columns(server: Server, schema: str, table: str) -> tuple[str, dict[str, str]]:
     """Its name for a query, and its columns' types. None of those if it is absent, or this role may not read it."""
-    found = [_Found(*facts) for place, _, *facts in server.rows(_CATALOG, names=[table]) if place == schema]
-    name = f"{_quoted(schema)}.{_quoted(table)}".replace("%", "%%")
+    found = [Found(*facts) for place, _, *facts in server.rows(_CATALOG, names=[table]) if place == schema]
+    name = f"{quoted(schema)}.{quoted(table)}".replace("%", "%%")
     return name, next((each.columns or {} for each in found if each.may_read), {})
 
 
-def has_a_store(server: Server, schema: str) -> bool:
-    """Whether this role can read the table of LangGraph's long-term Store there."""
-    found = [_Found(*facts) for place, _, *facts in server.rows(_CATALOG, names=["store"]) if place == schema]
-    return any(table.may_read and {"prefix", "key", "value"} <= (table.columns or {}).keys() for table in found)
+class NoCheckpointTables(InspectorError):
+    """Not even a table of such a name."""
+
+
+def tables_named(server: Server, names: Iterable[str]) -> dict[str, dict[str, Found]]:
+    """By schema, and then by name."""
+    found: dict[str, dict[str, Found]] = {}
+    for place, name, *facts in server.rows(_CATALOG, names=list(names)):
+        found.setdefault(place, {})[name] = Found(*facts)
+    return found
 
 
 def find_tables(server: Server, schema: str | None) -> Tables:
     role, path = server.introduce()
-    found: dict[str, dict[str, _Found]] = {}
-    for place, name, *facts in server.rows(_CATALOG, names=list(_COLUMNS)):
-        found.setdefault(place, {})[name] = _Found(*facts)
+    found = tables_named(server, _COLUMNS)
     usable = sorted(place for place, tables in found.items() if _are_the_savers(tables))
     if schema is None:
         schema = next((place for place in path if place in usable), usable[0] if len(usable) == 1 else None)
@@ -144,12 +149,13 @@ def find_tables(server: Server, schema: str | None) -> Tables:
         spellings = (schema, schema.lower(), *(part.strip(' "') for part in schema.split(",")))
         schema = next((spelled for spelled in spellings if spelled in usable), schema)
     if schema not in usable:
-        raise InspectorError(_not_found(server.name, schema, usable, bool(found)))
-    tables, names = found[schema], [f"{_quoted(schema)}.{name}" for name in _COLUMNS]
+        kind = InspectorError if (found if schema is None else schema in found) else NoCheckpointTables
+        raise kind(_not_found(server.name, schema, usable, bool(found)))
+    tables, names = found[schema], [f"{quoted(schema)}.{name}" for name in _COLUMNS]
     if denied := [name for name, table in tables.items() if not table.may_read]:
         raise InspectorError(
             f"This role may not read {listing(denied)} in {server.name}. Ask for: GRANT USAGE ON SCHEMA "
-            f"{_quoted(schema)} TO {_quoted(role)}; GRANT SELECT ON {', '.join(names)} TO {_quoted(role)};"
+            f"{quoted(schema)} TO {quoted(role)}; GRANT SELECT ON {', '.join(names)} TO {quoted(role)};"
         )
     checkpoints, blobs, writes = (name.replace("%", "%%") for name in names)
     return Tables(
@@ -165,7 +171,7 @@ def find_tables(server: Server, schema: str | None) -> Tables:
     )
 
 
-def _are_the_savers(tables: dict[str, _Found]) -> bool:
+def _are_the_savers(tables: dict[str, Found]) -> bool:
     ids = dict.fromkeys(("thread_id", "checkpoint_id", "task_id"), "uuid") if _has_uuids(tables) else {}
     return all(
         name in tables and (tables[name].columns or {}).get(column) == ids.get(column, kind)
@@ -174,7 +180,7 @@ def _are_the_savers(tables: dict[str, _Found]) -> bool:
     )
 
 
-def _has_uuids(tables: dict[str, _Found]) -> bool:
+def _has_uuids(tables: dict[str, Found]) -> bool:
     return "checkpoints" in tables and (tables["checkpoints"].columns or {}).get("thread_id") == "uuid"
 
 
@@ -196,5 +202,5 @@ def _not_found(name: str, schema: str | None, usable: list[str], has_lookalikes:
     )
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

@@ -38,6 +38,8 @@ class _Span(NamedTuple):
 
 
 class SqliteMemory(LongTermMemory):
+    tables = ("store", "store_vectors")
+
     def __init__(self, reader: Reader, table: MemoryTable) -> None:
         self._reader, self._table = reader, table
         self._vectors = "0"

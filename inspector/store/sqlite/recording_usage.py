@@ -23,6 +23,7 @@ _VALUES_HOLD = {
     "writes": "tools' own writes",
     "arguments": "arguments and parameters",
     "response": "replies and results",
+    "store": "Store reads and writes",
     "error": "errors",
 }
 _SURROUNDINGS = "graphs and settings"

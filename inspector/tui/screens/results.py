@@ -14,6 +14,7 @@ from inspector.support.units import count
 from inspector.tui.messages import GoTo
 from inspector.tui.report import Report
 from inspector.tui.screens.base import BaseScreen
+from inspector.tui.screens.viewer import ViewerScreen
 from inspector.tui.widgets.outline_list import OutlineList
 from inspector.tui.widgets.report_header import ReportHeader
 
@@ -33,6 +34,8 @@ class ResultList(OutlineList):
         entry = self.top_entry
         if entry and entry.place:
             self.post_message(GoTo(entry.place[0].thread_id, *entry.place))
+        elif entry and entry.value:  # an item of the Store, which is in no step
+            self.app.push_screen(ViewerScreen(entry))
 
 
 class ResultsScreen(BaseScreen):

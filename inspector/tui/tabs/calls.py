@@ -1,4 +1,4 @@
-"""The Calls tab: the step's model and tool calls, with those of its subgraphs. On a task's row, only its own."""
+"""The Calls tab: the step's Store, model and tool calls, with its subgraphs'. On a task's row, only its own."""
 
 from inspector.render.entries import Entry
 from inspector.tui.selection import Selected
@@ -7,9 +7,11 @@ from inspector.tui.tabs.tab import Tab
 
 def _entries(selected: Selected, width: int) -> list[Entry]:
     from inspector.render.calls import step_call_entries  # which the first frame does not need
+    from inspector.render.store_calls import step_store_entries
 
-    task = selected.row.task
-    return step_call_entries(selected.step, width, task.id if task else None)
+    task_id = selected.row.task.id if selected.row.task else None
+    calls, stores = (entries(selected.step, width, task_id) for entries in (step_call_entries, step_store_entries))
+    return [*stores, *calls]
 
 
 def _caption(selected: Selected) -> str:

@@ -1,6 +1,7 @@
 """The Diff tab: the step against its parent or the marked step or, on a task's row, what the task did."""
 
 from inspector.api.diff import DiffView
+from inspector.api.views import StepView
 from inspector.render.details import diff_entries, span_name, stops, unreadable
 from inspector.render.entries import Entry
 from inspector.render.tasks import dropped_key_entries, task_entry
@@ -19,7 +20,15 @@ def _entries(selected: Selected, width: int) -> list[Entry]:
         changes = diff_entries(DiffView(step), width)
     except InspectorError as error:
         changes = unreadable(error, width)
-    return [*stops(step, width), *dropped_key_entries(step, width), *changes]
+    return [*stops(step, width), *dropped_key_entries(step, width), *changes, *_store_writes(step, width)]
+
+
+def _store_writes(step: StepView, width: int) -> list[Entry]:
+    if step.thread.recorded is None:
+        return []
+    from inspector.render.store_calls import step_store_entries
+
+    return step_store_entries(step, width, only_writes=True)
 
 
 def _caption(selected: Selected) -> str:

@@ -21,7 +21,10 @@ from inspector.tui.widgets.thread_list import ThreadList
 from inspector.tui.widgets.timeline_list import TimelineList
 
 _ROOM_FOR_ALL = (60, 14)
-_NO_THREADS = "This database has no threads yet. Run a graph that saves to it, and they will appear here."
+_NO_THREADS = (
+    "This database has no threads yet. Run a graph that saves to it, and they will appear here. "
+    "M shows its long-term memory."
+)
 
 
 class Panes(Horizontal):

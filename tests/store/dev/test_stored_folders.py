@@ -191,3 +191,17 @@ def test_a_mutated_file_is_read_or_refused(project, name, changes):
     for thread in folder.threads()[-2:]:
         assert list(folder.history(thread.thread_id, values=True))
     assert folder.sizes().file_bytes
+
+
+def test_a_replay_sees_the_folders_store(project, lgi, tmp_path):
+    write_project(project)
+    (project / "peek.py").write_text(
+        "from langgraph.config import get_store\n"
+        "from langgraph.graph import START, MessagesState, StateGraph\n"
+        "def peek(state):\n"
+        "    return {'messages': [get_store().get(('users', 'ada'), 'last_city').value['city']]}\n"
+        "graph = StateGraph(MessagesState).add_node('model', peek).add_edge(START, 'model').compile()\n"
+    )
+    with Inspector(project) as folder:
+        folder.replay(IDS["agent"], graph=f"{project}/peek.py:graph", input="where?", out=tmp_path / "run.sqlite")
+    assert Inspector(tmp_path / "run.sqlite").value(IDS["agent"], "messages[-1].content") == "Zürich"

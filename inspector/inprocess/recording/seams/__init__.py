@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from langgraph.checkpoint.serde import jsonplus
 
 from ..encoding import Serializer
-from . import callbacks, loop, tasks, updates
+from . import callbacks, loop, stores, tasks, updates
 
 if TYPE_CHECKING:
     from ..recorder import Recorder
@@ -21,5 +21,5 @@ SERIALIZER = Serializer(jsonplus._msgpack_default, jsonplus._option)
 def install(recorder: Recorder) -> None:
     running: loop.Running = {}
     loop.install(recorder, running)
-    tasks.install(recorder, running, callbacks.install(recorder))
+    tasks.install(recorder, running, (callbacks.install(recorder), stores.install(recorder)))
     updates.install(recorder)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langgraph.pregel import _runner
@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from ..recorder import Recorder
 
 
-def install(recorder: Recorder, running: Running, before_each: Callable[[], None]) -> None:
+def install(recorder: Recorder, running: Running, before_each: Sequence[Callable[[], None]]) -> None:
     def watched(task: Any) -> Any:
-        before_each()
+        for prepare in before_each:
+            prepare()
         given = task.config["configurable"]
         checkpoint_id = given["checkpoint_map"].get(given["checkpoint_ns"].rpartition("|")[0])
         watches = list(running.get(checkpoint_id, ()))
