@@ -22,6 +22,7 @@ REFERENCE = (ROOT / "docs/reference.md").read_text()
 @pytest.mark.parametrize("name", main.COMMANDS)
 def test_every_command_and_flag_is_in_the_reference(name):
     row = next(row for row in REFERENCE.splitlines() if row.startswith(f"| `lgi {name} "))
+    row = row.replace("SELECTORS", next(row for row in REFERENCE.splitlines() if row.startswith("| SELECTORS ")))
     options = [p for p in main.lgi.get_command(None, name).params if isinstance(p, click.Option)]
     common = {"run": [], "demo": ["--json"]}.get(name, ["--schema", "--json"])
     assert [option.opts[0] for option in options if option.opts[0] not in row] == common

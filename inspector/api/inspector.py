@@ -10,10 +10,11 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from inspector.api import records
+from inspector.api.selector import selector_of
 from inspector.api.source import Source, open_source
 from inspector.codec.plain import to_plain
 from inspector.history.lookup import LATEST
-from inspector.history.snapshot import Status
+from inspector.support.moments import When
 from inspector.support.paths import parse_path
 
 P = ParamSpec("P")
@@ -50,11 +51,21 @@ class Inspector:
             warnings.warn(alert.text, stacklevel=2)
 
     @_then_releases
-    def threads(self, status: Status | None = None, *, limit: int | None = None) -> list[records.ThreadInfo]:
+    def threads(
+        self,
+        status: str | Iterable[str] | None = None,
+        *,
+        limit: int | None = None,
+        meta: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        before: When | None = None,
+        next: str | Iterable[str] | None = None,
+    ) -> list[records.ThreadInfo]:
         """Newest first."""
         from inspector.api.threads import list_threads
 
-        return list_threads(self._now(), status, limit).records()
+        source = self._now()
+        return list_threads(source, selector_of(meta, since, before, status, next), limit).records(source)
 
     @_then_releases
     def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[records.Snapshot]:

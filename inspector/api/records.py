@@ -15,10 +15,12 @@ class ThreadInfo(Struct, frozen=True):
     checkpoints: int
     updated_at: str | None
     status_inferred: bool
-    # These are what a LangGraph server keeps of a thread.
+    # `graph` and `error` are what a LangGraph server keeps of a thread.
     graph: str | None = None
     metadata: dict[str, Any] = {}
     error: str | None = None
+    next: list[str] = []
+    created_at: str | None = None
 
 
 class Task(Struct, frozen=True, omit_defaults=True):

@@ -3,19 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from inspector.api.records import ThreadInfo
+from inspector.api.selection import EVERY_THREAD, Selector, candidate_summaries, metadata_of
 from inspector.api.source import Source
-from inspector.codec.plain import to_plain
 from inspector.history.database import newest_first
 from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import Summary, previews_of, summarise
 from inspector.store.protocol import Follower, ThreadRow
-from inspector.support.errors import InspectorError, listing
+from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
+from inspector.support.times import iso_time, time_of_id
 from inspector.support.units import count
 
 __all__ = [
@@ -33,42 +34,47 @@ _CHANGES_REMEMBERED = 100
 class ThreadListing(NamedTuple):
     summaries: list[Summary]
     has_previews: bool
-    # Whether the database has no threads, of any status.
-    is_empty: bool
     warnings: list[str]
 
-    def records(self) -> list[ThreadInfo]:
-        return list(map(_info, self.summaries))
+    def records(self, source: Source) -> list[ThreadInfo]:
+        """This reads each thread's metadata."""
+        metadata = metadata_of(source, [summary.row for summary in self.summaries])
+        return list(map(_info, self.summaries, metadata))
 
 
-def _info(summary: Summary) -> ThreadInfo:
+def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:
     row, record = summary.row, summary.record
-    info = ThreadInfo(row.thread_id, summary.status, row.checkpoints, summary.updated_at, summary.status_inferred)
-    if record is None:
-        return info
-    metadata = to_plain(record.metadata) if record.metadata.fields else {}
-    return replace(info, graph=record.graph, metadata=metadata, error=record.error)
+    return ThreadInfo(
+        row.thread_id,
+        summary.status,
+        row.checkpoints,
+        summary.updated_at,
+        summary.status_inferred,
+        record and record.graph,
+        metadata,
+        record and record.error,
+        list(summary.next),
+        iso_time(time_of_id(row.first_id)) or (record and record.created_at),
+    )
 
 
 def list_threads(
     source: Source,
-    status: str | None = None,
+    selector: Selector = EVERY_THREAD,
     limit: int | None = None,
     previews: bool | None = False,
     progress: Progress = unwatched,
 ) -> ThreadListing:
     """Newest first. If `previews` is None, a short list has them."""
-    if status is not None and status not in STATUSES:
-        raise InspectorError(f"'{status}' is not a status. Use one of {listing(STATUSES)}.")
     if limit is not None and limit < 1:
         raise InspectorError(f"A limit of {limit} would list nothing. Give 1 or more.")
-    store, rows = source.database.store, source.database.threads(None if status else limit)
+    store = source.database.store
     problems: list[str] = []
     shown: list[Summary] = []
-    for summary in counting(summarise(store, rows, previews=False), len(rows), "threads", progress):
+    for summary in candidate_summaries(source, selector, limit, progress):
         if summary.problem:
             problems.append(summary.problem)
-        if status in (None, summary.status):
+        if selector.takes_summary(summary):
             shown.append(summary)
             if len(shown) == limit:
                 break
@@ -81,7 +87,7 @@ def list_threads(
         f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}."
         for reason, threads in reasons.most_common(_MOST_REASONS)
     ]
-    return ThreadListing(shown, has_previews, not rows, warnings)
+    return ThreadListing(shown, has_previews, warnings)
 
 
 def summaries_of(source: Source, rows: Sequence[ThreadRow]) -> list[Summary]:

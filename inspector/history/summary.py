@@ -35,6 +35,8 @@ class Summary(Struct, frozen=True):
     problem: str | None
     preview: str
     record: ThreadRecord | None = None
+    # The nodes that the last checkpoint schedules.
+    next: tuple[str, ...] = ()
 
 
 def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) -> Iterator[Summary]:
@@ -82,7 +84,8 @@ def _summary(row: ThreadRow, head: Checkpoint, writes: list[Write], preview: str
     is_old = outline.format_version < FORMAT_WITH_NAMED_EDGES
     has_work = is_old or outline.sends or triggered_nodes(outline, _NO_WIRING) or outline.is_half_applied
     snapshot = Snapshot(outline, tasks_of(outline, writes, _NO_WIRING, {}) if has_work else [])
-    return Summary(row, snapshot.status, snapshot.status_inferred, outline.created_at, outline.problem, preview)
+    status, nodes = snapshot.status, tuple(snapshot.next)
+    return Summary(row, status, snapshot.status_inferred, outline.created_at, outline.problem, preview, next=nodes)
 
 
 def input_preview(first: Checkpoint) -> str:

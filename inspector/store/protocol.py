@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.codec.channels import ERROR, INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import CheckpointHeader
+from inspector.codec.value import Value
 from inspector.store.advice import GENERAL_ADVICE, Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher
@@ -180,6 +181,10 @@ class Store(ABC):
     def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         """One for each of a few hundred keys, in one read. None where it takes `heads` to tell."""
         return [None] * len(keys)
+
+    def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
+        """One for each of a few hundred keys. `writes`, which is large, may be left out."""
+        return (checkpoint.metadata.value for checkpoint, _ in self.heads(keys))
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         """Each with its writes. Values that do not bear on how a run stands may be left unread."""

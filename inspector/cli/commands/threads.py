@@ -1,31 +1,34 @@
 import click
 
-from inspector.api.threads import STATUSES, list_threads
+from inspector.api.selection import Selector
+from inspector.api.threads import list_threads
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, warn
+from inspector.cli.selectors import selector_options
 
 
 @click.command("threads", cls=Command)
 @db_argument
-@click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only threads with this status.")
+@selector_options
 @click.option("--preview/--no-preview", default=None, help="Show each first input. On for lists of up to 500 threads.")
 @click.option("--limit", type=click.IntRange(1, 10**9), metavar="N", help="Only the newest N.")
 @json_option
-def command(db: str, status: str | None, preview: bool | None, limit: int | None, as_json: bool) -> None:
+def command(db: str, selector: Selector, preview: bool | None, limit: int | None, as_json: bool) -> None:
     """List the threads, newest first."""
     with opened(db) as source, Progress() as progress:
-        listed = list_threads(source, status, limit, False if as_json else preview, progress.count)
+        listed = list_threads(source, selector, limit, False if as_json else preview, progress.count)
+        records = listed.records(source) if as_json else []
     if as_json:
-        print_json(listed.records())
+        print_json(records)
     elif listed.summaries:
         from inspector.cli.output.threads import print_threads
 
         print_threads(listed)
         if not listed.has_previews and preview is None:
             warn("Add --preview to see each thread's first input.")
-    elif listed.is_empty:
+    elif not selector:
         warn(f"{source.name} has no threads yet. Run a graph that saves to it. `lgi store` shows long-term memory.")
     else:
-        warn(f"No thread is {status}.")
+        warn(selector.nothing_found)
     warn(*listed.warnings)

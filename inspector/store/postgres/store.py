@@ -4,8 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from urllib.parse import quote
 
+from msgspec import Raw
+
 from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT
 from inspector.codec.checkpoint import CheckpointHeader, read_header
+from inspector.codec.json import JsonValue
+from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.long_term import LongTermMemory
@@ -167,6 +171,13 @@ class PostgresStore(Store):
                 ORDER BY k.place OFFSET 0) c
         """
         return [read_header("json", text.encode()) for (text,) in self._server.rows(query, **key_parameters(keys))]
+
+    def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
+        query = (
+            "SELECT CASE jsonb_typeof(c.metadata) WHEN 'object' THEN (c.metadata - 'writes')::text END"
+            f" FROM {checkpoints_at_keys(self._tables, is_sketch=True)} ORDER BY k.place"
+        )
+        return [JsonValue(Raw(text or "{}")) for (text,) in self._server.rows(query, **key_parameters(keys))]
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         rows = chain.from_iterable(self._rows.rows(keys, SCHEDULE))

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.codec.blobs import read_blob, unreadable
 from inspector.codec.checkpoint import CheckpointHeader, read_body, read_header, read_metadata
+from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher, cipher_of
@@ -200,9 +201,20 @@ class SqliteStore(Store):
 
     def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         table = self.schema.checkpoints
+        rows = self._at_keys(
+            f"{table.type}, CASE WHEN length(checkpoint) < {_LARGEST_GLANCE} THEN checkpoint END", keys
+        )
+        return [None] * len(keys) if rows is None else [read_header(*row) for row in rows]
+
+    def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
+        rows = self._at_keys(f"CAST({self.schema.checkpoints.metadata} AS BLOB)", keys)
+        return super().metadata(keys) if rows is None else [read_blob(None, data) for (data,) in rows]
+
+    def _at_keys(self, columns: str, keys: Sequence[Key]) -> list[Any] | None:
+        """A row for each key, in one read. None if they have to be read one by one."""
+        table = self.schema.checkpoints
         query = (
-            f"SELECT {table.type}, CASE WHEN length(checkpoint) < {_LARGEST_GLANCE} THEN checkpoint END"
-            f" FROM (VALUES {', '.join(['(?, ?, ?)'] * len(keys))}) LEFT JOIN checkpoints"
+            f"SELECT {columns} FROM (VALUES {', '.join(['(?, ?, ?)'] * len(keys))}) LEFT JOIN checkpoints"
             f" ON thread_id = column1 AND {table.ns} = column2 AND {table.checkpoint_id} = column3"
         )
         try:
@@ -210,7 +222,7 @@ class SqliteStore(Store):
         except DamagedPages:
             rows = []
         # A left join keeps the order of its left side. A table without its primary key may match a key twice.
-        return [read_header(*row) for row in rows] if len(rows) == len(keys) else [None] * len(keys)
+        return rows if len(rows) == len(keys) else None
 
     def writes(self, key: Key) -> list[Write]:
         table = self.schema.writes

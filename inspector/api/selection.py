@@ -1,0 +1,91 @@
+"""The threads of a source that a selector chooses. Every command that takes selectors starts here."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from inspector.api.selector import EVERY_THREAD, Selector, Selectors, parse_terms, selector_of
+from inspector.api.source import Source
+from inspector.history.metadata import ABSENT, dotted_keys, spelled, thread_metadata, value_at
+from inspector.history.summary import Summary, summarise
+from inspector.store.protocol import Store, ThreadRow
+from inspector.support.errors import InspectorError, did_you_mean, listing
+from inspector.support.pacing import Progress, counting, unwatched
+from inspector.support.times import parse_time, time_of_id
+
+__all__ = [
+    "EVERY_THREAD", "Selector", "Selectors", "metadata_of", "metadata_text", "parse_terms", "refuse_unknown_keys",
+    "select_threads", "selector_of",
+]  # fmt: skip
+
+_BATCH = 300
+_MOST_KEYS_LISTED = 12
+
+
+def select_threads(
+    source: Source, selector: Selector, limit: int | None = None, progress: Progress = unwatched
+) -> list[ThreadRow]:
+    """Newest first. A metadata key that no thread has is refused, with the nearest that exist."""
+    if selector.needs_summary:
+        summaries = candidate_summaries(source, selector, limit, progress)
+        return [summary.row for summary in islice(filter(selector.takes_summary, summaries), limit)]
+    return list(islice(chain.from_iterable(_candidates(source, selector, limit, progress)), limit))
+
+
+def candidate_summaries(source: Source, selector: Selector, limit: int | None, progress: Progress) -> Iterator[Summary]:
+    """Of the threads that pass every test but `takes_summary`, newest first. They are read as they are asked for."""
+    for batch in _candidates(source, selector, limit, progress):
+        yield from summarise(source.database.store, batch, previews=False)
+
+
+def _candidates(source: Source, selector: Selector, limit: int | None, progress: Progress) -> Iterator[list[ThreadRow]]:
+    store, rows = source.database.store, source.database.threads(None if selector else limit)
+    if selector.has_times:
+        rows = [row for row in rows if selector.takes_time(_updated(store, row))]
+    has_any = False
+    for start in range(0, len(rows), _BATCH):
+        progress("threads", start, len(rows))
+        batch = rows[start : start + _BATCH]
+        if selector.meta:
+            found = zip(batch, thread_metadata(store, batch), strict=True)
+            batch = [row for row, metadata in found if selector.takes_metadata(metadata)]
+        has_any = has_any or bool(batch)
+        yield batch
+    if not has_any:
+        refuse_unknown_keys(source, selector.meta, progress)
+
+
+def _updated(store: Store, row: ThreadRow) -> float | None:
+    """LangGraph's ids hold their time. Others take a read."""
+    time = time_of_id(row.newest_id)
+    return parse_time(next(summarise(store, [row], previews=False)).updated_at) if time is None else time
+
+
+def metadata_of(source: Source, rows: Sequence[ThreadRow]) -> Iterator[dict[str, Any]]:
+    """One for each row, to be shown. LangGraph copies a config's API keys there too, so credentials are masked."""
+    from inspector.analysis.secrets.masking import without_credentials
+
+    return map(without_credentials, thread_metadata(source.database.store, rows))
+
+
+def metadata_text(metadata: dict[str, Any], key: str) -> str | None:
+    """The value at a dotted key, as it is typed after `KEY=`. None if the thread has no such key."""
+    value = value_at(metadata, key)
+    return None if value is ABSENT else spelled(value)
+
+
+def refuse_unknown_keys(source: Source, keys: Iterable[str], progress: Progress = unwatched) -> None:
+    """It reads until it has seen each key, so it is slow only when it raises."""
+    missing, known = list(keys), Counter[str]()
+    rows = source.database.threads() if missing else []
+    for metadata in counting(thread_metadata(source.database.store, rows), len(rows), "metadata keys", progress):
+        if not (missing := [key for key in missing if value_at(metadata, key) is ABSENT]):
+            return
+        known.update(dotted_keys(metadata))
+    if rows:
+        commonest = [key for key, _ in known.most_common()]
+        others = f" The keys are {listing(commonest, _MOST_KEYS_LISTED)}."
+        none = " No thread has any: pass config={'metadata': {...}} when you run the graph."
+        advice = did_you_mean(missing[0], commonest) or (others if known else none)
+        raise InspectorError(f"No thread in {source.name} has the metadata key '{missing[0]}'.{advice}")

@@ -1,0 +1,89 @@
+"""What the application said of a thread: its config's metadata, as the checkpoints and a server keep it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from inspector.codec.json import JsonValue
+from inspector.codec.plain import to_plain
+from inspector.codec.value import DAMAGE, Primitive, Value
+from inspector.store.protocol import Store, ThreadRow
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.keys import Key
+
+ABSENT: Any = object()
+# These describe one checkpoint, and not the thread.
+LANGGRAPHS_KEYS = frozenset(
+    {"source", "step", "parents", "writes", "counters_since_delta_snapshot"}
+    | {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}
+)
+_BATCH = 150  # two keys of three parameters each, within the 999 of older SQLite builds
+# Nearly always, the only object is an empty `parents`.
+_decode_flat = msgspec.json.Decoder(dict[str, Primitive | dict[str, Raw]]).decode
+
+
+def thread_metadata(store: Store, rows: Sequence[ThreadRow]) -> Iterator[dict[str, Any]]:
+    """One for each row: its first checkpoint's, under its last one's, under a server's record of the thread.
+
+    A resume or an edit is often made with the thread's id alone, and must not make the thread nobody's.
+    """
+    for start in range(0, len(rows), _BATCH):
+        stop_if_cancelled()
+        batch = rows[start : start + _BATCH]
+        keys = [Key(row.thread_id, row.ns, end) for row in batch for end in (row.first_id, row.head_id)]
+        values = iter(store.metadata(keys))
+        records = store.thread_records([row.thread_id for row in batch])
+        for row, first, last in zip(batch, values, values, strict=True):
+            merged = own_metadata(first) | own_metadata(last)
+            if (record := records.get(row.thread_id)) and record.metadata.fields:
+                merged |= to_plain(record.metadata)
+            yield merged
+
+
+def own_metadata(value: Value) -> dict[str, Any]:
+    """One checkpoint's, without LangGraph's keys."""
+    if isinstance(value, JsonValue):
+        with suppress(*DAMAGE, RecursionError):
+            own = {name: part for name, part in _decode_flat(value.raw).items() if name not in LANGGRAPHS_KEYS}
+            if dict not in map(type, own.values()):
+                return own
+    return {name: to_plain(part) for name, part in value.fields.items() if name not in LANGGRAPHS_KEYS}
+
+
+def value_at(metadata: Mapping[str, Any], key: str) -> Any:
+    """A dot goes into an object, unless a key has that dot in it. `ABSENT` if there is no such key."""
+    if key in metadata:
+        return metadata[key]
+    for name, inner in metadata.items():
+        is_inside = isinstance(inner, dict) and key.startswith(f"{name}.")
+        if is_inside and (found := value_at(inner, key[len(name) + 1 :])) is not ABSENT:
+            return found
+    return ABSENT
+
+
+def dotted_keys(metadata: Mapping[str, Any]) -> Iterator[str]:
+    for name, inner in metadata.items():
+        yield name
+        if isinstance(inner, dict):
+            yield from (f"{name}.{key}" for key in dotted_keys(inner))
+
+
+def spelled(value: Any) -> str:
+    """As it is typed after `KEY=`: a text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
+
+
+def is_spelled(value: Any, typed: str) -> bool:
+    """`4711` is the number and the text alike, since a command line cannot tell them apart."""
+    if isinstance(value, str) or value is ABSENT:
+        return bool(value == typed)
+    if isinstance(value, bool) or value is None:
+        return typed.lower() in (spelled(value), str(value).lower())
+    try:
+        other = msgspec.json.decode(typed)
+    except (*DAMAGE, RecursionError):
+        return False
+    return bool(value == other) and not isinstance(other, bool)
