@@ -63,6 +63,13 @@ def format_span(seconds: float) -> str:
     return f"{max(seconds, 0):.0f}s"
 
 
+def format_cost(dollars: float) -> str:
+    """Cents, or two figures where that says more: `$12.40`, `$0.0042`."""
+    if 0 < dollars < 0.0001:
+        return "<$0.0001"
+    return f"${dollars:.2g}" if 0 < dollars < 0.095 and len(f"{dollars:.2g}") > 4 else f"${dollars:,.2f}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -1,21 +1,15 @@
 """Budgets as users write them: flags, keyword arguments, or `[tool.lgi]` in pyproject.toml."""
 
-import re
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from inspector.analysis.audit.budgets import Budgets
-from inspector.support.errors import InspectorError
-from inspector.support.typed_text import decoded_text
-
-_LARGEST_CONFIG = 5_000_000
+from inspector.support.config import lgi_table
 
 
 def load_budgets(given: Mapping[str, Any], config: str | None = None) -> Budgets:
     """What is `given` overrides the file, which is `config` or the nearest pyproject.toml that has `[tool.lgi]`."""
-    path, table = _named_table(Path(config).expanduser()) if config is not None else _nearest_table()
+    path, table = lgi_table(config)
     given = {name: value for name, value in given.items() if value is not None and value != {}}
     if not table and not given:
         return Budgets()
@@ -26,52 +20,4 @@ def load_budgets(given: Mapping[str, Any], config: str | None = None) -> Budgets
         saved.max_checkpoint if typed.max_checkpoint is None else typed.max_checkpoint,
         saved.max_thread if typed.max_thread is None else typed.max_thread,
         saved.max_channel | typed.max_channel,
-    )
-
-
-def _named_table(path: Path) -> tuple[Path, Any]:
-    table = _table_in(path, _text_of(path))
-    if table is None:
-        raise InspectorError(f'{path} has no [tool.lgi] table. Add one, with a line such as max-checkpoint = "2MB".')
-    return path, table
-
-
-def _nearest_table() -> tuple[Path | None, Any]:
-    here = Path.cwd()
-    for path in (folder / "pyproject.toml" for folder in (here, *here.parents)):
-        # A fault in a file that never mentions lgi is no concern of ours.
-        if (
-            path.is_file()
-            and "lgi" in (text := _text_of(path)).lower()
-            and (table := _table_in(path, text)) is not None
-        ):
-            return path, table
-    return None, {}
-
-
-def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_CONFIG + 1)
-    except OSError as error:
-        raise InspectorError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > _LARGEST_CONFIG:
-        raise InspectorError(f"{path} is over 5 MB, too large for a configuration file. Check the path.")
-    return decoded_text(data)
-
-
-def _table_in(path: Path, text: str) -> Any:
-    try:
-        tools = tomllib.loads(text).get("tool")
-    except (ValueError, RecursionError) as error:
-        advice = "Correct that line."
-        if "\u00a0" in text:
-            advice = "It holds a no-break space, as text pasted from a page often does: retype the spaces."
-        elif re.search(r"=\s*[\d.]+ ?[kmgt]", text, re.IGNORECASE):
-            advice = 'A size with a unit needs quotes, as in "2MB".'
-        raise InspectorError(f"{path} is not valid TOML: {error}. {advice}") from None
-    return (
-        next((table for name, table in tools.items() if name.lower() == "lgi"), None)
-        if isinstance(tools, dict)
-        else None
     )

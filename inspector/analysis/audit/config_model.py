@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from inspector.support.errors import InspectorError, did_you_mean
 from inspector.support.units import parse_size
 
-_KEYS = ("max-checkpoint", "max-channel", "max-thread")
+_KEYS = ("max-checkpoint", "max-channel", "max-thread", "prices")
 
 
 def _size(value: Any) -> int:
@@ -61,6 +61,7 @@ class BudgetsModel(BaseModel):
         spelled = {name.strip().lower().replace("_", "-"): value for name, value in table.items()}
         if len(spelled) < len(table):
             raise ValueError("A key is given twice, in two spellings. Remove one.")
+        spelled.pop("prices", None)  # analysis/prices reads them
         return spelled
 
 

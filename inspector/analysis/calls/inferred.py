@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from inspector.analysis.calls.call import Call, Contents, Kind
 from inspector.analysis.calls.failure import Failure
+from inspector.codec.billing import model_of
 from inspector.codec.channels import END, START
 from inspector.codec.content_blocks import content_text
 from inspector.codec.message_summary import MessageSummary, summary_of
@@ -141,7 +142,7 @@ class _Inference:
         self._learn(message, depth)
         value, summary = _detached(message.value), message.summary
         if summary.role == "ai":
-            self._add("model", _model_name(value), key, task, None, Contents(None, value, None))
+            self._add("model", model_of(value) or "model", key, task, None, Contents(None, value, None))
         elif summary.role == "tool":
             asked = self._asked(summary.answers)
             name = asked.name if asked else value.text_field("name") or "tool"
@@ -184,12 +185,6 @@ def _messages_in(value: Value, levels: int = 2) -> Iterator[_Message]:
         value = overwritten_with(value) or value
         for part in (*value.items, *value.fields.values()):
             yield from _messages_in(part, levels - 1)
-
-
-def _model_name(message: Value) -> str:
-    about = message.fields.get("response_metadata")
-    names = (about.text_field(name) for name in ("model_name", "model", "model_id")) if about else ()
-    return next(filter(None, names), "model")
 
 
 def _depth(key: Key) -> int:

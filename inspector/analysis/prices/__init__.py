@@ -1,0 +1,1 @@
+"""What a model call cost, as an estimate: list prices, or the user's own."""
