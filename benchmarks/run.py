@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import dev_folder, growth, offline, recording
+from benchmarks import checking, dev_folder, growth, offline, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -168,6 +168,9 @@ class Bench:
     def offline(self):
         offline.measure(self, LGI)
 
+    def check(self):
+        checking.measure(self, LGI)
+
     def recording(self):
         recording.measure(self, LGI)
 
@@ -218,6 +221,7 @@ GROUPS = (
     "scale",
     "growth",
     "recording",
+    "check",
     "offline",
     "dev",
     "postgres",

@@ -28,12 +28,15 @@ if TYPE_CHECKING:
         Task,
         ThreadInfo,
     )
+    from inspector.api.replay_assertion import assert_replays
 else:
     # Every command imports this package, and most need little of what the API does.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = {"Inspector": "inspector", "record": "record"}.get(name, "records")
+        module = {"Inspector": "inspector", "record": "record", "assert_replays": "replay_assertion"}.get(
+            name, "records"
+        )
         return getattr(import_module(f"inspector.api.{module}"), name)
 
     def __dir__() -> list[str]:
@@ -61,5 +64,6 @@ __all__ = [
     "StoreItem",
     "Task",
     "ThreadInfo",
+    "assert_replays",
     "record",
 ]

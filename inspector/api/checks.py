@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from inspector.analysis.audit.run import Audit
     from inspector.analysis.doctor.flow.shapes import GraphCode
     from inspector.analysis.doctor.run import Doctor
+    from inspector.replay.check.run import DeployCheck
 
 __all__ = ["Check", "Finding", "Flagged", "Severity", "audit", "budget_check", "doctor", "finding_record"]
 
@@ -37,7 +38,11 @@ class Check(Scan):
     groups_findings = False
 
     def __init__(
-        self, source: Source, scan: "Doctor | Audit", has_budgets: bool = False, caveats: list[str] | None = None
+        self,
+        source: Source,
+        scan: "Doctor | Audit | DeployCheck",
+        has_budgets: bool = False,
+        caveats: list[str] | None = None,
     ) -> None:
         self._scan = scan
         self._address = source.database.store.address

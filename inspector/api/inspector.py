@@ -368,6 +368,38 @@ class Inspector:
                     warnings.warn(warning, stacklevel=3)
                 return finished.record(plan)
 
+    @_then_releases
+    def check(
+        self,
+        thread: str | None = None,
+        *,
+        graph: str | None = None,
+        python: FilePath | None = None,
+        replay: bool = False,
+        loose: bool = False,
+        stub: Mapping[str, Any] | None = None,
+        ignore: str | Sequence[str] = (),
+        context: Any = None,
+        config: Mapping[str, Any] | None = None,
+        timeout: float = 60,
+    ) -> list[records.Finding]:
+        """The waiting and unfinished threads that `graph` would strand, gravest first. No node runs.
+
+        With `replay`, every thread is also replayed offline, and its first divergence is a finding.
+        """
+        from inspector.api.deploy_check import CheckRequest, CodeCheck
+        from inspector.api.replay import as_typed
+
+        settings = {"context": context, "config": None if config is None else dict(config)}
+        given_context, given_config = (None if v is None else as_typed(v, name) for name, v in settings.items())
+        stubs = [(name, as_typed(value, name)) for name, value in (stub or {}).items()]
+        request = CheckRequest(
+            graph, _text(python), replay, given_context, given_config, loose, stubs, _several(ignore), timeout
+        )
+        check = CodeCheck(self._now(), thread, request, _log).run()
+        _warn(check.caveats)
+        return check.records()
+
     def close(self) -> None:
         """A saver stays open."""
         self._source.close()

@@ -404,3 +404,29 @@ class Replay(Struct, frozen=True):
     mismatch: Mismatch | None = None
     # Those that ran after the step the first time, and that this run does not answer from the past.
     live_tools: list[str] = []
+
+
+class WrittenTest(Struct, frozen=True):
+    out: str
+    fixture: str
+    thread_id: str
+    # Where it starts.
+    checkpoint_id: str
+    step: int | None
+    turns: int
+    route: list[str]
+    # Whether it is of a failure, and so passes only once that is fixed.
+    expects_fix: bool
+    passes: bool
+    # What it fails with today.
+    failure: str | None
+    ignored: list[str]
+    masked: int
+    warnings: list[str]
+
+
+class Replayed(Struct, frozen=True):
+    # The outer graph's nodes, in the order that they ran.
+    route: list[str]
+    # As `lgi show --json` gives it.
+    state: dict[str, Any]

@@ -33,6 +33,8 @@ COMMANDS = (
     "graph",
     "replay",
     "debug",
+    "test",
+    "check",
 )
 _DEFAULT = "open"
 BAD_INPUT = 2

@@ -63,6 +63,11 @@ class PastCall(NamedTuple):
     writes: int | None
 
 
+class Span(NamedTuple):
+    start: float
+    end: float
+
+
 @dataclass(frozen=True)
 class Past:
     """From the run's first step to the end of that turn. Each list is oldest first."""
@@ -72,6 +77,10 @@ class Past:
     tasks: list[PastTask]
     calls: list[PastCall]
     values: list[Stored]
+    # The places of the calls that a tool's body made. They are not made when that tool is answered.
+    inside_tools: tuple[int, ...] = ()
+    # When it began and ended, in seconds since 1970.
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -104,3 +113,5 @@ class CallReport(NamedTuple):
     warnings: tuple[str, ...] = ()
     # The name of each past call that the run has not made.
     unmade: tuple[str, ...] = ()
+    # Each node that finished with fewer questions than it had answers for, under `reuses_answers`.
+    unasked: tuple[str, ...] = ()

@@ -7,7 +7,9 @@ lgi sends one request at a time, and the child answers with an event. A new mess
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast, get_args
 
+from .faults import Stop, StopFaults
 from .past import CallReport, Offline
+from .terminal_messages import Asked, Completed, Keystrokes, Said
 from .wire import Malformed as Malformed
 from .wire import convert, decode
 from .wire import encode as encode
@@ -141,6 +143,8 @@ class Plan:
     input: Input | None = None
     # Whether the conditional edges that led to the step run again.
     reroutes: bool = False
+    # Among several runs of one thread. Each sees what those with a lower number put in a Store.
+    turn: int = 0
 
 
 class Route(NamedTuple):
@@ -190,53 +194,6 @@ class ChosenTask(NamedTuple):
     start: Place
     # What stands for `start` in this run. None if its subgraph cannot be entered.
     fork: Place | None
-
-
-# pdb's terminal. These pass while a request waits for its reply.
-
-# Written to the log before each `Said` and `Asked`, so that lgi can show all three in order.
-LOG_MARK = b"\x00\x04\n"
-
-
-@dataclass(frozen=True)
-class Said:
-    lines: str
-
-
-@dataclass(frozen=True)
-class Asked:
-    prompt: str
-
-
-@dataclass(frozen=True)
-class Completed:
-    words: list[str]
-
-
-@dataclass(frozen=True)
-class Typed:
-    """The answer to `Asked`."""
-
-    # None at the end of the input.
-    line: str | None
-    is_interrupted: bool = False
-
-
-@dataclass(frozen=True)
-class Completing:
-    """Tab, on this part of the line. The child answers with `Completed`."""
-
-    line: str
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Interrupt:
-    """Ctrl+C, while nothing is asked."""
-
-
-Keystrokes: TypeAlias = Typed | Completing | Interrupt
 
 
 # Events, from the child.
@@ -298,6 +255,27 @@ class Load(Request[None]):
 class Describe(Request[dict[str, Shape]]):
     """Each graph's shape, by the subgraph's node names. The root graph's key is empty."""
 
+    # Drawing is slow, and finds the edges of a branch that names no targets.
+    draws: bool = True
+
+
+@dataclass(frozen=True)
+class Rebuild(Request[bool]):
+    """Call the graph's factory again. The reply is false, and nothing is done, if it takes neither of these."""
+
+    config: dict[str, Json] | None
+    context: Json
+
+
+@dataclass(frozen=True)
+class Examine(Request[list[StopFaults]]):
+    """What would keep a thread from going on. No node runs."""
+
+    database: str
+    thread_id: str
+    # An outer graph's comes before its subgraphs'.
+    stops: list[Stop]
+
 
 @dataclass(frozen=True)
 class ReadHistory(Request[list[ExactState]]):
@@ -355,7 +333,9 @@ class Resume(Request[Ended]):
     answer: Answer | None
 
 
-AnyRequest: TypeAlias = Load | Describe | ReadHistory | CheckState | Release | Prepare | Debug | Resume
+AnyRequest: TypeAlias = (
+    Load | Describe | Rebuild | Examine | ReadHistory | CheckState | Release | Prepare | Debug | Resume
+)
 
 
 def decode_request(line: bytes) -> AnyRequest:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.history.task import Task
 from inspector.history.thread import Thread
+from inspector.replay.answers import with_its_last_answer
 from inspector.replay.trail import is_stopped, runs_of
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
@@ -41,7 +42,7 @@ class Course:
                 continue
             for task in thread.snapshot(key).tasks:
                 if task.kind not in ("input", "edit"):
-                    self._take(key, task, parent, inward if key == trail[0] else [])
+                    self._take(key, with_its_last_answer(thread, key, task), parent, inward if key == trail[0] else [])
         return key
 
     def _take(self, key: Key, task: Task, parent: int | None, inward: list[Key]) -> None:

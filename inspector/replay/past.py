@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from functools import cached_property
 
 from inspector.analysis.calls.call import Call
@@ -13,12 +14,13 @@ from inspector.codec.pickled import Pickled
 from inspector.codec.value import Opaque, Scalar, Value
 from inspector.history.task import Task
 from inspector.history.thread import Thread
-from inspector.inprocess.past import Exchange, Past, PastCall, PastTask, Stored, Write
+from inspector.inprocess.past import Exchange, Past, PastCall, PastTask, Span, Stored, Write
 from inspector.inprocess.recording.format import LIST
 from inspector.replay.course import Course
 from inspector.store.recorded import Attempt, RecordedCall
 from inspector.store.sqlite.recording import Recording
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.times import time_of_id
 
 
 class PastCalls:
@@ -58,7 +60,13 @@ class PastCalls:
             )
             for place, (task, parent, end) in enumerate(self._course.tasks)
         ]
-        return Past(self.is_recorded, tasks, calls, self._values)
+        inside = tuple(place for place, row in enumerate(self._recorded) if self._is_inside_a_tool(row))
+        return Past(self.is_recorded, tasks, calls, self._values, inside, self._span())
+
+    def _span(self) -> Span | None:
+        times = [each for key in self._course.keys if (each := time_of_id(key.checkpoint_id))]
+        times += [attempt.ended_at for attempt in self._attempts.values() if attempt.ended_at]
+        return Span(min(times), max(times)) if times else None
 
     @cached_property
     def _attempts(self) -> dict[int, Attempt]:
@@ -106,6 +114,25 @@ class PastCalls:
             )
             for row in self._recorded
         ]
+
+    @cached_property
+    def _tools_of(self) -> dict[int | None, list[RecordedCall]]:
+        """By their task's place."""
+        tools: dict[int | None, list[RecordedCall]] = {}
+        for row in self._recorded:
+            if row.kind == "tool":
+                tools.setdefault(self._places.get(self._attempts[row.attempt_id].task_id), []).append(row)
+        return tools
+
+    def _is_inside_a_tool(self, row: RecordedCall) -> bool:
+        """By its time, and its task or one above that."""
+        place, end = self._places.get(self._attempts[row.attempt_id].task_id), row.ended_at or math.inf
+        while place is not None:
+            tools = (each for each in self._tools_of.get(place, ()) if each.started_at < row.started_at)
+            if any(end <= (each.ended_at or math.inf) for each in tools):
+                return True
+            place = self._course.tasks[place].parent
+        return False
 
     def _asker(self, row: RecordedCall) -> object:
         return self._attempts[row.attempt_id].task_id, row.name, row.tool_call_id or row.arguments_value

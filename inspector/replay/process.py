@@ -12,22 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar, assert_never
 
-from inspector.inprocess.protocol import (
+from inspector.inprocess.protocol import Load, Malformed, Rebuild, Refused, Replied, Request, decode_event, encode
+from inspector.inprocess.terminal_messages import (
     LOG_MARK,
     Asked,
     Completed,
     Completing,
     Interrupt,
     Keystrokes,
-    Load,
-    Malformed,
-    Refused,
-    Replied,
-    Request,
     Said,
     Typed,
-    decode_event,
-    encode,
 )
 from inspector.replay.target import Target
 from inspector.support.cancel import stop_if_cancelled
@@ -81,6 +75,7 @@ class Child:
         self._asking = threading.Lock()
         self._last_logged = ""
         self._is_killed = False
+        self.outlives_refusals = False
         self._readers = [
             threading.Thread(target=self._read_events, args=(self._process.stdout,), daemon=True),
             threading.Thread(target=self._read_log, args=(self._process.stderr, log), daemon=True),
@@ -106,7 +101,7 @@ class Child:
                 self.end()
                 raise
         if isinstance(outcome, Refused):
-            if not keep_alive:
+            if not (keep_alive or self.outlives_refusals):
                 self.end()
             cause = one_line(outcome.message)
             raise WrongInterpreter(cause, self._target) if outcome.blames_interpreter else InspectorError(cause)
@@ -220,17 +215,23 @@ class Child:
 
 
 class SharedChild:
-    """One process for many runs, so that the code is loaded once. A factory is given the first run's config."""
+    """One process for many runs, so that the code is loaded once. A factory is called again for another config."""
 
     def __init__(self) -> None:
         self._child: Child | None = None
         self._target: Target | None = None
+        # The config and the context that the graph was made for. None if it does not depend on them.
+        self._built_for: list[object] | None = None
 
     def get(self, target: Target, log: Log) -> Child:
-        code = target._replace(config=None, context=None)
+        code, wanted = target._replace(config=None, context=None), [target.config, target.context]
         if self._child is None or not self._child.is_alive or code != self._target:
             self.close()
-            self._child, self._target = Child(target, log), code
+            self._child, self._target, self._built_for = Child(target, log), code, wanted
+            self._child.outlives_refusals = True
+        elif self._built_for not in (None, wanted):
+            self._built_for = []  # in case the factory raises
+            self._built_for = wanted if self._child.ask(Rebuild(target.config, target.context)) else None
         return self._child
 
     def close(self) -> None:

@@ -16,15 +16,15 @@ class Project(NamedTuple):
     dependencies: list[str]
 
 
-def nearby_project(database: str) -> Project | None:
+def nearby_project(database: str, folder: Path | None = None) -> Project | None:
     """In the current folder, the database's, or above either. A dev server's folder belongs to its own project."""
-    starts = (Path.cwd(), Path(database).resolve().parent)[:: -1 if Path(database).is_dir() else 1]
+    starts = (folder or Path.cwd(), Path(database).resolve().parent)[:: -1 if Path(database).is_dir() else 1]
     path = next(
         (
             found
             for start in starts
-            for folder in (start, *start.parents)
-            if (found := folder / "langgraph.json").is_file()
+            for above in (start, *start.parents)
+            if (found := above / "langgraph.json").is_file()
         ),
         None,
     )

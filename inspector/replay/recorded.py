@@ -121,7 +121,11 @@ class RecordedRun:
 
 def recorded_run(store: Store, thread: Thread, key: Key) -> RecordedRun | None:
     """The last invocation that went on from the step, or else the one that made it."""
-    if (recording := store.recording) is None:
+    return run_in(store.recording, thread, key)
+
+
+def run_in(recording: Recording | None, thread: Thread, key: Key) -> RecordedRun | None:
+    if recording is None:
         return None
     invocations = recording.invocations(thread.id).rows
     outermost = [each for each in invocations if each.checkpoint_ns == thread.top]

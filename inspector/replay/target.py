@@ -66,9 +66,14 @@ def served_graph(store: Store, thread: Thread, key: Key) -> str | None:
 
 
 def find_target(
-    typed: str | None, python: str | None, database: str, run: RecordedRun | None = None, served: str | None = None
+    typed: str | None,
+    python: str | None,
+    database: str,
+    run: RecordedRun | None = None,
+    served: str | None = None,
+    folder: Path | None = None,
 ) -> Target:
-    """`typed` is FILE:NAME, MODULE:NAME, or a name in a nearby langgraph.json."""
+    """`typed` is FILE:NAME, MODULE:NAME, or a name in a nearby langgraph.json. `folder` stands for the current one."""
     typed = (typed or "").strip()
     code = run.code if run and run.is_trusted else None
     if not typed and run and run.code and run.spec:
@@ -78,12 +83,12 @@ def find_target(
     if code and not python and os.path.isfile(code.python):
         python = code.python
     if ":" in typed:
-        target = _target(typed, python, Path.cwd(), [], {})
+        target = _target(typed, python, folder or Path.cwd(), [], {})
         if code is None or not os.path.isdir(code.folder):
             return target
         arguments = tuple(code.arguments) if _file_of(target.spec) == _file_of(code.spec or "") else ()
         return target._replace(folder=code.folder, paths=[*target.paths, *code.paths], arguments=arguments)
-    project = nearby_project(database)
+    project = nearby_project(database, folder)
     if not typed and project and served in project.graphs:
         typed = served
     if project is None or typed not in project.graphs:

@@ -1,5 +1,6 @@
 """A trail is a checkpoint, after the checkpoint of each outer graph that it runs inside."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from inspector.history.namespaces import Run, caller_of
@@ -26,6 +27,18 @@ def runs_of(thread: Thread, key: Key, task: Task) -> list[Run]:
     """The subgraphs that a task called."""
     runs = thread.runs.get((key.ns, key.checkpoint_id), [])
     return [run for run in runs if (run.task_id or run.node) in (task.id, task.name)]
+
+
+def runs_under(thread: Thread, key: Key) -> Iterator[Run]:
+    """The subgraphs that ran from a checkpoint, at every depth."""
+    for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
+        yield run
+        for checkpoint_id in run.checkpoint_ids:
+            yield from runs_under(thread, thread.key(run.ns, checkpoint_id))
+
+
+def keys_under(thread: Thread, key: Key) -> Iterator[Key]:
+    return (thread.key(run.ns, each) for run in runs_under(thread, key) for each in run.checkpoint_ids)
 
 
 def callers(thread: Thread, trail: list[Key]) -> list[str]:

@@ -100,7 +100,7 @@ def test_a_plan_needs_each_field_and_checks_all_but_the_users_own(request):
         (b'{"Dance": {}}', "'Dance' is none of Load, Describe"),
         (b'{"Replied": {"value": null}}', "'Replied' is none of"),
         (b'{"Describe": null}', "Describe is null, and should be an object"),
-        (b'{"Describe": {"deep": true}}', "Describe has no field 'deep'"),
+        (b'{"Describe": {"draws": true, "deep": true}}', "Describe has no field 'deep'"),
         (b'{"Resume": {"answer": null}}', "Resume lacks 'database'"),
         pytest.param(encode(Load("a:b", ["a", 1])), "Load.import_paths[1] is an integer", id="item"),
         (b'{"Resume": {"database": "a", "answer": "sk-secret"}}', "answer is a text, and should be a list or null"),

@@ -11,7 +11,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
@@ -36,6 +36,8 @@ class Loaded(NamedTuple):
     loop: asyncio.AbstractEventLoop
     isolation: Isolation
     has_async_factory: bool
+    # Makes the graph for another config and context. None unless its factory takes them.
+    rebuild: Callable[[Any, Any], Any] | None = None
 
 
 def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoReturn]) -> Loaded:
@@ -86,8 +88,26 @@ def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: 
     found = module
     for part in name.split("."):
         found = getattr(found, part)
+
+    def rebuild(config: Any, context: Any) -> Any:
+        provisions.configure(config, context)
+        with _explained(spec):
+            _close_kept(loop)
+            return provisions.with_a_store(_compiled(found, spec, loop, provisions)[0])
+
     graph, is_async = _compiled(found, spec, loop, provisions)
-    return Loaded(provisions.with_a_store(graph), loop, provisions.isolation, is_async)
+    again = rebuild if provisions.was_asked_for_config else None
+    return Loaded(provisions.with_a_store(graph), loop, provisions.isolation, is_async, again)
+
+
+def _close_kept(loop: asyncio.AbstractEventLoop) -> None:
+    while _kept_open:
+        kept = _kept_open.pop()
+        with suppress(Exception):  # it may never have been entered
+            if hasattr(kept, "__aenter__"):
+                loop.run_until_complete(kept.__aexit__(None, None, None))
+            else:
+                kept.__exit__(None, None, None)
 
 
 def _partly_imported(where: str) -> ModuleType | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import inspect
 import re
 from contextlib import suppress
@@ -31,6 +32,10 @@ class Provisions:
     def __init__(self, request: Load) -> None:
         self._request = request
         self.isolation = isolation_of_this_process(request.source)
+        self.was_asked_for_config = False
+
+    def configure(self, config: Any, context: Any) -> None:
+        self._request = dataclasses.replace(self._request, config=config, context=context)
 
     def call(self, factory: Any) -> Any:
         """A saver or a Store that is optional is left to the factory, which may make its own."""
@@ -40,7 +45,10 @@ class Provisions:
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
             kind, is_needed = _kind_of(parameter), parameter.default is parameter.empty
-            if kind == "config" or (not kind and is_needed and self._request.is_served):  # as a server does
+            if not kind and is_needed and self._request.is_served:  # as a server does
+                kind = "config"
+            self.was_asked_for_config |= kind in ("config", "runtime")
+            if kind == "config":
                 given.arguments[name] = {"configurable": {}, **copy.deepcopy(self._request.config or {})}
             elif kind == "runtime":
                 given.arguments[name] = self._runtime(factory, parameter)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from ..description import shape_of
+from ..faults import StopFaults
 from ..past import CallReport
 from ..protocol import (
     AnyRequest,
@@ -17,17 +18,20 @@ from ..protocol import (
     Describe,
     Ended,
     ExactState,
+    Examine,
     Load,
     Malformed,
     Prepare,
     Prepared,
     ReadHistory,
+    Rebuild,
     Release,
     Replied,
     Resume,
     Task,
 )
 from .debugging.debugger import Debugger
+from .examining import Examiner
 from .graphs import Graphs, declared, node_names
 from .live_calls import LiveCalls
 from .loading import Loaded
@@ -51,13 +55,20 @@ class Session:
         self._saver: Saver | None = None
         self._runner: Runner | None = None
         self._guards: list[tuple[Any, Any]] = []
+        self._examiner: Examiner | None = None
+        self._path: str | None = None
 
     def answer(self, request: AnyRequest) -> Replied:
         match request:
             case Load():
                 raise Malformed("Load came twice")
             case Describe():
-                return request.reply({name: shape_of(graph) for name, graph in declared(self._graph).items()})
+                graphs = declared(self._graph)
+                return request.reply({name: shape_of(graph, request.draws) for name, graph in graphs.items()})
+            case Rebuild():
+                return request.reply(self._rebuild(request))
+            case Examine():
+                return request.reply(self._examine(request))
             case ReadHistory():
                 return request.reply(self._history(request))
             case CheckState():
@@ -74,13 +85,28 @@ class Session:
 
     def _open(self, path: str) -> tuple[Any, Saver]:
         self._release()
-        self._saver = open_saver(path, self._graph)
+        self._saver, self._path = open_saver(path, self._graph), path
         return self._graph.copy(update={"checkpointer": self._saver}), self._saver
 
     def _release(self) -> None:
         if self._saver:
             self._saver.conn.close()
             self._saver = None
+
+    def _rebuild(self, request: Rebuild) -> bool:
+        if (build := self._loaded.rebuild) is None:
+            return False
+        self._release()
+        self._loaded.isolation.load_again()
+        self._graph, self._examiner = build(request.config, request.context), None
+        self._loaded = self._loaded._replace(graph=self._graph)
+        return True
+
+    def _examine(self, request: Examine) -> list[StopFaults]:
+        """Many threads come in one file."""
+        saver = self._saver if self._saver and self._path == request.database else self._open(request.database)[1]
+        self._examiner = self._examiner or Examiner(self._graph)
+        return self._examiner.examine(saver, request.thread_id, request.stops)
 
     def _history(self, request: ReadHistory) -> list[ExactState]:
         graph, saver = self._open(request.database)

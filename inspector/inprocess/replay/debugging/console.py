@@ -9,7 +9,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from ...protocol import LOG_MARK, Asked, Completed, Completing, Event, Interrupt, Keystrokes, Said, Typed
+from ...protocol import Event
+from ...terminal_messages import LOG_MARK, Asked, Completed, Completing, Interrupt, Keystrokes, Said, Typed
 
 
 class RemoteConsole(io.TextIOBase):

@@ -6,6 +6,7 @@ the application's data under what the run has written, and a write goes to the r
 
 from __future__ import annotations
 
+import copy
 import sqlite3
 from functools import cache, partial
 from typing import Any
@@ -30,6 +31,7 @@ class Isolation:
     def __init__(self, source: str | None) -> None:
         self._source = source
         self._loading = self.layer = Layer(Saver(sqlite3.connect(":memory:", check_same_thread=False)))
+        self._last = self._earlier = self._loading
         kinds: dict[type, Any] = {
             BaseCheckpointSaver: savers.DivertedSaver,
             BaseStore: stores.DivertedStore,
@@ -40,9 +42,18 @@ class Isolation:
             for_each_subclass(base, partial(self._isolate, base, diverted))
 
     def begin(self, graph: Any, file: Saver, plan: Plan) -> None:
-        """A new run sees nothing of the last one's writes."""
-        self.layer = Layer(file, graph, plan, self._loading)
+        """A new run sees nothing of the last one's writes, unless it is the next turn of the same thread."""
+        if plan.turn == 0:
+            self._earlier = self._loading
+        elif self._last.plan and self._last.plan.turn != plan.turn:
+            self._earlier = copy.copy(self._earlier)
+            self._earlier.kept = {**self._earlier.kept, **self._last.kept}
+        self._last = self.layer = Layer(file, graph, plan, self._earlier)
         carry_over(self._source, self.layer)
+
+    def load_again(self) -> None:
+        """The last run's file is closed."""
+        self.layer = self._loading
 
     def reopened(self, file: Saver) -> None:
         self.layer.file = file

@@ -68,8 +68,10 @@ class OfflineRun:
         self.offline, self.past, self.requests = offline, offline.past, Requests(offline.past.values)
         self.graphs = graphs
         self.is_edited = False
-        self.likeness = Likeness([*(data for _, data in self.requests.blobs), *map(self.requests.encoded, starts)])
+        stored = [*(data for _, data in self.requests.blobs), *map(self.requests.encoded, starts)]
+        self.likeness = Likeness(stored, self.past.span)
         self.warnings: dict[str, None] = {}
+        self.unasked: dict[str, None] = {}
         self._lock = threading.RLock()
         self.asking = threading.Lock()
         self._counts: Counter[str] = Counter()
@@ -167,10 +169,10 @@ class OfflineRun:
         chosen, known = [*self.offline.live, *self.offline.stubs], {MODEL, *(call.name for call in self.past.calls)}
         for name in (name for name in chosen if name not in self._called | known):
             warnings.append(f"Nothing named '{name}' was called.{suggestion(name, self._called | known)}")
-        left = (self.past.calls[place] for place in sorted(self._unused))
+        left = (self.past.calls[place] for place in sorted(self._unused.keys() - self.past.inside_tools))
         unmade = tuple(call.name for call in left if not set(chosen) & set(_names(call.kind, call.name)))
         numbers = counts["reused"], counts["live"], sum(self._stubbed.values())
-        return CallReport(*numbers, self._mismatch, tuple(warnings), unmade)
+        return CallReport(*numbers, self._mismatch, tuple(warnings), unmade, tuple(self.unasked))
 
     def _own(self, request: Request, running: RunningTask | None) -> list[int]:
         """The unused calls of the task that this one repeats, with the likeliest first."""

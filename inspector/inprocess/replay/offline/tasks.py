@@ -60,7 +60,16 @@ class _Running:
         current_task.set(self._outer)
         if kind is None:
             settle_writes(self._run, self._running)
+            self._note_unasked()
         self._running.task = None  # or its input would be kept for the whole run
+
+    def _note_unasked(self) -> None:
+        run, task = self._run, self._running.task
+        past = run.past_task(self._running)
+        if past and past.answers and run.offline.reuses_answers and self._running.past not in run.callers:
+            asked = task.config["configurable"]["__pregel_scratchpad"].interrupt_counter()
+            if asked < len(past.answers) and not run.offline.stubs:  # a stub asks nothing
+                run.unasked[task.name] = None
 
 
 def _graph_ns(task: Any) -> str:

@@ -1,0 +1,1 @@
+"""`lgi check`: what new code would do to the threads that a database already holds."""

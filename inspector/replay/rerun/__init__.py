@@ -1,0 +1,1 @@
+"""Running a thread's past again on today's code, offline, and finding where it first goes differently."""
