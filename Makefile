@@ -9,7 +9,7 @@ demo: .venv/installed
 test: .venv/installed-dev .venv/projects/installed
 	$(BIN)/python -m pytest -q -n 2 -rfEs
 
-servers: .venv/projects/server/installed
+servers: .venv/projects/server/installed .venv/projects/mongodb/bin/mongod
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -55,6 +55,9 @@ $(BIN)/pip:
 	$(BIN)/python -m venv --without-pip $(@D)
 	$(BIN)/pip --python $(@D) install -q 'langgraph-cli[inmem]' langgraph-checkpoint-sqlite
 	touch $@
+
+.venv/projects/mongodb/bin/mongod: | $(BIN)/pip
+	micromamba create -q -y -p $(CURDIR)/.venv/projects/mongodb -c conda-forge mongodb
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'

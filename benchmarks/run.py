@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import checking, dev_folder, growth, offline, recording
+from benchmarks import checking, dev_folder, growth, mongodb, offline, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -165,6 +165,9 @@ class Bench:
     def dev(self):
         dev_folder.measure(self, LGI)
 
+    def mongodb(self):
+        mongodb.measure(self, LGI)
+
     def offline(self):
         offline.measure(self, LGI)
 
@@ -224,6 +227,7 @@ GROUPS = (
     "check",
     "offline",
     "dev",
+    "mongodb",
     "postgres",
 )
 

@@ -44,8 +44,8 @@ class Inspector:
     input raises `InspectorError`.
     """
 
-    def __init__(self, source: FilePath | object, *, schema: str | None = None) -> None:
-        self._source = open_source(source, schema)
+    def __init__(self, source: FilePath | object, *, schema: str | None = None, python: FilePath | None = None) -> None:
+        self._source = open_source(source, schema, _text(python))
         self._source.release()
         if alert := self._source.alert:
             warnings.warn(alert.text, stacklevel=2)

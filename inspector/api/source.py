@@ -1,5 +1,6 @@
 """An open database: where every use case starts."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -32,8 +33,12 @@ class RecordingFacts(NamedTuple):
     warning: str | None
 
 
-def open_source(given: object, schema: str | None = None) -> "Source":
-    """`given` is whatever a command takes as DB, or a saver."""
+def open_source(given: object, schema: str | None = None, python: str | None = None) -> "Source":
+    """`given` is whatever a command takes as DB, or a saver. `python` runs the code of a `saver:FILE:NAME`."""
+    if isinstance(given, str) and given.startswith("saver:") and not os.path.lexists(given):
+        from inspector.replay.saver_process import open_saver_code
+
+        given = open_saver_code(given.removeprefix("saver:"), python)
     return Source(open_store(given, schema))
 
 

@@ -68,7 +68,7 @@ def list_threads(
     """Newest first. If `previews` is None, a short list has them."""
     if limit is not None and limit < 1:
         raise InspectorError(f"A limit of {limit} would list nothing. Give 1 or more.")
-    store = source.database.store
+    store, known = source.database.store, source.alert
     problems: list[str] = []
     shown: list[Summary] = []
     for summary in candidate_summaries(source, selector, limit, progress):
@@ -87,6 +87,7 @@ def list_threads(
         f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}."
         for reason, threads in reasons.most_common(_MOST_REASONS)
     ]
+    warnings += [source.alert.text] if source.alert and not known else []
     return ThreadListing(shown, has_previews, warnings)
 
 

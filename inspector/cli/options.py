@@ -13,7 +13,7 @@ from inspector.cli.output.progress import Progress, warn
 from inspector.support.pacing import followed_by
 
 F = TypeVar("F", bound=Callable[..., Any])
-_SCHEMA = "lgi.schema"
+_SCHEMA, _PYTHON = "lgi.schema", "lgi.python"
 _NEGATIVE_NUMBER = re.compile(r"-\d+")
 # Cannot be in a real argument, so it marks a negative number as not being an option.
 _SHIELD = "\0"
@@ -21,6 +21,15 @@ _SHIELD = "\0"
 
 class Command(click.Command):
     """Takes `-1` as a step, and `-100123` as a thread id, where click would see an unknown option."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        names = {parameter.name for parameter in self.params}
+        if "db" in names and "python" not in names:  # those that load a graph have it already
+            about = "The interpreter or virtual environment for a DB of saver:FILE:NAME."
+            self.params.append(
+                click.Option(["--python"], metavar="PATH", help=about, expose_value=False, callback=_keep_python)
+            )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         takes_value = {name for p in self.params if isinstance(p, click.Option) and not p.is_flag for name in p.opts}
@@ -31,6 +40,10 @@ class Command(click.Command):
         rest = super().parse_args(ctx, shielded)
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
+
+
+def _keep_python(context: click.Context, _: click.Parameter, python: str | None) -> None:
+    context.meta[_PYTHON] = python
 
 
 def _unshielded(value: object) -> object:
@@ -66,8 +79,13 @@ def db_argument(command: F) -> F:
 
 @contextmanager
 def opened(db: str) -> Iterator[Source]:
+    context = click.get_current_context()
+    commands = (context, context.parent)  # in a pipe, `lgi DB` runs another command
+    python = context.meta.get(_PYTHON) or next(
+        (c.params["python"] for c in commands if c and c.params.get("python")), None
+    )
     with Progress() as progress, followed_by(progress.count):
-        source = open_source(db, click.get_current_context().meta.get(_SCHEMA))
+        source = open_source(db, context.meta.get(_SCHEMA), python)
     with closing(source):
         if source.partial_view:
             warn(source.partial_view)

@@ -106,14 +106,19 @@ class StoredParts(NamedTuple):
     whole: memoryview
 
 
+def is_delta_snapshot(value: Value) -> bool:
+    view = memoryview(value.raw if type(value) is MsgpackValue else b"")
+    header = EXTENSION_HEADERS.get(view[0]) if view else None
+    return header is not None and len(view) > header and view[header - 1] == _DELTA_SNAPSHOT
+
+
 def stored_parts(value: Value) -> StoredParts | None:
     """A plain list or dict, without splitting it. It may be a DeltaChannel's snapshot."""
     if type(value) is not MsgpackValue or len(value.raw) > limits.max_value_bytes():
         return None
     view = memoryview(value.raw)
-    header = EXTENSION_HEADERS.get(view[0]) if view else None
-    if header and len(view) > header and view[header - 1] == _DELTA_SNAPSHOT:
-        view = view[header:]
+    if is_delta_snapshot(value):
+        view = view[EXTENSION_HEADERS[view[0]] :]
     header = (LIST_HEADERS.get(view[0]) or MAP_HEADERS.get(view[0])) if view else None
     if header is None:
         return None

@@ -18,6 +18,7 @@ from inspector.export.retention import (
 )
 from inspector.history.database import Database
 from inspector.history.thread import Thread
+from inspector.store.joining import as_texts
 from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
 from inspector.store.recorded import skipped_warning
@@ -234,11 +235,13 @@ def _fingerprint(thread: Thread) -> bytes:
     heads = [thread.head(), *(thread.head(ns) for ns in thread.trees if ns and ":" not in ns and ns != thread.top)]
     for key in heads:  # grows
         outline = thread.outline(key)
-        digest.update(repr((key, outline.digests, outline.versions, outline.versions_seen, outline.problem)).encode())
+        seen = {node: as_texts(versions) for node, versions in outline.versions_seen.items()}
+        digest.update(repr((key, outline.digests, as_texts(outline.versions), seen, outline.problem)).encode())
         # The reducer may be guessed differently once old snapshots are gone, so compare what it would be given.
         for name in thread.delta_channels(outline):
             digest.update(b"".join(part.digest for part in thread.delta_sources(key, name)))
-        for write in thread.writes(key):
+        # Savers differ in the order that they give a step's writes.
+        for write in sorted(thread.writes(key), key=lambda write: (write.task_id, write.index)):
             digest.update(repr((write.task_id, write.index, write.channel)).encode() + write.value.digest)
         heads += [thread.head(run.ns) for run in thread.runs.get((key.ns, key.checkpoint_id), ()) if ":" in run.ns]
     return digest.digest()

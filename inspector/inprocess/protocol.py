@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, cast, get_args
 
 from .faults import Stop, StopFaults
 from .past import CallReport, Offline
+from .saved_rows import ListedGraph, RowOutline, SavedRow
 from .terminal_messages import Asked, Completed, Keystrokes, Said
 from .wire import Malformed as Malformed
 from .wire import convert, decode
@@ -249,6 +250,8 @@ class Load(Request[None]):
     is_served: bool = False
     # None unless every run is offline. Then it names the tools and models that may really be called.
     live: list[str] | None = None
+    # Then only the saver's rows are asked for.
+    names_a_saver: bool = False
 
 
 @dataclass(frozen=True)
@@ -333,8 +336,25 @@ class Resume(Request[Ended]):
     answer: Answer | None
 
 
+@dataclass(frozen=True)
+class ListThreads(Request[list[ListedGraph]]):
+    """Of a saver, as are the next two."""
+
+
+@dataclass(frozen=True)
+class OutlineThread(Request[list[RowOutline]]):
+    thread_id: str
+
+
+@dataclass(frozen=True)
+class ReadRows(Request[list[SavedRow | None]]):
+    # Each is a thread, a namespace and an id.
+    keys: list[list[str]]
+
+
+SaverRequest: TypeAlias = ListThreads | OutlineThread | ReadRows
 AnyRequest: TypeAlias = (
-    Load | Describe | Rebuild | Examine | ReadHistory | CheckState | Release | Prepare | Debug | Resume
+    Load | Describe | Rebuild | Examine | ReadHistory | CheckState | Release | Prepare | Debug | Resume | SaverRequest
 )
 
 

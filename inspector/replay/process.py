@@ -83,7 +83,7 @@ class Child:
         for reader in self._readers:
             reader.start()
         given = target.config, target.context, target.source, target.is_served, target.live
-        self.ask(Load(target.spec, target.paths, target.arguments, *given))
+        self.ask(Load(target.spec, target.paths, target.arguments, *given, target.names_a_saver))
 
     @property
     def is_alive(self) -> bool:

@@ -32,6 +32,7 @@ class Target(NamedTuple):
     source: str | None = None
     # None unless its runs are offline. Then it names what may really be called.
     live: list[str] | None = None
+    names_a_saver: bool = False
 
 
 def target_for(typed: str | None, python: str | None, store: Store, thread: Thread, key: Key) -> Target:

@@ -1,11 +1,12 @@
 """A checkpoint in the form that LangGraph's SQLite saver keeps: one blob with every value, and JSON metadata."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from inspector.codec.checkpoint import read_body
+from inspector.codec.checkpoint import Version, read_body
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.pickled import Pickled
@@ -47,11 +48,19 @@ def joined(checkpoint: Checkpoint, envelope: Value | None) -> tuple[str, bytes]:
     try:
         fields = _fields_of(envelope) if isinstance(envelope, Encoded) else _usual_fields(checkpoint)
         fields["channel_values"] = {name: value.raw for name, value in channels.items()}
+        if tag == "msgpack":  # JavaScript's saver counts in numbers
+            fields["channel_versions"] = as_texts(body.versions)
+            fields["versions_seen"] = {node: as_texts(seen) for node, seen in body.versions_seen.items()}
         if sends or "pending_sends" in fields:
             fields["pending_sends"] = [send.raw for send in sends]
         return tag, encode(fields)
     except (*DAMAGE, RecursionError):
         raise CannotCopy("its row is not a checkpoint") from None
+
+
+def as_texts(versions: Mapping[str, Version]) -> dict[str, Version]:
+    """SqliteSaver cannot go on from the plain numbers that other savers, such as MongoDB's, count in."""
+    return {name: f"{each:032}.{0:016}" if isinstance(each, int) else each for name, each in versions.items()}
 
 
 def json_metadata(checkpoint: Checkpoint) -> bytes:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from inspector.codec import limits
 from inspector.store.protocol import Store
-from inspector.store.registry import NO_SCHEMAS, STORE_KINDS, open_with_plug_in
+from inspector.store.registry import ANY_SAVER, NO_SCHEMAS, STORE_KINDS, open_with_plug_in
 from inspector.store.sqlite.file import SqliteFile
 from inspector.store.sqlite.store import SqliteStore, open_file
 from inspector.support.errors import InspectorError, without_passwords
@@ -25,6 +25,8 @@ def open_store(source: str | os.PathLike[str] | Saver, schema: str | None = None
         found = open_with_plug_in(source, schema)
         if isinstance(found, Store):
             return found
+        if ANY_SAVER.claims(source):
+            return ANY_SAVER.opened(source, schema)
         labels, faults = found
         return _unclaimed(source, schema, labels)
     except InspectorError as error:
@@ -52,5 +54,5 @@ def _unclaimed(source: object, schema: str | None, plug_in_labels: list[str]) ->
     if not scheme and isinstance(source, str | os.PathLike):
         return open_file(source)  # which says what is wrong with the path
     what = f"a {scheme[1]} URL" if scheme else f"a {type(source).__name__}"
-    *others, last = filter(None, [*(entry.label for entry in STORE_KINDS), *plug_in_labels])
+    *others, last = filter(None, [*(entry.label for entry in STORE_KINDS), *plug_in_labels, ANY_SAVER.label])
     raise InspectorError(f"lgi cannot read from {what}. Pass {', '.join(others)} or {last}.")

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from inspector.store.dev.address import dev_folder
+from inspector.store.mongodb.address import is_address as is_mongodb
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
 from inspector.store.recordings_folder import is_last, last_recording
@@ -43,8 +44,9 @@ def _lazy(module: str, name: str, extra: str = "", requirement: str = "") -> Cal
         except ImportError:
             if not extra:
                 raise
+            title, driver = extra.title().replace("db", "DB"), requirement.partition("[")[0]
             raise InspectorError(
-                f"Reading {extra.title()} needs the driver {requirement.partition('[')[0]}. In lgi's clone, run: "
+                f"Reading {title} needs the driver {driver}. In lgi's clone, run: "
                 f"pip install '.[{extra}]'. With pipx: pipx inject langgraph-inspector '{requirement}'."
             ) from None
         return opener(*arguments)
@@ -64,12 +66,17 @@ def _is_memory_store(db: object) -> bool:
     return all(isinstance(getattr(db, name, None), dict) for name in ("_data", "_vectors"))
 
 
+def _is_a_saver(db: object) -> bool:
+    return not isinstance(db, type) and all(hasattr(db, name) for name in ("get_tuple", "list", "serde"))
+
+
 _open_postgres = _lazy("postgres.store", "open_postgres", extra="postgres", requirement="psycopg[binary]")
 
 # The first that claims an argument opens it.
 STORE_KINDS = [
     StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
     StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
+    StoreKind("a mongodb:// URL", is_mongodb, _lazy("mongodb.store", "MongoStore", "mongodb", "pymongo")),
     StoreKind("", is_last, lambda _: open_file(last_recording())),
     StoreKind("a langgraph dev folder", lambda db: dev_folder(db) is not None, _lazy("dev.store", "open_dev_folder")),
     StoreKind("a path", names_a_file, open_file),
@@ -77,6 +84,8 @@ STORE_KINDS = [
     StoreKind("", _is_memory_store, _lazy("held_memory", "InMemoryStoreSource")),
     StoreKind("a SqliteSaver", is_sqlite_saver, open_saver),
 ]
+# Plug-ins are asked before this, since one may know a saver better.
+ANY_SAVER = StoreKind("any other saver", _is_a_saver, _lazy("any_saver", "open_any_saver"))
 
 
 class Unclaimed(NamedTuple):

@@ -28,11 +28,11 @@ def preview_entries(replay: PreparedReplay, width: int) -> list[Entry]:
     entries = replay.preview(partial(_edit_entries, width)) or []
     if replay.route_change:
         entries += paragraph("route", replay.route_change, "strong", width)
+    entries += paragraph("go", f"Enter runs {', '.join(replay.due) or 'nothing'} and what follows.", "strong", width)
     for number, warning in enumerate(replay.warnings):
         entries += paragraph(number, f"▲ {warning}", "warning", width)
     if replay.answering:
         entries += paragraph("answering", replay.answering, "", width)
-    entries += paragraph("go", f"Enter runs {', '.join(replay.due) or 'nothing'} and what follows.", "strong", width)
     if replay.live_notice:
         entries += paragraph("tools", replay.live_notice + " ^l goes offline." * (not replay.is_offline), "bad", width)
     return entries + ([] if replay.is_offline else paragraph("notice", EXECUTION_NOTICE, "warning", width))

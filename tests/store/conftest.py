@@ -9,6 +9,7 @@ from psycopg import Connection
 from psycopg.rows import dict_row
 
 from sample_graphs.demo import run_samples
+from tests.store.mongodb.server import throwaway_mongod
 from tests.store.postgres.server import programs, throwaway_server
 
 _numbers = itertools.count()
@@ -21,6 +22,18 @@ def server():
         (pytest.fail if os.environ.get("LGI_TESTS_NEED_POSTGRES") else pytest.skip)(message)
     with throwaway_server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def mongod():
+    with throwaway_mongod() as running:
+        yield running
+
+
+@pytest.fixture
+def mongo(mongod):
+    """A database with no collections yet."""
+    return mongod.database(f"db{next(_numbers)}")
 
 
 @pytest.fixture(autouse=True)

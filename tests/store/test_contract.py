@@ -1,6 +1,7 @@
 """What every store owes the layers above. A new store joins by a branch in `opened` and a name in KINDS."""
 
 import json
+import re
 from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
@@ -20,6 +21,7 @@ from inspector.codec.plain import to_plain
 from inspector.export.compaction import Compaction
 from inspector.export.retention import Policy
 from inspector.history.database import Database
+from inspector.store.joining import as_texts
 from inspector.store.opening import open_store
 from inspector.store.protocol import Key, Store
 from inspector.store.usage import Usage
@@ -27,7 +29,9 @@ from tests.helpers import on, run_values, saver_at, sql
 from tests.store.conftest import Database as Postgres
 from tests.store.minimal import MinimalStore
 
-KINDS = ["file", "borrowed", "postgres", "memory", "minimal"]
+KINDS = ["file", "borrowed", "postgres", "memory", "minimal", "mongodb", "any saver"]
+# They cannot list writes that have no checkpoint, or tell stored sizes.
+BLIND = ("minimal", "any saver")
 RUNNABLE = [(run, status) for run, status in (*SCENARIOS, *MORE) if run.__name__ != "deep_agent"]
 ABSENT = Key("nobody", "", "00000000-0000-6000-8000-000000000000")
 
@@ -46,6 +50,10 @@ def opened(request, folder):
         if kind == "postgres":
             database = Postgres(request.getfixturevalue("server"))
             saver, db = stack.enter_context(database.saver()), database.url
+        elif kind in ("mongodb", "any saver"):
+            database = request.getfixturevalue("mongod").database(re.sub(r"\W", "", folder.name) + kind[:3])
+            saver = database.saver()
+            db = database.url if kind == "mongodb" else saver
         elif kind == "memory":
             saver = db = InMemorySaver()
         else:
@@ -232,12 +240,12 @@ def test_sizes_add_up_and_claim_no_disk_that_is_not_there(full):
     parts = scan.breakdown()
     assert min(parts.values()) >= 0
     assert sum(parts.values()) - scan.total.compressed_away == pytest.approx(store.size(), rel=0.01)
-    assert store.capabilities.disk_usage == (full.kind in ("file", "borrowed", "postgres"))
+    assert store.capabilities.disk_usage == (full.kind in ("file", "borrowed", "postgres", "mongodb"))
     assert (store.capabilities.lacks("disk_usage") is None) == store.capabilities.disk_usage
     if not store.capabilities.disk_usage:
         assert parts["indexes_and_overhead"] == parts["free_pages"] == parts["wal"] == 0
         assert store.size() == scan.total.bytes
-    assert store.capabilities.exact_sizes == (full.kind != "minimal")
+    assert store.capabilities.exact_sizes == (full.kind not in BLIND)
 
 
 @pytest.mark.parametrize("by_default", [False, True])
@@ -251,6 +259,8 @@ def test_langgraph_reads_a_copy_as_it_reads_the_original(full, db, by_default):
             saved, copied = full.saver.get_tuple(config_of(key)), copy.get_tuple(config_of(key))
             if by_default or full.kind == "minimal":  # a hint, without which LangGraph looks at every channel
                 saved.checkpoint.pop("updated_channels", None)
+            seen = {node: as_texts(versions) for node, versions in saved.checkpoint["versions_seen"].items()}
+            saved.checkpoint.update(channel_versions=as_texts(saved.checkpoint["channel_versions"]), versions_seen=seen)
             assert (copied.checkpoint, copied.parent_config) == (saved.checkpoint, saved.parent_config)
             assert json.dumps(copied.metadata, sort_keys=True) == json.dumps(saved.metadata, sort_keys=True)
             assert sorted(map(repr, copied.pending_writes)) == sorted(map(repr, saved.pending_writes))
@@ -291,7 +301,7 @@ def test_orphaned_writes_are_found_by_a_store_that_can_list_them(empty):
     for key in lost:
         empty.saver.put_writes(config_of(key), [("value", "x" * 9), ("other", "y")], "task")
     found = [msgspec.structs.astuple(orphans) for orphans in empty.store.orphans()]
-    if empty.kind == "minimal":
+    if empty.kind in BLIND:
         assert found == []
     else:
         assert sorted(found) == [(*key, 2, 12, False) for key in lost]
@@ -307,6 +317,9 @@ def test_changes_are_noticed_as_far_as_the_store_says(empty):
     assert ([row.thread_id for row in first.rows], first.touched) == (["t"], None)
     assert store.changes_since(mark) is None
     fan_out(empty.saver, on("later"))
+    if empty.kind == "any saver":
+        assert store.changes_since(mark) is follower.look("later") is None
+        return
     assert store.changes_since(mark) == {"later"}
     changes = follower.look("later")
     if not store.capabilities.following:

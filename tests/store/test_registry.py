@@ -50,7 +50,7 @@ def test_a_plug_in_serves_the_commands(install, db, lgi):
 
 def test_a_url_that_nothing_reads_is_not_taken_for_a_missing_file(install):
     install("acme", WORKING)
-    with pytest.raises(InspectorError, match=r"from a widget:// URL\. Pass .*a path.* or an acme:// URL\.$"):
+    with pytest.raises(InspectorError, match=r"widget:// URL\. Pass .*a path.*, an acme:// URL or any other saver\.$"):
         Inspector("widget://ann:hunter2@host/db")
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from langgraph.pregel import Pregel
 
@@ -25,6 +25,7 @@ from .isolation import Isolation
 from .provisions import Provisions
 from .stopping import stopping_at_a_run
 
+T = TypeVar("T")
 _kept_open: list[Any] = []
 # By their files, since another module may have a script's name.
 _scripts: dict[str, ModuleType] = {}
@@ -41,18 +42,37 @@ class Loaded(NamedTuple):
 
 
 def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoReturn]) -> Loaded:
+    provisions = Provisions(request)
+
+    def graph_in(found: Any, loop: asyncio.AbstractEventLoop) -> Loaded:
+        def rebuild(config: Any, context: Any) -> Any:
+            provisions.configure(config, context)
+            with _explained(request.spec):
+                _close_kept(loop)
+                return provisions.with_a_store(_compiled(found, request.spec, loop, provisions)[0])
+
+        graph, is_async = _compiled(found, request.spec, loop, provisions)
+        again = rebuild if provisions.was_asked_for_config else None
+        return Loaded(provisions.with_a_store(graph), loop, provisions.isolation, is_async, again)
+
+    return load(request, graph_in, carry_on)
+
+
+def load(
+    request: Load, use: Callable[[Any, asyncio.AbstractEventLoop], T], carry_on: Callable[[Callable[[], T]], NoReturn]
+) -> T:
     """If the code starts to run a graph, this never returns. `carry_on` then gets a function that gives the result."""
     spec = request.spec
     where, _, name = spec.rpartition(":")
     sys.path[:0] = request.import_paths
     sys.argv[:] = [where, *request.arguments]
     sys.meta_path.insert(0, OneModulePerFile(_scripts))
-    provisions, is_imported = Provisions(request), False
+    is_imported = False
 
     def is_defined() -> bool:
         return not is_imported and hasattr(_partly_imported(where), name.partition(".")[0])
 
-    def stopped_at(place: str) -> Loaded:
+    def stopped_at(place: str) -> T:
         if not is_defined():
             raise Refusal(
                 f"Loading {spec} would run a graph at {place}, before it gives this one. Put that call under "
@@ -60,13 +80,13 @@ def load_graph(request: Load, carry_on: Callable[[Callable[[], Loaded]], NoRetur
             )
         print(f"lgi: Loading stopped at {place}, where the program starts to run.", file=sys.stderr)
         with _explained(spec):
-            return _named(_partly_imported(where), spec, _new_loop(), provisions)  # the script may be inside the first
+            return use(_named(_partly_imported(where), spec), _new_loop())  # the script may be inside the first
 
     loop = _new_loop()
     with stopping_at_a_run(lambda place: carry_on(lambda: stopped_at(place)), is_defined), _explained(spec):
         module = _module(where)
         is_imported = True
-        return _named(module, spec, loop, provisions)
+        return use(_named(module, spec), loop)
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
@@ -74,7 +94,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: Provisions) -> Loaded:
+def _named(module: Any, spec: str) -> Any:
     where, _, name = spec.rpartition(":")
     # A script that was run directly stored its classes as __main__'s.
     vars(sys.modules["__main__"]).update({key: value for key, value in vars(module).items() if isinstance(value, type)})
@@ -88,16 +108,7 @@ def _named(module: Any, spec: str, loop: asyncio.AbstractEventLoop, provisions: 
     found = module
     for part in name.split("."):
         found = getattr(found, part)
-
-    def rebuild(config: Any, context: Any) -> Any:
-        provisions.configure(config, context)
-        with _explained(spec):
-            _close_kept(loop)
-            return provisions.with_a_store(_compiled(found, spec, loop, provisions)[0])
-
-    graph, is_async = _compiled(found, spec, loop, provisions)
-    again = rebuild if provisions.was_asked_for_config else None
-    return Loaded(provisions.with_a_store(graph), loop, provisions.isolation, is_async, again)
+    return found
 
 
 def _close_kept(loop: asyncio.AbstractEventLoop) -> None:

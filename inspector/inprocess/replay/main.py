@@ -21,6 +21,9 @@ from .debugging.console import RemoteConsole
 from .debugging.debugger import Debugger
 
 if TYPE_CHECKING:
+    import asyncio
+
+    from .saver_session import SaverSession
     from .session import Session
 
 _NEEDED = "Time travel needs LangGraph 0.6 or later, and langgraph-checkpoint-sqlite."
@@ -55,7 +58,7 @@ def main() -> None:
 class _Server:
     def __init__(self, inbox: queue.Queue[bytes], send: Callable[[Event], None], debugger: Debugger) -> None:
         self._inbox, self._send, self._debugger = inbox, send, debugger
-        self._session: Session | None = None
+        self._session: Session | SaverSession | None = None
 
     def serve(self) -> NoReturn:
         while True:
@@ -74,6 +77,8 @@ class _Server:
             release = metadata.version("langgraph")
             if [int(number) for number in re.findall(r"\d+", release)[:2]] < [0, 6]:
                 raise WrongInterpreter(f"{sys.executable} has LangGraph {release}. {_NEEDED}")
+        if request.names_a_saver:
+            return self._load_saver(request)
         try:
             from .loading import Loaded, load_graph
             from .offline.keys import supply_missed_keys
@@ -99,6 +104,23 @@ class _Server:
             except Refusal:
                 if not supply_missed_keys():
                     raise
+
+    def _load_saver(self, request: Load) -> Replied:
+        try:
+            from .loading import load
+            from .saver_session import SaverSession, saver_in
+        except ImportError as error:
+            raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
+
+        def start(found: object, loop: asyncio.AbstractEventLoop) -> Replied:
+            self._session = SaverSession(saver_in(found, request.spec, loop), loop)
+            return request.reply(None)
+
+        def carry_on(find: Callable[[], Replied]) -> NoReturn:
+            self._respond(find)
+            self.serve()
+
+        return load(request, start, carry_on)
 
     def _respond(self, work: Callable[[], Replied]) -> None:
         send = self._send

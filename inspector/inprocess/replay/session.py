@@ -19,11 +19,14 @@ from ..protocol import (
     Ended,
     ExactState,
     Examine,
+    ListThreads,
     Load,
     Malformed,
+    OutlineThread,
     Prepare,
     Prepared,
     ReadHistory,
+    ReadRows,
     Rebuild,
     Release,
     Replied,
@@ -62,6 +65,8 @@ class Session:
         match request:
             case Load():
                 raise Malformed("Load came twice")
+            case ListThreads() | OutlineThread() | ReadRows():
+                raise Malformed(f"{type(request).__name__} needs a saver")
             case Describe():
                 graphs = declared(self._graph)
                 return request.reply({name: shape_of(graph, request.draws) for name, graph in graphs.items()})
