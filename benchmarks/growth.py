@@ -53,6 +53,7 @@ COMMANDS = (
     "compare t t --left 0",
     "compare t",
     "stats t",
+    "stats --by node,model",
     "export t --out OUT.json",
     "export t --out OUT.html",
     "compact --keep-last 5 --dry-run",

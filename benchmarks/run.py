@@ -108,6 +108,11 @@ class Bench:
         self.within("`blame` of `long`", blames, "long", 5, 200)
         self.within("`doctor` of `wide`", both("doctor", self.db("wide")), "wide", 15)
 
+    def totals(self):
+        wide = self.db("wide")
+        commands = [*both("stats", wide, "--by", "tenant"), *both("stats", wide, "--by", "day,node,model")]
+        self.within("`stats --by` of `wide`", commands, "wide", 10)
+
     def launch(self):
         for name, checkpoints in FIRST_THREAD_STEPS.items():
             pairs = [
@@ -219,6 +224,7 @@ GROUPS = (
     "diff",
     "sizes",
     "postmortem",
+    "totals",
     "launch",
     "steps",
     "scale",

@@ -88,3 +88,19 @@ def lgi(capfd):
         return Result(status, *capfd.readouterr())
 
     return call
+
+
+class Fleet(NamedTuple):
+    path: object
+    replies: list
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """Several tenants' threads, and the replies that their models made. No test changes it."""
+    from tests.fleet import serve
+    from tests.helpers import saver_at
+
+    path = tmp_path_factory.mktemp("fleet") / "fleet.sqlite"
+    with saver_at(path) as saver:
+        return Fleet(path, serve(saver))

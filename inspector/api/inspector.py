@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import timedelta
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from inspector.api import records
-from inspector.api.selector import selector_of
+from inspector.api.selector import Selectors, selector_of
 from inspector.api.source import Source, open_source
 from inspector.codec.plain import to_plain
 from inspector.history.lookup import LATEST
@@ -161,14 +161,20 @@ class Inspector:
         return comparison.record()
 
     @_then_releases
-    def stats(self, thread: str) -> list[records.NodeStats]:
-        """Time and tokens by node and tool."""
-        from inspector.api.skipped import skipped_in
-        from inspector.api.stats import stats
+    def stats(
+        self,
+        thread: str | None = None,
+        *,
+        by: str | Iterable[str] | None = None,
+        config: FilePath | None = None,
+        **selectors: Unpack[Selectors],
+    ) -> list[Any]:
+        """A thread's `NodeStats`. With `by` or no thread, a dict of runs, tokens, cost and time for each group."""
+        from inspector.api.stats import stats_or_totals
 
-        found = self._now().thread(thread)
-        _warn(skipped_in(found))
-        return stats(found)
+        rows, notes = stats_or_totals(self._now(), thread, by, selector_of(**selectors), _text(config))
+        _warn(notes)
+        return rows
 
     @_then_releases
     def sizes(

@@ -28,6 +28,7 @@ from inspector.store.records import (
     ScannedCheckpoint,
     ScannedWrite,
     StoreChanges,
+    ThreadLog,
     ThreadRecord,
     ThreadRow,
     ThreadRows,
@@ -189,6 +190,10 @@ class Store(ABC):
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         """Each with its writes. Values that do not bear on how a run stands may be left unread."""
         return ((checkpoint, self.writes(checkpoint.key)) for checkpoint in self.checkpoints(keys))
+
+    def logs(self, thread_ids: Sequence[str]) -> list[ThreadLog | None]:
+        """One for each of a few hundred ids. None where the thread has to be read a step at a time."""
+        return [None] * len(thread_ids)
 
     def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
         """For a preview: long texts may be cut, and large values left unread."""

@@ -1,6 +1,8 @@
 """What a store gives the layers above, whatever its kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
@@ -198,6 +200,28 @@ def scanned_write(thread_id: str, checkpoint_id: str, channel: str, value: Value
     else:
         encoding = value.shape.type_name or "null"
     return thread_id, checkpoint_id, channel, encoding, value.stored
+
+
+class ThreadLog(NamedTuple):
+    """A thread without its checkpoints' values, as rows in no set order."""
+
+    # Thread, id, namespace, parent and metadata.
+    checkpoints: Sequence[tuple[str, str, str, str | None, bytes]]
+    # Thread, checkpoint id, task id, task path, channel, type and bytes. A large value is left out, as None.
+    writes: Sequence[tuple[str, str, str, str, str, str | None, bytes | None]]
+
+
+# Past any of these, a thread has no log, and is read a step at a time.
+LOG_ROWS, LOG_BYTES, LOG_VALUE_BYTES = 20_000, 8 * BATCH_BYTES, 200_000
+
+
+def logs_by_thread(thread_ids: Sequence[str], log: ThreadLog) -> list[ThreadLog | None]:
+    """From the rows of several threads, in which each one's come together."""
+    checkpoints, writes = ({key: list(rows) for key, rows in groupby(table, itemgetter(0))} for table in log)
+    return [
+        ThreadLog(checkpoints[each], writes.get(each, ())) if each in checkpoints else None  # type: ignore[arg-type]
+        for each in thread_ids
+    ]
 
 
 class StoreChanges(NamedTuple):

@@ -44,6 +44,10 @@ class Call:
     def is_recorded(self) -> bool:
         return False
 
+    @property
+    def started_at(self) -> float | None:
+        return None
+
     def contents(self) -> Contents:
         """It may read the file."""
         raise NotImplementedError

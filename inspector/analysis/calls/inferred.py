@@ -14,7 +14,7 @@ from inspector.codec.billing import model_of
 from inspector.codec.channels import END, START
 from inspector.codec.content_blocks import content_text
 from inspector.codec.message_summary import MessageSummary, summary_of
-from inspector.codec.messages import ToolCall, tool_calls
+from inspector.codec.messages import ToolCall, tool_calls, usage_of
 from inspector.codec.value import Encoded, Value
 from inspector.history.reducers import overwritten_with
 from inspector.history.subagents import call_of
@@ -65,6 +65,8 @@ class _Inference:
         self._ids: set[str] = set()
         # By likeness: how deep in subgraphs and tasks such a message was last new.
         self._depths: dict[Hashable, float] = {}
+        # The likenesses that were met with no id.
+        self._nameless: set[Hashable] = set()
         self._answered: set[str] = set()
         # By tool call id and then namespace, the message that asked. Some models number their calls from 0 each time.
         self._askers: dict[str, dict[str, Value]] = {}
@@ -117,12 +119,17 @@ class _Inference:
             before = list(_messages_in(held)) if held else []
         self._ids.update(filter(None, (message.summary.id for message in before)))
         repeated = _repeated(before, messages)
-        handed_up = {each.likeness for _, each in unseen if self._depths.get(each.likeness, 0) > depth}
+        deeper = (each for _, each in unseen if self._depths.get(each.likeness, 0) > depth)
+        handed_up = {each.likeness for each in deeper if not self._is_another_reply(each)}
         for place, message in unseen:
             if place < repeated or message.likeness in handed_up or message.summary.id in self._ids:
                 self._learn(message, depth)
             else:
                 yield message
+
+    def _is_another_reply(self, message: _Message) -> bool:
+        """Two models may say the same. Then each reply has its own id, and its own tokens."""
+        return bool(message.summary.id and message.likeness not in self._nameless and usage_of(message.value))
 
     def _is_familiar(self, message: _Message) -> bool:
         return message.likeness in self._depths or message.summary.answers in self._answered
@@ -132,6 +139,8 @@ class _Inference:
         self._depths[message.likeness] = depth
         if summary.id:
             self._ids.add(summary.id)
+        else:
+            self._nameless.add(message.likeness)
         if summary.answers:
             self._answered.add(summary.answers)
         for call in summary.calls:
@@ -175,16 +184,22 @@ def _repeated(before: list[_Message], written: list[_Message]) -> int:
     return next((place + 1 for place in reversed(range(len(new) - 1)) if new[place] == old[-1]), 0)
 
 
-def _messages_in(value: Value, levels: int = 2) -> Iterator[_Message]:
+def messages_in(value: Value, levels: int = 2) -> Iterator[tuple[Value, MessageSummary]]:
+    """Those that a write or a channel holds: one, a list, or a list inside an object."""
     if value.is_text or value.size < _SMALLEST_MESSAGE:
         return
     if summary := summary_of(value):
-        calls = tuple((call.name, call.id) for call in summary.calls)
-        yield _Message(value, summary, (summary.role, summary.content, calls, summary.answers))
+        yield value, summary
     elif levels:
         value = overwritten_with(value) or value
         for part in (*value.items, *value.fields.values()):
-            yield from _messages_in(part, levels - 1)
+            yield from messages_in(part, levels - 1)
+
+
+def _messages_in(holder: Value) -> Iterator[_Message]:
+    for value, summary in messages_in(holder):
+        calls = tuple((call.name, call.id) for call in summary.calls)
+        yield _Message(value, summary, (summary.role, summary.content, calls, summary.answers))
 
 
 def _depth(key: Key) -> int:

@@ -142,6 +142,10 @@ class _RecordedCall(Call):
     def is_recorded(self) -> bool:
         return True
 
+    @property
+    def started_at(self) -> float:
+        return self.row.started_at
+
     def contents(self) -> Contents:
         row, thread = self.row, self.thread
         arguments = thread.value_if_any(row.arguments_value) if self.kind == "tool" else None

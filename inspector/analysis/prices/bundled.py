@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import lru_cache
+from time import time as now
 
 from genai_prices import data
 from genai_prices.data_snapshot import DataSnapshot
@@ -11,31 +12,48 @@ from inspector.analysis.prices.rates import Rates
 from inspector.codec.billing import Billed
 
 _LONGEST_NAME = 300
+# Prices change at midnight, or for off-peak hours on the half hour.
+_PERIOD_SECONDS = 1800
 _snapshot = DataSnapshot(providers=data.providers, from_auto_update=False)
 
 
 def list_rates(billed: Billed, time: float | None) -> Rates | None:
     """As they stood at `time`. The library's own sum takes a sixth of a millisecond, too long for every message."""
-    name = billed.model or ""
-    model = _model(name, billed.provider) if len(name) < _LONGEST_NAME else None
-    if model is None:
+    if billed.model is None or len(billed.model) > _LONGEST_NAME:
         return None
-    moment = datetime.fromtimestamp(time, UTC) if time and 0 < time < 1e11 else datetime.now(UTC)
-    tier = {"service_tier": billed.service_tier} if billed.service_tier and model.price_variants else None
-    prices = vars(model.get_prices(moment, tier))
+    period = int((time if time and 0 < time < 1e11 else now()) // _PERIOD_SECONDS)
+    tiers, has_output_price = _tiers(billed.model, billed.provider, billed.service_tier, period)
+    if has_output_price or not billed.output_tokens:
+        for above, rates in tiers:
+            if billed.input_tokens > above:
+                return rates
+    return None
 
-    def rate(key: str) -> float | None:
-        price = prices.get(key)
-        if isinstance(price, TieredPrices):
-            price = next((t.price for t in reversed(price.tiers) if billed.input_tokens > t.start), price.base)
-        return None if price is None else float(price)
 
-    read, written = rate("input_mtok"), rate("output_mtok")
-    if read is None or (written is None and billed.output_tokens):
+@lru_cache(maxsize=1000)
+def _tiers(name: str, provider: str | None, tier: str | None, period: int) -> tuple[list[tuple[int, Rates]], bool]:
+    """The rates for a prompt longer than each number of tokens, longest first, and whether output has a price."""
+    model = _model(name, provider)
+    moment = datetime.fromtimestamp(period * _PERIOD_SECONDS, UTC)
+    prices = vars(model.get_prices(moment, {"service_tier": tier} if tier else None)) if model else {}
+    if prices.get("input_mtok") is None:
         # The data has no price both for what is free and for what is sold in other ways.
-        return Rates(0, 0) if name.endswith(":free") else None
-    cached = rate("cache_read_mtok"), rate("cache_write_mtok"), rate("cache_write_1h_mtok")
-    return Rates(read, written or 0, *cached, (rate("requests_kcount") or 0) / 1000)
+        return [(-1, Rates(0, 0))] if model and name.endswith(":free") else [], True
+
+    def rates(above: int) -> Rates:
+        def rate(key: str) -> float | None:
+            price = prices.get(key)
+            if isinstance(price, TieredPrices):
+                price = next((each.price for each in reversed(price.tiers) if above >= each.start), price.base)
+            return None if price is None else float(price)
+
+        plain = rate("input_mtok") or 0, rate("output_mtok") or 0
+        cached = rate("cache_read_mtok"), rate("cache_write_mtok"), rate("cache_write_1h_mtok")
+        return Rates(*plain, *cached, (rate("requests_kcount") or 0) / 1000)
+
+    starts = {each.start for price in prices.values() if isinstance(price, TieredPrices) for each in price.tiers}
+    tiers = [(above, rates(above)) for above in sorted({-1, *starts}, reverse=True)]
+    return tiers, prices.get("output_mtok") is not None
 
 
 @lru_cache(maxsize=1000)

@@ -25,7 +25,7 @@ class PriceList:
         """
         if billed.model is None:
             return None
-        rates = self._own_rates(billed.model.lower()) or (self._list and self._list(billed, time))
+        rates = (self._own and self._own_rates(billed.model.lower())) or (self._list and self._list(billed, time))
         return rates.cost(billed) if rates else None
 
     @property

@@ -15,6 +15,7 @@ from inspector.store.capabilities import Capabilities
 from inspector.store.long_term import LongTermMemory
 from inspector.store.postgres import advice, changes, threads, usage
 from inspector.store.postgres.address import parse_address
+from inspector.store.postgres.logs import logs
 from inspector.store.postgres.long_term import MemoryTables, PostgresMemory, memory_only, memory_tables
 from inspector.store.postgres.opened_thread import OpenedThread
 from inspector.store.postgres.ranges import ranges
@@ -43,6 +44,7 @@ from inspector.store.records import (
     Saved,
     ScannedCheckpoint,
     ScannedWrite,
+    ThreadLog,
     ThreadRecord,
     ThreadRow,
     ThreadRows,
@@ -178,6 +180,11 @@ class PostgresStore(Store):
             f" FROM {checkpoints_at_keys(self._tables, is_sketch=True)} ORDER BY k.place"
         )
         return [JsonValue(Raw(text or "{}")) for (text,) in self._server.rows(query, **key_parameters(keys))]
+
+    def logs(self, thread_ids: Sequence[str]) -> list[ThreadLog | None]:
+        if self._shallow or self._tables.are_filtered:
+            return super().logs(thread_ids)
+        return logs(self._server, self._tables, thread_ids)
 
     def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
         rows = chain.from_iterable(self._rows.rows(keys, SCHEDULE))

@@ -27,6 +27,7 @@ from inspector.store.records import (
     Rewrite,
     ScannedCheckpoint,
     ScannedWrite,
+    ThreadLog,
     ThreadRow,
     Write,
     missing_checkpoint,
@@ -209,6 +210,11 @@ class SqliteStore(Store):
     def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
         rows = self._at_keys(f"CAST({self.schema.checkpoints.metadata} AS BLOB)", keys)
         return super().metadata(keys) if rows is None else [read_blob(None, data) for (data,) in rows]
+
+    def logs(self, thread_ids: Sequence[str]) -> list[ThreadLog | None]:
+        from inspector.store.sqlite.logs import logs
+
+        return logs(self._reader, thread_ids)
 
     def _at_keys(self, columns: str, keys: Sequence[Key]) -> list[Any] | None:
         """A row for each key, in one read. None if they have to be read one by one."""

@@ -1,0 +1,1 @@
+"""Runs, failures, tokens, cost and time, summed over many threads."""
