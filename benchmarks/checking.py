@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.processes import cost_of, shown, typical
+from benchmarks.processes import cpu_cost_of, shown, typical
 
 PROGRAM = str(Path(__file__).with_name("waiting_threads.py"))
 ROUNDS = 5
@@ -36,12 +36,12 @@ def measure(bench, lgi):
         return int(ran.stdout.split()[-1]) * 1024 / 1e6
 
     commands = [*lgi, *check(1000)], [sys.executable, PROGRAM, "get_state", db(1000), "1000"]
-    ours, theirs = map(typical, zip(*([*map(cost_of, commands)] for _ in range(ROUNDS)), strict=True))
+    ours, theirs = map(typical, zip(*([*map(cpu_cost_of, commands)] for _ in range(ROUNDS)), strict=True))
     ours, ratio = ours._replace(megabytes=megabytes(1000)), ours.seconds / theirs.seconds
     figures = shown(ours), "`get_state` on each", shown(theirs), f"{ratio:.2f}×"
     bench.row("`check` of 1,000 waiting threads", *figures, "at most 2×", ratio <= 2)
 
-    many = cost_of([*lgi, *check(10_000)])._replace(megabytes=megabytes(10_000))
+    many = cpu_cost_of([*lgi, *check(10_000)])._replace(megabytes=megabytes(10_000))
     time, memory = many.seconds / ours.seconds, many.megabytes / ours.megabytes
     figures = shown(many), "1,000 of them", shown(ours), f"{time:.1f}× the time, {memory:.2f}× the memory"
     bench.row("`check` of 10,000", *figures, "10× and flat", time <= 10 and memory <= 1.25)

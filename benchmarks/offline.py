@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 
-from benchmarks.processes import cost_of, shown, typical
+from benchmarks.processes import cpu_cost_of, shown, typical
 from benchmarks.recording import PROGRAM
 
 ROUNDS = 5
@@ -29,10 +29,10 @@ def _measure(bench, lgi, folder, steps):
         settings = "--config", f'{{"recursion_limit": {steps + 10}}}', "--out", os.path.join(folder, "out"), "--force"
         return [*lgi, "replay", os.path.join(folder, name), "t0", "0", "--offline", *code, *settings]
 
-    cost_of([*lgi, "run", "--out", os.path.join(folder, "recording"), *run("plain")])
+    cpu_cost_of([*lgi, "run", "--out", os.path.join(folder, "recording"), *run("plain")])
     sources = {"recording": "a recording", "plain": "a plain file"}
     rounds = [
-        [cost_of(run(f"run-{number}")), *(cost_of(replay(name)) for name in sources)]
+        [cpu_cost_of(run(f"run-{number}")), *(cpu_cost_of(replay(name)) for name in sources)]
         for number in range(ROUNDS if steps == 100 else 1)
     ]
     theirs, *replays = map(typical, zip(*rounds, strict=True))

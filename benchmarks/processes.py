@@ -35,12 +35,23 @@ def shown(cost):
 
 def cost_of(command, environment=ENVIRONMENT):
     started = time.perf_counter()
+    usage = _usage_of(command, environment)
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+
+
+def cpu_cost_of(command):
+    """With the time of the processes that it starts, so that a second core hides nothing."""
+    usage = _usage_of(command, ENVIRONMENT)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def _usage_of(command, environment):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1) or (process.returncode and "doctor" not in command):
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+    return usage
 
 
 class Terminal:

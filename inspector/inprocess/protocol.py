@@ -271,13 +271,12 @@ class Rebuild(Request[bool]):
 
 
 @dataclass(frozen=True)
-class Examine(Request[list[StopFaults]]):
-    """What would keep a thread from going on. No node runs."""
+class Examine(Request[dict[str, list[StopFaults]]]):
+    """What would keep each thread from going on. No node runs."""
 
     database: str
-    thread_id: str
-    # An outer graph's comes before its subgraphs'.
-    stops: list[Stop]
+    # By thread. An outer graph's comes before its subgraphs'.
+    stops: dict[str, list[Stop]]
 
 
 @dataclass(frozen=True)

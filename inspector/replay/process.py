@@ -223,6 +223,11 @@ class SharedChild:
         # The config and the context that the graph was made for. None if it does not depend on them.
         self._built_for: list[object] | None = None
 
+    @property
+    def ignores_config(self) -> bool:
+        """Whether it is known to have one graph for every config and context."""
+        return self._child is not None and self._built_for is None
+
     def get(self, target: Target, log: Log) -> Child:
         code, wanted = target._replace(config=None, context=None), [target.config, target.context]
         if self._child is None or not self._child.is_alive or code != self._target:

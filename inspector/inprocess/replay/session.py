@@ -107,11 +107,11 @@ class Session:
         self._loaded = self._loaded._replace(graph=self._graph)
         return True
 
-    def _examine(self, request: Examine) -> list[StopFaults]:
+    def _examine(self, request: Examine) -> dict[str, list[StopFaults]]:
         """Many threads come in one file."""
         saver = self._saver if self._saver and self._path == request.database else self._open(request.database)[1]
         self._examiner = self._examiner or Examiner(self._graph)
-        return self._examiner.examine(saver, request.thread_id, request.stops)
+        return {thread: self._examiner.examine(saver, thread, stops) for thread, stops in request.stops.items()}
 
     def _history(self, request: ReadHistory) -> list[ExactState]:
         graph, saver = self._open(request.database)

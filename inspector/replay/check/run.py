@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import copy_context
-from itertools import islice
+from itertools import groupby, islice, repeat
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,7 +18,7 @@ from inspector.analysis.scan import Scan
 from inspector.history.database import Database
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
-from inspector.inprocess.faults import Fault, Stop
+from inspector.inprocess.faults import Fault, Stop, StopFaults
 from inspector.inprocess.protocol import Examine, Shape
 from inspector.replay.check.findings import divergence_finding, fault_finding
 from inspector.replay.check.stops import stops_of
@@ -50,6 +50,12 @@ class Options(NamedTuple):
     seconds: float = 60
     # The flags that name the code, for a finding's command.
     flags: tuple[str, ...] = ()
+
+
+class _Stopped(NamedTuple):
+    thread: Thread
+    stops: list[Stop]
+    target: Target
 
 
 class Counts:
@@ -158,18 +164,34 @@ class DeployCheck(Scan):
         }
         lost = self._store.copy_to(path, other_tables=False).add(sorted(keys))
         reasons = {key.thread_id: why for key, why in lost.items()}
+        ready: list[_Stopped] = []
         for thread, stops in batch:
             with self._costing_only(thread, "checked"):
                 if thread.id in reasons:
                     raise InspectorError(f"Its last checkpoint cannot be read: {reasons[thread.id]}.")
-                self._examine(thread, stops, path)
+                target = self._code.setup(thread, thread.head(), self._store.recording).target
+                ready.append(_Stopped(thread, stops, target))
+        yield from repeat(None, len(batch) - len(ready))
+        for _, alike in groupby(ready, lambda each: self._code.graph_for(each.target)):
+            yield from self._examine_together(list(alike), path)
+
+    def _examine_together(self, group: list[_Stopped], path: str) -> Iterator[None]:
+        """A request costs as much as a thread does. If one for many fails, each is asked for alone, to see which."""
+        found = {}
+        if len(group) > 1:
+            with self._costing_only(group[0].thread, None):
+                found = self._examine(group, path)
+        for each in group:
+            with self._costing_only(each.thread, "checked"):
+                self._report_faults(each.thread, each.target, (found or self._examine([each], path))[each.thread.id])
             yield
 
-    def _examine(self, thread: Thread, stops: list[Stop], path: str) -> None:
-        target = self._code.setup(thread, thread.head(), self._store.recording).target
-        child = self._code.child(target)
+    def _examine(self, group: list[_Stopped], path: str) -> dict[str, list[StopFaults]]:
+        child = self._code.child(group[0].target)
         with self._in_time():
-            found = child.ask(Examine(path, thread.id, stops))
+            return child.ask(Examine(path, {each.thread.id: each.stops for each in group}))
+
+    def _report_faults(self, thread: Thread, target: Target, found: list[StopFaults]) -> None:
         faults: dict[tuple[str, str], tuple[Key, Fault]] = {}
         for stop, each in found:
             for fault in each:

@@ -81,12 +81,17 @@ class Code:
 
     def child(self, target: Target) -> Child:
         """One that has died is started again."""
-        name = repr(target._replace(config=None, context=None))
+        name = _without_config(target)
         shared = self._children.pop(name) if name in self._children else SharedChild()
         self._children[name] = shared
         if len(self._children) > _MOST_CHILDREN:
             self._children.pop(next(iter(self._children))).close()
         return shared.get(target, self._log)
+
+    def graph_for(self, target: Target) -> str:
+        """The same for targets that are known to give the same graph."""
+        name = _without_config(target)
+        return name if name in self._children and self._children[name].ignores_config else repr(target)
 
     def shapes(self, target: Target) -> dict[str, Shape]:
         return self.child(target).ask(Describe(draws=False))
@@ -94,6 +99,10 @@ class Code:
     def close(self) -> None:
         while self._children:
             self._children.popitem()[1].close()
+
+
+def _without_config(target: Target) -> str:
+    return repr(target._replace(config=None, context=None))
 
 
 def _stand_in(is_secret: bool, shown: str) -> str:

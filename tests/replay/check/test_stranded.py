@@ -108,13 +108,15 @@ def test_one_thread_in_python_and_as_text(db, lgi, app):
 
 
 def test_a_thread_that_kills_or_holds_the_child_or_is_damaged_costs_only_itself(db, lgi, app, monkeypatch):
-    app("first", "fatal", "slow", "damaged", "last")('"ask"', '"confirm"')
+    # The newest few are asked for alone, until the graph is known not to depend on their config.
+    newest = ("a", "b", "c")
+    app("first", "fatal", "slow", "damaged", *newest)('"ask"', '"confirm"')
     sql(db, "UPDATE checkpoints SET checkpoint = x'c1' WHERE thread_id = 'damaged'")
     monkeypatch.setenv("FATAL", "fatal")
     monkeypatch.setenv("SLOW", "slow")
     found = lgi("check", db, "--graph", "app.py:graph", "--timeout", 3, "--json").json
     assert {each["thread_id"]: each["rule"] for each in found} == {
-        **dict.fromkeys(("first", "last"), "missing-node"),
+        **dict.fromkeys(("first", *newest), "missing-node"),
         **dict.fromkeys(("fatal", "slow"), "unchecked"),
         "damaged": "cannot-resume",
     }
