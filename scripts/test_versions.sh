@@ -16,10 +16,10 @@ import tomllib
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
 extras = project["optional-dependencies"]
-for requirement in (*project["dependencies"], *extras["aes"], *extras["postgres"]):
+for requirement in (*project["dependencies"], *extras["aes"], *extras["postgres"], *extras["server"]):
     print(re.sub(r"(\[.*\])?>=", "==", requirement))
 PYTHON
-    "$venv/bin/pip" install -q -c "$venv/lowest.txt" -e '.[aes,postgres]' \
+    "$venv/bin/pip" install -q -c "$venv/lowest.txt" -e '.[aes,postgres,server]' \
         hypothesis 'langgraph-checkpoint-postgres<3' numpy pytest pytest-asyncio pytest-xdist
     # The snapshots are of one version of Textual. Tests of what a later LangGraph added skip themselves.
     "$venv/bin/python" -m pytest -q -n 2 --ignore tests/tui/test_snapshots.py

@@ -50,6 +50,7 @@ def dev_server(folder):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [PROGRAMS / "langgraph", "dev", "--no-browser", "--no-reload", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--allow-blocking", "--n-jobs-per-worker", "10"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("LANG", "PYTHONPATH"))}
     with open(folder / "server.log", "ab") as log:
         process = subprocess.Popen(command, cwd=folder, env=environment | _QUIET, stdout=log, stderr=log)

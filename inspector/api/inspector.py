@@ -29,7 +29,9 @@ def _then_releases(method: "Callable[Concatenate[Inspector, P], R]") -> "Callabl
     def releasing(self: "Inspector", /, *args: P.args, **kwargs: P.kwargs) -> R:
         __tracebackhide__ = True
         try:
-            return method(self, *args, **kwargs)
+            result = method(self, *args, **kwargs)
+            self._warn_of_new_alert()
+            return result
         finally:
             self._source.release()
 
@@ -44,11 +46,23 @@ class Inspector:
     input raises `InspectorError`.
     """
 
-    def __init__(self, source: FilePath | object, *, schema: str | None = None, python: FilePath | None = None) -> None:
-        self._source = open_source(source, schema, _text(python))
+    def __init__(
+        self,
+        source: FilePath | object,
+        *,
+        schema: str | None = None,
+        python: FilePath | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        self._source = open_source(source, schema, _text(python), headers)
         self._source.release()
-        if alert := self._source.alert:
-            warnings.warn(alert.text, stacklevel=2)
+        self._alert: object = None
+        self._warn_of_new_alert()
+
+    def _warn_of_new_alert(self) -> None:
+        told, self._alert = self._alert, (alert := self._source.alert)
+        if alert and alert != told:
+            warnings.warn(alert.text, stacklevel=3)
 
     @_then_releases
     def threads(

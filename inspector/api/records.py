@@ -12,7 +12,8 @@ from inspector.history.snapshot import Status
 class ThreadInfo(Struct, frozen=True):
     thread_id: str
     status: Status
-    checkpoints: int
+    # None on a LangGraph server, which tells that only by sending the whole history.
+    checkpoints: int | None
     updated_at: str | None
     status_inferred: bool
     # `graph` and `error` are what a LangGraph server keeps of a thread.

@@ -1,7 +1,7 @@
 """An open database: where every use case starts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +14,7 @@ from inspector.store.capabilities import Capability
 from inspector.store.opening import open_store
 from inspector.store.protocol import Store
 from inspector.store.records import Alert
+from inspector.store.server.address import parse_headers, with_headers
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
 
@@ -33,13 +34,20 @@ class RecordingFacts(NamedTuple):
     warning: str | None
 
 
-def open_source(given: object, schema: str | None = None, python: str | None = None) -> "Source":
+def open_source(
+    given: object, schema: str | None = None, python: str | None = None, headers: Mapping[str, str] | None = None
+) -> "Source":
     """`given` is whatever a command takes as DB, or a saver. `python` runs the code of a `saver:FILE:NAME`."""
+    given = with_headers(given, headers)
     if isinstance(given, str) and given.startswith("saver:") and not os.path.lexists(given):
         from inspector.replay.saver_process import open_saver_code
 
         given = open_saver_code(given.removeprefix("saver:"), python)
     return Source(open_store(given, schema))
+
+
+def typed_headers(lines: Sequence[str]) -> dict[str, str]:
+    return parse_headers(list(lines), "--header")
 
 
 def databases_under(folder: str) -> Iterator[DatabaseFile]:

@@ -47,7 +47,7 @@ def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:
     return ThreadInfo(
         row.thread_id,
         summary.status,
-        row.checkpoints,
+        row.checkpoints or None,
         summary.updated_at,
         summary.status_inferred,
         record and record.graph,
@@ -123,6 +123,7 @@ class ThreadFeed:
             self._updates += 1
             if changes.touched is None or self._updates % _CHANGES_REMEMBERED == 0:
                 self._database.forget()
-            update = ThreadUpdate(newest_first(changes.rows), changes.touched, changes.is_complete, store.size())
+            size = store.size() if store.capabilities.stored_rows else 0
+            update = ThreadUpdate(newest_first(changes.rows), changes.touched, changes.is_complete, size)
         self._follower = follower
         return update

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
-from inspector.api.source import Source, open_source
+from inspector.api.source import Source, open_source, typed_headers
 from inspector.cli.output.progress import Progress, warn
-from inspector.support.pacing import followed_by
+from inspector.support.pacing import followed_by, unwatched
 
 F = TypeVar("F", bound=Callable[..., Any])
-_SCHEMA, _PYTHON = "lgi.schema", "lgi.python"
+_SCHEMA, _PYTHON, _HEADERS = "lgi.schema", "lgi.python", "lgi.headers"
 _NEGATIVE_NUMBER = re.compile(r"-\d+")
 # Cannot be in a real argument, so it marks a negative number as not being an option.
 _SHIELD = "\0"
@@ -67,6 +67,15 @@ schema_option = click.option(
     callback=lambda context, _, name: context.meta.update({_SCHEMA: name}),
     help="The Postgres schema that holds the tables.",
 )
+header_option = click.option(
+    "--header",
+    "-H",
+    metavar="'NAME: VALUE'",
+    multiple=True,
+    expose_value=False,
+    callback=lambda context, _, lines: context.meta.update({_HEADERS: lines}),
+    help="Send this to a LangGraph server, such as 'x-api-key: KEY'. Repeatable.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 ns_option = click.option(
     "--ns", default="", metavar="NS", help="A subgraph: its namespace, or its node names, as in 'team|sign_off'."
@@ -74,7 +83,7 @@ ns_option = click.option(
 
 
 def db_argument(command: F) -> F:
-    return click.argument("db", type=DATABASE_PATH)(schema_option(command))
+    return click.argument("db", type=DATABASE_PATH)(schema_option(header_option(command)))
 
 
 @contextmanager
@@ -85,10 +94,23 @@ def opened(db: str) -> Iterator[Source]:
         (c.params["python"] for c in commands if c and c.params.get("python")), None
     )
     with Progress() as progress, followed_by(progress.count):
-        source = open_source(db, context.meta.get(_SCHEMA), python)
-    with closing(source):
+        source = open_source(db, context.meta.get(_SCHEMA), python, typed_headers(context.meta.get(_HEADERS, ())))
+    is_fetched = bool(source.lacks("stored_rows"))
+    with closing(source), Progress() as fetching, followed_by(fetching.count_to_end if is_fetched else unwatched):
+        alert = source.alert
         if source.partial_view:
             warn(source.partial_view)
         if (recording := source.recording()) and recording.warning:
             warn(recording.warning)
-        yield source
+        try:
+            yield source
+        except click.exceptions.Exit:
+            _warn_of_skipped(source, alert)
+            raise
+        _warn_of_skipped(source, alert)
+
+
+def _warn_of_skipped(source: Source, told: object) -> None:
+    """A server's threads turn out to be unreadable only as they are fetched."""
+    if source.lacks("stored_rows") and (alert := source.alert) and alert != told:
+        warn(alert.text)

@@ -13,6 +13,8 @@ RETURN = "__return__"
 NO_WRITES = "__no_writes__"
 # Under this id go the writes of a Command that was given as input.
 INPUT_TASK_ID = "00000000-0000-0000-0000-000000000000"
+# lgi's own, in the place of an input or a Send's argument that a server keeps to itself.
+NOT_GIVEN = "<not given by the server>"
 
 # Writes that say what happened to a task. Any other write means that it finished.
 CONTROL_WRITES = frozenset({ERROR, ERROR_SOURCE, INTERRUPT, RESUME, "__scheduled__"})

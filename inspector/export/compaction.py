@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from xxhash import xxh3_128
 
+from inspector.codec.channels import CONTROL_WRITES
 from inspector.export.recorded_retention import RecordingCompaction
 from inspector.export.retention import (
     Kept,
@@ -177,7 +178,7 @@ class Compaction:
                 )
             self._deleted.append(thread_id)
         if fingerprint and thread and kept.chosen:
-            self._fingerprints[thread_id] = _fingerprint(thread)
+            self._fingerprints[thread_id] = self._fingerprint(thread)
         self._doubts += filter(None, [kept.doubt])
         if thread and (incomplete := incomplete_channels(thread, kept)):
             key, names = next(iter(incomplete.items()))
@@ -207,7 +208,7 @@ class Compaction:
             for done, (thread_id, expected) in enumerate(self._fingerprints.items()):
                 self._progress("verifying", done, len(self._fingerprints))
                 thread = copy.thread_if_present(thread_id)
-                is_sound = thread is not None and (_fingerprint(thread) == expected or thread_id in (busy or ()))
+                is_sound = thread is not None and (self._fingerprint(thread) == expected or thread_id in (busy or ()))
                 copy.forget()
                 if is_sound:
                     continue
@@ -228,8 +229,12 @@ class Compaction:
                 f"Nothing of {count(len(dropped), 'thread')} is in the copy: {listing(dropped)}."
             )
 
+    def _fingerprint(self, thread: Thread) -> bytes:
+        # A copy of a server's thread leaves out the results of the last step's tasks.
+        return _fingerprint(thread, with_results=self._store.capabilities.stored_rows)
 
-def _fingerprint(thread: Thread) -> bytes:
+
+def _fingerprint(thread: Thread, with_results: bool) -> bytes:
     """Of everything that resuming reads: the head's state and writes, and the same for its paused subgraphs."""
     digest = xxh3_128()
     heads = [thread.head(), *(thread.head(ns) for ns in thread.trees if ns and ":" not in ns and ns != thread.top)]
@@ -242,6 +247,7 @@ def _fingerprint(thread: Thread) -> bytes:
             digest.update(b"".join(part.digest for part in thread.delta_sources(key, name)))
         # Savers differ in the order that they give a step's writes.
         for write in sorted(thread.writes(key), key=lambda write: (write.task_id, write.index)):
-            digest.update(repr((write.task_id, write.index, write.channel)).encode() + write.value.digest)
+            if with_results or write.channel in CONTROL_WRITES:
+                digest.update(repr((write.task_id, write.index, write.channel)).encode() + write.value.digest)
         heads += [thread.head(run.ns) for run in thread.runs.get((key.ns, key.checkpoint_id), ()) if ":" in run.ns]
     return digest.digest()

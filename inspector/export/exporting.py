@@ -11,6 +11,7 @@ from inspector.analysis.secrets.detection import secrets_in
 from inspector.export.redaction import Redaction
 from inspector.export.thread_copy import copy_thread
 from inspector.history.database import Database
+from inspector.history.reported import copy_warnings
 from inspector.history.thread import Thread
 from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
@@ -58,7 +59,8 @@ def export_thread(
                 copy = masked.thread(thread.id)
                 _write(partial, document(masked, copy, [*found, *_findings(masked, copy)]))
     distinct = len({secret.text for secret in secrets})
-    return Exported(distinct, redaction.count if redaction else 0, skipped_warning(skipped))
+    rebuilt = [] if document or database.store.capabilities.stored_rows else copy_warnings(thread)
+    return Exported(distinct, redaction.count if redaction else 0, [*skipped_warning(skipped), *rebuilt])
 
 
 def _write(path: str, chunks: Iterable[bytes]) -> None:

@@ -27,6 +27,8 @@ class Database:
 
     def thread(self, thread_id: str) -> Thread:
         thread = self.thread_if_present(thread_id)
+        if thread is None and (why := self.store.why_unread(thread_id)):
+            raise InspectorError(f"The thread '{thread_id}' cannot be read: {why}")
         if thread is None:
             raise InspectorError(
                 f"The thread '{thread_id}' has no checkpoint in {self.store.name}. It may have been deleted."

@@ -25,6 +25,12 @@ PREVIEW_LENGTH = 120
 _BATCH = 300  # three parameters each, within the 999 of older SQLite builds
 _NOTABLE_INPUT_BYTES = 1000
 _NO_WIRING = Wiring()
+_SERVER_STATUSES: dict[str | None, Status] = {
+    "idle": "done",
+    "error": "failed",
+    "busy": "unfinished",
+    "interrupted": "unfinished",
+}
 
 
 class Summary(Struct, frozen=True):
@@ -43,6 +49,9 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
     for start in range(0, len(rows), _BATCH):
         stop_if_cancelled()
         batch = rows[start : start + _BATCH]
+        if not store.capabilities.stored_rows:
+            yield from _from_records(store, batch, previews)
+            continue
         heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
         ended = [_end_time(header) if header else None for header in store.headers(heads)]
         others = store.heads([head for head, end in zip(heads, ended, strict=True) if not end])
@@ -62,6 +71,17 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
                 has_failed = record.status == "error" and summary.status != "unknown"
                 summary = replace(summary, record=record, status="failed" if has_failed else summary.status)
             yield summary
+
+
+def _from_records(store: Store, rows: Sequence[ThreadRow], previews: bool) -> Iterator[Summary]:
+    """A server's own word for how each stands, since to read a checkpoint is to fetch a history."""
+    records = store.thread_records([row.thread_id for row in rows])
+    for row, preview in zip(rows, previews_of(store, rows) if previews else repeat(""), strict=False):
+        record = records.get(row.thread_id)
+        status = _SERVER_STATUSES.get(record.status if record else None, "unknown")
+        if record and record.status == "interrupted" and record.has_questions:
+            status = "interrupted"
+        yield Summary(row, status, False, record and record.updated_at, None, preview, record)
 
 
 def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
@@ -108,7 +128,8 @@ def input_preview(first: Checkpoint) -> str:
     if len(texts) == 1 and given is not None:
         return texts[0][1]
     listed = ", ".join(f"{name}: {text}" for name, text in texts)[:PREVIEW_LENGTH]
-    return f"(earliest state) {listed}" if given is None and listed else listed
+    which = "earliest" if first.key.checkpoint_id else "latest"
+    return f"({which} state) {listed}" if given is None and listed else listed
 
 
 def _first_user_message(value: Value, is_messages: bool) -> str | None:

@@ -73,7 +73,10 @@ def shape_of(graph: Any, may_run_reducers: bool = True) -> Shape:
     edges = _edges(graph) if may_run_reducers else _declared_edges(graph)
     branches = graph.builder.branches if hasattr(graph, "builder") else {}
     routers = [str(node) for node, its_own in branches.items() if its_own]
-    breakpoints = (
+    before, after = (
         tuple(map(str, nodes or ())) for nodes in (graph.interrupt_before_nodes, graph.interrupt_after_nodes)
     )
-    return Shape(list(graph.nodes), edges, channels, routers, *breakpoints)
+    kinds = {name: type(channel).__name__ for name, channel in graph.channels.items()}
+    joins = {name: sorted(graph.channels[name].names) for name, kind in kinds.items() if kind == "NamedBarrierValue"}
+    deferred = {name.rpartition(":")[2] for name, kind in kinds.items() if kind.endswith("AfterFinish")}
+    return Shape(list(graph.nodes), edges, channels, routers, before, after, joins, tuple(sorted(deferred)))

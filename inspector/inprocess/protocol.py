@@ -47,6 +47,9 @@ class Shape:
     # Node names, or `*`.
     interrupt_before: tuple[str, ...] = ()
     interrupt_after: tuple[str, ...] = ()
+    # Each join's channel and its sources, and the deferred nodes, whose own joins are left out.
+    joins: dict[str, list[str]] | None = None
+    deferred: tuple[str, ...] = ()
 
 
 # Exact state.
@@ -146,6 +149,8 @@ class Plan:
     reroutes: bool = False
     # Among several runs of one thread. Each sees what those with a lower number put in a Store.
     turn: int = 0
+    # By checkpoint id and channel, the nodes that had reached a join which the checkpoint lacks.
+    joins: dict[str, dict[str, list[str]]] | None = None
 
 
 class Route(NamedTuple):

@@ -21,6 +21,7 @@ from inspector.replay.plan import plan_of
 from inspector.replay.process import Child, ChildDied, Log, SharedChild
 from inspector.replay.questions import Question, addressed, first_reply, waiting
 from inspector.replay.recorded import RecordedRun
+from inspector.replay.reported import completed, refuse_what_is_lacking
 from inspector.replay.request import Request
 from inspector.replay.shape import mismatches, ran_nodes, shapes_of
 from inspector.replay.target import Target
@@ -91,6 +92,9 @@ class Replay:
         refuse_source(self._store, self.out)
         trail = trail_to(thread, key)
         plan = plan_of(thread, trail, self._request)
+        is_reported = not self._store.capabilities.stored_rows
+        if is_reported:
+            refuse_what_is_lacking(thread, trail, self._request, plan.is_stopped)
         self._first_reply = first_reply(thread, trail, self._request, plan.forks)
         self._log, self._forks = log, plan.forks
         past, options = past_calls(self._store, thread, trail, self._request), self._request.offline
@@ -107,6 +111,8 @@ class Replay:
                     f"{self._target.spec} has none of this thread's nodes ({listing(sorted(ran))}). Name "
                     "the graph that wrote it."
                 )
+            plan, rebuilt = completed(plan, thread, trail, shapes) if is_reported else (plan, [])
+            self._forks = plan.forks
             copy_thread(self._store, thread, self._partial, None, progress)
             prepared = self._child.ask(Prepare(self._partial, plan, offline))
             lacking = self._lacking(prepared.trail) if self._recorded else []
@@ -121,7 +127,7 @@ class Replay:
         self.is_async, self.route = prepared.is_async, prepared.route
         # A subgraph that a tool calls has no shape, and the child has checked it.
         differences = mismatches(shapes, thread, key if without_ids(key.ns) in shapes else trail[0])
-        self.warnings = [*differences, *dict.fromkeys(prepared.warnings), *lacking]
+        self.warnings = [*differences, *rebuilt, *dict.fromkeys(prepared.warnings), *lacking]
         if self.due:
             self.warnings += offline_warnings(past, options) if options else ()
             self.live_tools = live_tools(past, options)

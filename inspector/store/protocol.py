@@ -175,6 +175,10 @@ class Store(ABC):
         """For each of a few hundred ids that a LangGraph server has a record of. That need have no checkpoint."""
         return {}
 
+    def why_unread(self, thread_id: str) -> str | None:
+        """In sentences, if `links` gave nothing of a thread that is there. Passes skip it, and `alert` says so."""
+        return None
+
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
         """Each id in its turn, with where to read that thread: this store, or rows that came with their neighbours."""
         return ((thread_id, self) for thread_id in thread_ids)

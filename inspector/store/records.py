@@ -21,7 +21,10 @@ BATCH_BYTES = 4_000_000
 
 
 class ThreadRow(NamedTuple):
-    """What the index alone says of a thread. `ns` is the root namespace, or the outermost one if there is no root."""
+    """What the index alone says of a thread. `ns` is the root namespace, or the outermost one if there is no root.
+
+    Without `capabilities.stored_rows` it names and counts no checkpoint, and `newest_id` only holds a time.
+    """
 
     thread_id: str
     checkpoints: int
@@ -42,6 +45,8 @@ class ThreadRecord(NamedTuple):
     error: str | None
     created_at: str | None
     updated_at: str | None
+    # Whether an `interrupted` one waits for an answer, and not at a breakpoint.
+    has_questions: bool = False
 
     @property
     def graph(self) -> str | None:

@@ -9,12 +9,14 @@ from inspector.store.mongodb.address import is_address as is_mongodb
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
 from inspector.store.recordings_folder import is_last, last_recording
+from inspector.store.server.address import is_server
 from inspector.store.sqlite.address import names_a_file
 from inspector.store.sqlite.borrowed import is_sqlite_saver
 from inspector.store.sqlite.store import open_file, open_saver
 from inspector.support.errors import InspectorError
 
 ENTRY_POINT_GROUP = "lgi.stores"
+_SOURCES = {"postgres": "Postgres", "mongodb": "MongoDB", "server": "a LangGraph server"}
 NO_SCHEMAS = "Only Postgres has schemas. Give a postgresql:// URL, or leave the schema out."
 
 
@@ -44,7 +46,7 @@ def _lazy(module: str, name: str, extra: str = "", requirement: str = "") -> Cal
         except ImportError:
             if not extra:
                 raise
-            title, driver = extra.title().replace("db", "DB"), requirement.partition("[")[0]
+            title, driver = _SOURCES[extra], requirement.partition("[")[0]
             raise InspectorError(
                 f"Reading {title} needs the driver {driver}. In lgi's clone, run: "
                 f"pip install '.[{extra}]'. With pipx: pipx inject langgraph-inspector '{requirement}'."
@@ -77,6 +79,7 @@ STORE_KINDS = [
     StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
     StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
     StoreKind("a mongodb:// URL", is_mongodb, _lazy("mongodb.store", "MongoStore", "mongodb", "pymongo")),
+    StoreKind("a LangGraph server's URL", is_server, _lazy("server.store", "ServerStore", "server", "httpx")),
     StoreKind("", is_last, lambda _: open_file(last_recording())),
     StoreKind("a langgraph dev folder", lambda db: dev_folder(db) is not None, _lazy("dev.store", "open_dev_folder")),
     StoreKind("a path", names_a_file, open_file),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 _MOST_CANDIDATES = 20_000
 
@@ -27,7 +28,7 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     return f" Did you mean {listing(near)}?" if near else ""
 
 
-def without_passwords(message: str, typed: Iterable[str]) -> str:
+def without_passwords(message: str, typed: Sequence[str]) -> str:
     """A message may quote what was typed, and a URL in the wrong place, or of another kind, still has its password."""
     for text in typed:
         for password in re.findall(r"(?::/+|^(?![^@]*:/))[^:/]*:(.+)@", text, re.DOTALL):
@@ -35,4 +36,8 @@ def without_passwords(message: str, typed: Iterable[str]) -> str:
                 message = message.replace(f":{spelled}@", ":***@")
         for before, password in re.findall(r"(password\s*=\s*)('[^']*'|[^\s&]+)", text, re.IGNORECASE):
             message = message.replace(before + password, f"{before}***")
+    for flag, text in pairwise(["", *typed]):  # a header's value may be a key
+        header = text if flag in ("--header", "-H") else text.partition("--header=")[2]
+        if len(value := re.sub(r"^[^:=]*[:=]\s*", "", header).strip()) > 3:
+            message = message.replace(value, "***")
     return message

@@ -24,6 +24,12 @@ def time_of_id(checkpoint_id: str) -> float | None:
     return parse_time(checkpoint_id)
 
 
+def id_of_time(seconds: float) -> str:
+    """The least id that could have been made then."""
+    digits = f"{min(max(round((seconds + _UUID_EPOCH_SECONDS) * 10_000_000), 0), 16**15 - 1):015x}"
+    return f"{digits[:8]}-{digits[8:12]}-6{digits[12:]}-8000-000000000000"
+
+
 def iso_time(seconds: float | None) -> str | None:
     try:
         return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat()

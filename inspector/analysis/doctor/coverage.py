@@ -28,6 +28,8 @@ class Coverage(Struct):
             )
         if store.advice.partial_view:
             found.append(f"what this view leaves out. {store.advice.partial_view}")
+        if lacking := store.capabilities.lacks("stored_rows"):
+            found.append(f"routes that were lost, values changed in place, and most changes of type. {lacking}")
         if store.recording:
             return [*found, "calls made without LangChain, and whether the answers were right."]
         unstored = "prompts, errors raised outside a task, and keys that a node returned and no channel took"

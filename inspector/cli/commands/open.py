@@ -10,7 +10,7 @@ import click
 
 from inspector.api.source import databases_under
 from inspector.cli.graph_options import graph_options
-from inspector.cli.options import DATABASE_PATH, Command, json_option, opened, schema_option
+from inspector.cli.options import DATABASE_PATH, Command, header_option, json_option, opened, schema_option
 from inspector.cli.output.progress import warn
 from inspector.support.errors import InspectorError, did_you_mean
 
@@ -20,6 +20,7 @@ from inspector.support.errors import InspectorError, did_you_mean
 @click.argument("thread", required=False)
 @click.argument("extra", nargs=-1, metavar="")
 @schema_option
+@header_option
 @graph_options
 @json_option
 def command(

@@ -36,6 +36,14 @@ class Progress:
         if time.monotonic() > self._due:
             self._show(f"{doing}: {done:,} of {total:,}")
 
+    def count_to_end(self, doing: str, done: int, total: int) -> None:
+        """For work that may come between two prints, and so erases its own line."""
+        if done < total:
+            self.count(doing, done, total)
+        else:
+            self.__exit__()
+            self._is_shown = False
+
     def follow(self, doing: str, shares: Iterable[float]) -> None:
         """Consume a scan that yields the share done."""
         for share in shares:

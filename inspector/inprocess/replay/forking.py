@@ -6,6 +6,7 @@ that becomes the thread's head, and the run is then an ordinary resume.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
@@ -103,13 +104,14 @@ class Forker:
         (ns, checkpoint_id), is_target = trail[0], len(trail) == 1
         graph, saved = self._graphs.at(ns), self._graphs.saved(ns, checkpoint_id)
         before = stored_values(graph, self._saver, saved)
-        values = dict(before)
+        joins = (self._plan.joins or {}).get(checkpoint_id, {})
+        values = before | {name: set(arrived) for name, arrived in joins.items()}
         edited = self._edit(graph, values, edits) if is_target else []
         if given and isinstance(start := values.get("__start__"), dict):
             values["__start__"] = {name: given.get(name, value) for name, value in start.items()}
         reroutes = self._plan.reroutes and trail[0] == self._plan.trail[-1]
         routed = reroute(self._graphs, self._router, saved, values) if reroutes else []
-        fork = self._put(saved, new_ns, parents, unwritten_deltas(graph, saved) | values, [*edited, *routed])
+        fork = self._put(saved, new_ns, parents, unwritten_deltas(graph, saved) | values, [*edited, *routed], joins)
         fork_id = fork["configurable"]["checkpoint_id"]
         forks = [Place(new_ns, fork_id)]
         if self._plan.input:  # LangGraph drops the tasks that were due
@@ -257,12 +259,20 @@ class Forker:
             # A DeltaChannel is rebuilt in the order of these paths.
             self._saver.put_writes(fork, rows, task.id, path_text(task.path))
 
-    def _put(self, saved: Any, new_ns: str, parents: dict[str, str], values: dict[str, Any], edited: list[str]) -> Any:
+    def _put(
+        self,
+        saved: Any,
+        new_ns: str,
+        parents: dict[str, str],
+        values: dict[str, Any],
+        edited: list[str],
+        restored: Iterable[str] = (),
+    ) -> Any:
         old = saved.checkpoint
         versions = dict(old["channel_versions"])
         updated = [name for name, _ in command_updates(saved) if name in values]
         bumped = self._saver.get_next_version(max(versions.values(), default=None), None)
-        versions.update(dict.fromkeys([*edited, *updated], bumped))
+        versions.update(dict.fromkeys([*edited, *updated, *restored], bumped))
         step = saved.metadata.get("step", -1) + 1
         checkpoint = {
             **old,

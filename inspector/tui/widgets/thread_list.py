@@ -108,7 +108,8 @@ class ThreadList(LineList[ThreadRow]):
             )
             return between(name, line((when if width >= _ROOM_FOR_AGO else when.removesuffix(" ago"), "dim")), width)
         preview = thread_preview(summary) if summary else ("", "")
-        return fit(line((f"  {count(item.checkpoints, 'step')}{' · ' if preview[0] else ''}", "dim"), preview), width)
+        steps = f"{count(item.checkpoints, 'step')}{' · ' if preview[0] else ''}" if item.checkpoints else ""
+        return fit(line((f"  {steps}", "dim"), preview), width)
 
     def searchable(self) -> Callable[[ThreadRow], str]:
         return self._words

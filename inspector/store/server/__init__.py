@@ -1,0 +1,1 @@
+"""A LangGraph server, read through its HTTP API."""
