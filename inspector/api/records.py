@@ -310,6 +310,8 @@ class Export(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     masked: int
     # What was skipped.
     warnings: list[str] = []
+    # Of long-term memory, which only a whole source's export has.
+    store_items: int = 0
 
 
 class RecordingKept(Struct, frozen=True):

@@ -28,6 +28,7 @@ class Exported(NamedTuple):
     secrets: int
     masked: int
     warnings: list[str]
+    store_items: int = 0
 
 
 def export_thread(

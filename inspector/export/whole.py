@@ -1,16 +1,19 @@
-"""Writing many threads to one file for LangGraph's SQLite saver, with their secrets masked if that is asked."""
+"""Writing a source to one file for LangGraph's SQLite saver and Store, with its secrets masked if that is asked."""
 
 from collections.abc import Sequence
 
 from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.analysis.secrets.detection import secrets_in
 from inspector.export.exporting import Exported
+from inspector.export.long_term import MemoryCopy
 from inspector.export.redaction import CannotRedact, Redaction
 from inspector.history.database import Database
+from inspector.history.reported import CopyLimits
 from inspector.history.thread import Thread
 from inspector.store.protocol import Store, refuse_source
 from inspector.store.recorded import RecordedRows, skipped_warning
 from inspector.store.sqlite.recording_copy import RecordingCopy
+from inspector.store.writer import SqliteWriter
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
 from inspector.support.new_file import new_file
@@ -28,33 +31,38 @@ def export_threads(
     """`redact` is None to mask nothing, or else the paths to mask as well. A bad row costs only itself."""
     refuse_source(database.store, out)
     with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
-        copy = _Copying(database.store, partial, redact)
+        copy = _Copying(database.store, partial, redact, bool(ids))
         for thread in counting(database.threads_in_turn(ids), len(ids), "threads", progress):
             if thread:
                 copy.add(thread)
             database.forget()
-        return copy.finish()
+        return copy.finish(progress)
 
 
 class _Copying:
     """It stands for the masks of whichever thread is being copied."""
 
-    def __init__(self, store: Store, path: str, redact: Sequence[Path] | None) -> None:
+    def __init__(self, store: Store, path: str, redact: Sequence[Path] | None, has_threads: bool) -> None:
         self._store, self._path, self._paths = store, path, redact
-        self._copy = store.copy_to(path, other_tables=False, rewrite=None if redact is None else self.rewrite)
+        rewrite = None if redact is None else self.rewrite
+        # A source may have long-term memory, and no table of checkpoints to copy the layout of.
+        self._copy = store.copy_to(path, False, rewrite) if has_threads else SqliteWriter(store, path, None)
         self._tables: RecordingCopy | None = None
         self._redaction: Redaction | None = None
         self._unseen = set(redact or ())
         self._waiting: list[Key] = []
         self._weight = self._copied = self._masked = 0
-        self._secrets: set[int] = set()
+        self._secrets: set[str] = set()
+        self._limits = None if store.capabilities.stored_rows else CopyLimits()
         self._lost: dict[Key, str] = {}
         self._refused: dict[str, str] = {}
 
     def add(self, thread: Thread) -> None:
         recorded = RecordedValues.of(self._store.recording, thread)
         secrets = list(secrets_in(thread, recorded))
-        self._secrets.update(hash(secret.text) for secret in secrets)
+        self._secrets.update(secret.text for secret in secrets)
+        if self._limits:
+            self._limits.add(thread)
         if self._paths is None:
             self._take(thread, recorded.rows if recorded else None)
             return
@@ -67,7 +75,7 @@ class _Copying:
         except CannotRedact as refusal:
             self._refused[thread.id] = str(refusal)
 
-    def finish(self) -> Exported:
+    def finish(self, progress: Progress) -> Exported:
         self._flush()
         if self._unseen:
             raise InspectorError(f"No thread has {format_path(min(self._unseen, key=str))}. Check the path.")
@@ -81,10 +89,29 @@ class _Copying:
                 f"{count(len(self._lost), 'checkpoint')} of {threads} could not be copied, so do not resume there. "
                 f"One is {key.checkpoint_id}: {why}."
             )
-        if not self._copied:
-            raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
+        warnings += self._limits.warnings() if self._limits and self._copied else ()
         self._copy.finish()
-        return Exported(len(self._secrets), self._masked, warnings)
+        items = self._add_memory(progress, warnings)
+        if not self._copied and (not items or self._lost or self._refused):
+            raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
+        return Exported(len(self._secrets), self._masked, warnings, items)
+
+    def _add_memory(self, progress: Progress, warnings: list[str]) -> int:
+        try:
+            if (memory := self._store.long_term_memory) is None or not memory.holds():
+                return 0
+        except InspectorError as error:
+            warnings.append(f"The Store is left out: {error}")
+            return 0
+        if self._paths:
+            warnings.append("The Store is left out, since a path names a channel, and not what to mask in an item.")
+            return 0
+        copy = MemoryCopy(memory, progress)
+        items = copy.write(self._path, None if self._paths is None else self._secrets)
+        self._masked += 0 if self._paths is None else len(copy.secrets - self._secrets)
+        self._secrets |= copy.secrets
+        warnings += copy.warnings()
+        return items
 
     def rewrite(self, column: str, tag: str | None, blob: bytes) -> bytes:
         return self._masks.rewrite(column, tag, blob)

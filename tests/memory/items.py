@@ -1,5 +1,10 @@
 """A small Store, the same in every kind of database."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from langgraph.store.sqlite import SqliteStore
+
 SECRET = "sk-proj-" + "Ab3dE6gH9" * 5
 ITEMS = {
     (("users", "ada"), "profile"): {"city": "Zürich", "likes": ["tea", "maps"]},
@@ -19,7 +24,15 @@ def held(records):
     return {(tuple(record["namespace"]), record["key"]): record["value"] for record in records}
 
 
+def read_by_langgraph(path):
+    with SqliteStore.from_conn_string(str(path)) as store:
+        return {(item.namespace, item.key): item.value for item in store.search((), limit=10_000)}
+
+
 def check_every_command(lgi, db):
+    with TemporaryDirectory() as folder:
+        assert lgi("export", db, "--out", out := Path(folder, "copy.db"), "--json").json["store_items"] == len(ITEMS)
+        assert read_by_langgraph(out) == ITEMS
     assert held(lgi("store", db, "--json").json) == ITEMS
     assert {key for _, key in held(lgi("store", db, "users/ada", "--json").json)} == {"profile", "n1"}
     (one,) = lgi("store", db, "users.ada", "profile", "--json").json

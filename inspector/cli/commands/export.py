@@ -21,7 +21,7 @@ from inspector.support.units import count
 def command(
     db: str, thread: str | None, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool
 ) -> None:
-    """Write one thread as a database, as JSON or as a page, to hand over. With no THREAD, copy them all."""
+    """Write one thread as a database, as JSON or as a page, to hand over. With no THREAD, copy the whole source."""
     with opened(db) as source, Progress() as progress:
         if thread is None:
             result = export_source(source, out, redact, paths, force, progress.count)
@@ -29,7 +29,9 @@ def command(
             result = export(source.thread(thread), out, page, redact, paths, force, progress.count)
     if as_json:
         print_json(result)
-    warn(f"Wrote {out}" + (f", with {count(result.masked, 'value')} masked." if redact or paths else "."))
+    parts = [f"{count(result.store_items, 'item')} of the Store"] if result.store_items else []
+    parts += [f"{count(result.masked, 'value')} masked"] if redact or paths else []
+    warn(f"Wrote {out}, with {' and '.join(parts)}." if parts else f"Wrote {out}.")
     for warning in result.warnings:
         warn(warning)
     if result.secrets and not (redact or paths):

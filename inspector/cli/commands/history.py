@@ -4,7 +4,7 @@ from inspector.api.encoding import ValueEncoder
 from inspector.cli.graph_options import attached, exact_option, graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json_list
-from inspector.cli.output.progress import Progress
+from inspector.cli.output.progress import Progress, warn
 
 
 @click.command("history", cls=Command)
@@ -30,3 +30,4 @@ def command(
             from inspector.cli.output.timeline import print_timeline
 
             print_timeline(found, ns, values)
+        warn(*source.lacks("exact_sizes"))

@@ -39,6 +39,7 @@ def command(
             from inspector.cli.output.steps import print_part, print_snapshot
 
             print_part(part) if part else print_snapshot(found)
+        warn(*([] if part else source.lacks("exact_sizes")))
         if part:
             warn(*part.inferences)
         elif found.problem:

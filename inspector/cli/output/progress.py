@@ -33,8 +33,9 @@ class Progress:
         self._is_shown = False
 
     def count(self, doing: str, done: int, total: int) -> None:
+        """A `total` of 0 is unknown."""
         if time.monotonic() > self._due:
-            self._show(f"{doing}: {done:,} of {total:,}")
+            self._show(f"{doing}: {done:,}" + f" of {total:,}" * bool(total))
 
     def count_to_end(self, doing: str, done: int, total: int) -> None:
         """For work that may come between two prints, and so erases its own line."""

@@ -18,11 +18,16 @@ from .isolation.connections import columns_of, read_only
 from .isolation.earlier import is_a_replays_file
 
 # Before the path of a file that has, on each line, a namespace, a key, a value and two times.
+# A line that is only a text says why there are none.
 _ITEMS = "items://"
 
 
 class StandInStore(InMemoryStore):
     is_stand_in = True
+
+
+class ListedStore(StandInStore):
+    has_the_items = True
 
 
 def is_postgres(source: str) -> bool:
@@ -46,9 +51,12 @@ def is_sqlite(source: str) -> bool:
 
 
 def _listed_store(path: str) -> StandInStore:
-    store, with_objects = StandInStore(), 0
+    store, with_objects = ListedStore(), 0
     with open(path, "rb") as file:
         for row in file:
+            if row.startswith(b'"'):
+                print(f"lgi: {json.loads(row)}", file=sys.stderr)
+                return StandInStore()
             labels, key, value, *times = json.loads(row)
             created, updated = (datetime.fromtimestamp(each or 0, timezone.utc) for each in times)
             item = Item(namespace=tuple(labels), key=key, value=value, created_at=created, updated_at=updated)

@@ -26,7 +26,7 @@ def unsaved(plan: Plan, graphs: list[Any], inner: Any) -> Iterator[str]:
         cached = {name for graph in graphs for name, node in graph.nodes.items() if node.cache_policy}
         yield f"The node cache starts empty, so {quoted(sorted(cached)) or 'a task'} runs even where it had a result."
     if root.store is not None and uses_a_store(root):
-        if getattr(root.store, "is_stand_in", False):
+        if getattr(root.store, "is_stand_in", False) and not hasattr(root.store, "has_the_items"):
             yield "Neither the code nor the database has the application's Store, so the run has none of its items."
         elif type(root.store).__name__ == "InMemoryStore":
             yield "The Store is in memory, so it holds only what loading the code put there."

@@ -1,10 +1,9 @@
 """The Store of a dev server. Its files are read only when it is asked for."""
 
 import os
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -16,16 +15,15 @@ from inspector.codec.json import JsonValue
 from inspector.codec.pickles.machine import load
 from inspector.codec.pickles.objects import text_of
 from inspector.codec.pickles.parts import Call, Pairs, Refused, fields_of, pairs_of
-from inspector.codec.plain import to_plain
 from inspector.codec.value import DAMAGE, Built
 from inspector.store.dev.files import Flushed
 from inspector.store.dev.javascript_files import contents_of
 from inspector.store.dev.python_files import value_of
 from inspector.store.held_memory import HeldMemory
+from inspector.store.listed_items import ListedItems
 from inspector.store.long_term import LongTermMemory, MemoryItem, Namespace
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
-from inspector.support.scratch import scratch_folder
 from inspector.support.times import parse_time
 
 _NAMES = ("store.pckl", "store.vectors.pckl", ".langgraphjs_api.store.json")
@@ -44,7 +42,7 @@ class DevMemory:
         self._vectors = Flushed[_VectorSizes](folder, _NAMES[1], _python_vectors, {})
         self._json = Flushed[list[MemoryItem]](folder, _NAMES[2], _javascript_items, [])
         self._memory: LongTermMemory | None = None
-        self._scratch = ExitStack()
+        self._file = ListedItems()
         self._listed: tuple[LongTermMemory, str] | None = None
 
     def file_sizes(self) -> dict[str, int]:
@@ -68,17 +66,12 @@ class DevMemory:
             return None
         with self._lock:
             if self._listed is None or self._listed[0] is not memory:
-                folder = self._scratch.enter_context(scratch_folder(tempfile.gettempdir(), "lgi-store-")).path
-                with open(path := os.path.join(folder, "items.jsonl"), "wb") as file:
-                    for item in memory.items():
-                        row = item.namespace, item.key, to_plain(item.value), item.created_at, item.updated_at
-                        file.write(msgspec.json.encode(row) + b"\n")
-                self._listed = memory, f"items://{path}"
+                self._listed = memory, self._file.location(memory.items())
             return self._listed[1]
 
     def close(self) -> None:
         self._listed = None
-        self._scratch.close()
+        self._file.close()
 
     def _held(self) -> LongTermMemory:
         items, vectors, javascript = (

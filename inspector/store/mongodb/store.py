@@ -11,6 +11,7 @@ from inspector.codec.channels import ERROR, INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.store.advice import GENERAL_ADVICE, Advice
 from inspector.store.held import HeldThread, checkpoint_at, saved_of, writes_of
+from inspector.store.listed_items import ListedItems
 from inspector.store.long_term import LongTermMemory
 from inspector.store.measuring import thread_usage
 from inspector.store.mongodb import changes
@@ -57,6 +58,7 @@ class MongoStore(Store):
         named = address.own.get("store_collection_name")
         memories = [name for name in ([named] if named else _STORE_NAMES) if name in connection.collections]
         self._memory = MongoMemory(connection, memories[0]) if memories else None
+        self._listed = ListedItems()
         lacking = [name for name in (checkpoints, writes) if name not in connection.collections]
         # JavaScript's saver makes a collection only when it first writes to it.
         is_usual = lacking == [usual[1]] and checkpoints == usual[0]
@@ -87,6 +89,10 @@ class MongoStore(Store):
     @property
     def long_term_memory(self) -> LongTermMemory | None:
         return self._memory
+
+    @property
+    def location(self) -> str | None:
+        return self._listed.remote_location(lambda: self._memory)
 
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
         stored = self._stored
@@ -136,6 +142,7 @@ class MongoStore(Store):
         return held.writes(key) if held else writes_of(next(self._stored.written([key])))
 
     def close(self) -> None:
+        self._listed.close()
         self._connection.close()
 
     def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:

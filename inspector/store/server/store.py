@@ -10,6 +10,7 @@ from inspector.codec.checkpoint import Body, read_metadata
 from inspector.store.advice import GENERAL_ADVICE, Advice
 from inspector.store.capabilities import Capabilities
 from inspector.store.joining import saved_from
+from inspector.store.listed_items import ListedItems
 from inspector.store.polling import changed_threads
 from inspector.store.protocol import Store
 from inspector.store.records import (
@@ -51,6 +52,7 @@ class ServerStore(Store):
         self._listing = Listing(self._client)
         self._threads = Threads(self._client, self._listing)
         self._memory, self._memory_gap = ServerMemory(self._client), ""
+        self._listed = ListedItems()
         # Kept until the next `mark`, so that the passes of one command list the threads once.
         self._every_row: list[ThreadRow] | None = None
         try:
@@ -100,7 +102,12 @@ class ServerStore(Store):
         self._memory_gap = ""
         return self._memory
 
+    @property
+    def location(self) -> str | None:
+        return self._listed.remote_location(lambda: self.long_term_memory)
+
     def close(self) -> None:
+        self._listed.close()
         self._client.close()
 
     # Listing.

@@ -17,6 +17,7 @@ class MainHeader(Bar):
         super().__init__("header")
         self._source, self._selection = source, selection
         self._facts = {"command": "", "size": "", "standing": "read-only"}
+        self._facts["exactness"] = "sizes are estimates" if source.lacks("exact_sizes") else ""
         self._trouble = ""
         self._is_incomplete, self._alert = False, ""
         self._can_follow = not source.lacks("following")

@@ -203,5 +203,6 @@ def test_a_replay_sees_the_folders_store(project, lgi, tmp_path):
         "graph = StateGraph(MessagesState).add_node('model', peek).add_edge(START, 'model').compile()\n"
     )
     with Inspector(project) as folder:
-        folder.replay(IDS["agent"], graph=f"{project}/peek.py:graph", input="where?", out=tmp_path / "run.sqlite")
+        run = folder.replay(IDS["agent"], graph=f"{project}/peek.py:graph", input="where?", out=tmp_path / "run.sqlite")
+    assert "none of its items" not in str(run.warnings)
     assert Inspector(tmp_path / "run.sqlite").value(IDS["agent"], "messages[-1].content") == "Zürich"

@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from pathlib import Path
 
 import pytest
 from langgraph.store.mongodb import MongoDBStore
@@ -18,6 +19,7 @@ from inspector.store.mongodb.address import parse_address
 from inspector.store.opening import open_store
 from sample_graphs.demo import run_samples
 from tests.helpers import on, run_values
+from tests.memory.items import read_by_langgraph
 from tests.store.mongodb.server import READER_PASSWORD
 
 
@@ -121,7 +123,7 @@ def test_many_threads_are_listed_in_ranges_and_followed(mongo, monkeypatch):
     assert listed(30).touched == {"t07"}
 
 
-def test_long_term_memory_is_read_without_extending_a_ttl(mongo):
+def test_long_term_memory_is_read_without_extending_a_ttl(mongo, db):
     store = MongoDBStore(mongo.own["persistent-store"], ttl_config={"default_ttl": 600, "refresh_on_read": True})
     for namespace, key in (
         (("users", "ada"), "a"),
@@ -137,4 +139,9 @@ def test_long_term_memory_is_read_without_extending_a_ttl(mongo):
     for prefix in ((), ("users",), ("users", "ada-b"), ("nobody",)):
         assert list(memory.children(prefix)) == list(LongTermMemory.children(memory, prefix))
         assert memory.usage(prefix) == LongTermMemory.usage(memory, prefix)
+    assert Inspector(mongo.url).export(None, db).store_items == 4
+    assert read_by_langgraph(db)[("users", "ada"), "b"] == {"name": "b"}
+    source = open_store(mongo.url)
+    assert len(Path(source.location.removeprefix("items://")).read_text().splitlines()) == 4
+    source.close()
     assert (memory.usage().items, mongo.digest()) == (4, before)

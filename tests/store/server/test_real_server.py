@@ -11,9 +11,11 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.types import Command
 
 from inspector import Inspector
+from inspector.store import listed_items
 from inspector.store.opening import open_store
 from tests.dev_server import DevServer, dev_server
 from tests.helpers import on, saver_at
+from tests.memory.items import read_by_langgraph
 from tests.store import test_contract as contract
 from tests.store.server.corpus_runs import run_scenarios, write_corpus_project
 from tests.store.server.served_corpus import GRAPHS, RUNNABLE
@@ -165,7 +167,8 @@ def test_a_compacted_copy_keeps_every_threads_state(served, store, db):
 
 
 def test_sizes_are_labelled_estimates(served, lgi):
-    assert "Sizes are estimates" in lgi("sizes", served.url, "chat").err
+    for command in ("sizes", "history", "show"):
+        assert "Sizes are estimates" in lgi(command, served.url, "chat").err
     assert "Sizes are estimates" in lgi("audit", served.url).err
 
 
@@ -191,6 +194,7 @@ def test_the_doctor_finds_what_it_finds_in_a_file(served, lgi, db):
         ("blame pipeline parsed", "parse"),
         ("search Oslo", "agent"),
         ("calls agent", "weather"),
+        ("store users/ada", "Oslo"),
         ("stats fan_out", "worker"),
         ("compare pipeline fork", "parse"),
         ("graph agent", "tools"),
@@ -209,17 +213,19 @@ def test_long_term_memory(store):
     assert json.loads(memory.item(("users", "ada"), "last_city").value.stored) == {"city": "Oslo"}
 
 
-def test_langgraph_reads_an_export_as_the_server_reports_it(served, tmp_path):
-    with Inspector(served.url) as server:
+def test_langgraph_reads_an_export_as_the_server_reports_it(served, lgi, db):
+    said = lgi("export", served.url, "--out", db).err
+    assert "with 1 item of the Store" in said
+    assert "3 threads can be read but not resumed: 'fan_out', 'functional', 'nested_calls'" in said
+    assert "'parallel_questions', tasks that had finished will run again" in said
+    assert read_by_langgraph(db) == {(("users", "ada"), "last_city"): {"city": "Oslo"}}
+    with saver_at(db) as saver:
         for name in SCENARIOS.keys() - {"moved_to_a_delta_channel"}:
-            server.export(name, tmp_path / f"{name}.sqlite")
-            with saver_at(tmp_path / f"{name}.sqlite") as saver:
-                graph = GRAPHS[f"{name}_0"].copy({"checkpointer": saver})
-                for state, read in zip(served.history(name), graph.get_state_history(on(name)), strict=True):
-                    assert {task.id for task in read.tasks} == {task["id"] for task in state["tasks"]}, name
-                    assert json.loads(json.dumps(read.values, default=lambda m: m.model_dump())) == state["values"], (
-                        name
-                    )
+            graph = GRAPHS[f"{name}_0"].copy({"checkpointer": saver})
+            for state, read in zip(served.history(name), graph.get_state_history(on(name)), strict=True):
+                values = json.loads(json.dumps(read.values, default=lambda message: message.model_dump()))
+                assert {task.id for task in read.tasks} == {task["id"] for task in state["tasks"]}, name
+                assert values == state["values"], name
 
 
 @pytest.mark.parametrize(
@@ -277,6 +283,24 @@ def test_a_replay_answers_inside_a_subgraph_and_goes_offline(served, monkeypatch
     assert (offline.status, offline.mismatch, offline.calls.reused, offline.calls.live) == ("done", None, 4, 0)
 
 
+def test_a_replay_reads_the_servers_store_unless_that_is_too_large(served, lgi, monkeypatch, tmp_path):
+    (tmp_path / "peek.py").write_text(
+        "from langgraph.config import get_store\n"
+        "from langgraph.graph import START, MessagesState, StateGraph\n"
+        "def peek(state):\n"
+        "    return {'messages': [str([item.value for item in get_store().search(('users',))])]}\n"
+        "graph = StateGraph(MessagesState).add_node('model', peek).add_edge(START, 'model').compile()\n"
+    )
+    for most, seen in ((1, "[{'city': 'Oslo'}]"), (0, "[]")):
+        monkeypatch.setattr(listed_items, "MOST_ITEMS", most)
+        out = tmp_path / f"{most}.db"
+        said = lgi(
+            "replay", served.url, "agent", "--graph", f"{tmp_path}/peek.py:graph", "--input", '"?"', "--out", out
+        )
+        assert lgi("show", out, "agent", "--path", "messages[-1].content", "--json").json == seen
+        assert ["none of its items" in said.err, "It has over 0 items" in said.err] == [not most] * 2
+
+
 def test_a_replay_that_lacks_its_input_is_refused(served, lgi, monkeypatch):
     monkeypatch.chdir(served.folder)
     lgi("replay", served.url, "fan_out").refused("what the Sends to 'worker' carried", "from the step before")
@@ -290,6 +314,7 @@ async def test_the_tui_follows_a_running_thread(served):
         server.post(f"/threads/{thread_id}/runs", assistant_id="gated")
         async with opened(server.url, thread_id) as ui:
             await ui.until(lambda: "first" in ui.text("#timeline"))
+            assert "sizes are estimates" in ui.text("#header")
             (served.folder / "gate-1").touch()
             await ui.until(lambda: ui.cursor("#timeline").startswith("● 2 wait"))
             assert ui.cursor("#threads").startswith("◐")
