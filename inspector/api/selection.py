@@ -8,7 +8,7 @@ from typing import Any
 from inspector.api.selector import EVERY_THREAD, Selector, Selectors, parse_terms, selector_of
 from inspector.api.source import Source
 from inspector.history.metadata import ABSENT, dotted_keys, spelled, thread_metadata, value_at
-from inspector.history.summary import Summary, summarise
+from inspector.history.summary import Summary, summarise, with_next
 from inspector.store.protocol import Store, ThreadRow
 from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.pacing import Progress, counting, unwatched
@@ -36,7 +36,8 @@ def select_threads(
 def candidate_summaries(source: Source, selector: Selector, limit: int | None, progress: Progress) -> Iterator[Summary]:
     """Of the threads that pass every test but `takes_summary`, newest first. They are read as they are asked for."""
     for batch in _candidates(source, selector, limit, progress):
-        yield from summarise(source.database.store, batch, previews=False)
+        for summary in summarise(store := source.database.store, batch, previews=False):
+            yield with_next(store, summary) if selector.next else summary
 
 
 def _candidates(source: Source, selector: Selector, limit: int | None, progress: Progress) -> Iterator[list[ThreadRow]]:

@@ -12,7 +12,7 @@ from inspector.api.selection import EVERY_THREAD, Selector, candidate_summaries,
 from inspector.api.source import Source
 from inspector.history.database import newest_first
 from inspector.history.snapshot import STATUSES, Status
-from inspector.history.summary import Summary, previews_of, summarise
+from inspector.history.summary import Summary, previews_of, summarise, with_next
 from inspector.store.protocol import Follower, ThreadRow
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
@@ -39,7 +39,7 @@ class ThreadListing(NamedTuple):
     def records(self, source: Source) -> list[ThreadInfo]:
         """This reads each thread's metadata."""
         metadata = metadata_of(source, [summary.row for summary in self.summaries])
-        return list(map(_info, self.summaries, metadata))
+        return list(map(_info, (with_next(source.database.store, each) for each in self.summaries), metadata))
 
 
 def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:

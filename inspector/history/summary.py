@@ -84,6 +84,13 @@ def _from_records(store: Store, rows: Sequence[ThreadRow], previews: bool) -> It
         yield Summary(row, status, False, record and record.updated_at, None, preview, record)
 
 
+def with_next(store: Store, summary: Summary) -> Summary:
+    """On a server this takes a request for each thread that is not done, so a plain list goes without."""
+    if store.capabilities.stored_rows or summary.status == "done" or summary.next:
+        return summary
+    return replace(summary, next=store.next_nodes(summary.row.thread_id))
+
+
 def previews_of(store: Store, rows: Sequence[ThreadRow]) -> Iterator[str]:
     return map(input_preview, store.inputs([Key(row.thread_id, row.ns, row.first_id) for row in rows]))
 

@@ -175,6 +175,10 @@ class Store(ABC):
         """For each of a few hundred ids that a LangGraph server has a record of. That need have no checkpoint."""
         return {}
 
+    def next_nodes(self, thread_id: str) -> tuple[str, ...]:
+        """Without `capabilities.stored_rows`, what a thread's last state schedules, which its record does not say."""
+        return ()
+
     def why_unread(self, thread_id: str) -> str | None:
         """In sentences, if `links` gave nothing of a thread that is there. Passes skip it, and `alert` says so."""
         return None

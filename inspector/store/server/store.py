@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from inspector.codec.channels import CONTROL_WRITES
 from inspector.codec.checkpoint import Body, read_metadata
+from inspector.codec.value import Value
 from inspector.store.advice import GENERAL_ADVICE, Advice
 from inspector.store.capabilities import Capabilities
 from inspector.store.joining import saved_from
@@ -124,6 +125,14 @@ class ServerStore(Store):
 
     def thread_records(self, thread_ids: Sequence[str]) -> Mapping[str, ThreadRecord]:
         return self._listing.records(thread_ids)
+
+    def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
+        """A listed row names no checkpoint, and its record has the thread's."""
+        named = iter(super().metadata([key for key in keys if key.checkpoint_id]))
+        return [next(named) if key.checkpoint_id else read_metadata(None).value for key in keys]
+
+    def next_nodes(self, thread_id: str) -> tuple[str, ...]:
+        return self._threads.next_nodes(thread_id)
 
     def inputs(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
         """A listed row names no checkpoint. Its preview is made from the values in the thread's record."""

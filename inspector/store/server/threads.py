@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inspector.store.records import ROOT
 from inspector.store.server.client import Client, Failure
 from inspector.store.server.history import History
-from inspector.store.server.listing import Entry, Listing
+from inspector.store.server.listing import Entry, Listing, thread_path
 from inspector.store.server.resumes import answers_of
 from inspector.store.server.rows import UNNAMED, Row, rows_of
 from inspector.store.server.states import State, Task, waiting_tasks
@@ -26,6 +27,10 @@ _ROW_BYTES = 2500
 _FAILURE_SECONDS = 30
 # So many threads in a row that time out say more of the server than of themselves.
 _MOST_STALLS = 3
+
+
+class _Due(Struct):
+    next: list[str] | None = None
 
 
 class Fetched(NamedTuple):
@@ -82,6 +87,15 @@ class Threads:
             self._stalls = 0
             self.failures.pop(thread_id, None)
             return self._keep(fetched).rows if fetched else {}
+
+    def next_nodes(self, thread_id: str) -> tuple[str, ...]:
+        """From its last state alone."""
+        try:
+            states = self._client.post(f"{thread_path(thread_id)}/history", list[_Due], {"limit": 1})
+        except Failure as failure:
+            self.gaps[thread_id] = f"the next nodes are left out, since {failure.reason}"
+            return ()
+        return tuple(node for state in states[:1] for node in state.next or ())
 
     def _fetch(self, thread_id: str, known: Fetched | None) -> Fetched | None:
         generation = self._generation

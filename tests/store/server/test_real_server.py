@@ -110,6 +110,15 @@ def test_threads_have_the_servers_status(served, lgi):
     assert "agent · Weather in Oslo?" in lgi("threads", served.url).out
 
 
+def test_selectors(served, lgi):
+    def chosen(*selectors):
+        return {each["thread_id"]: each["next"] for each in lgi("threads", served.url, *selectors, "--json").json}
+
+    assert chosen("--next", "fetch") == chosen("--meta", "scenario=error") == {"error": ["fetch"]}
+    assert chosen("--status", "unfinished", "--since", "1h") == {"static_breakpoint": ["act"]}
+    assert chosen("--before", "1h") == {}
+
+
 def test_every_snapshot_is_what_the_server_reports(served):
     compared = 0
     with Inspector(served.url) as server:
