@@ -88,7 +88,9 @@ def main() -> None:
         lgi.main(prog_name="lgi")  # answers the shell, and exits
     try:
         with on_termination(terminate):
-            sys.exit(run(sys.argv[1:]))
+            status = run(sys.argv[1:])
+        gc.freeze()  # or Python would search every object for cycles on its way out
+        sys.exit(status)
     except Terminated as termination:
         die_of(termination.number)
     except Exception as error:

@@ -1,12 +1,14 @@
 """How a recorded run ended, which checkpoints only hint at."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.history.snapshot import Status
 from inspector.store.recorded import REPLAYED, Attempt, Invocation
-from inspector.store.sqlite.recording import Recording
 from inspector.support.times import time_of_id
+
+if TYPE_CHECKING:
+    from inspector.store.sqlite.recording import Recording
 
 _ERRORS = ("failed", "recursion_limit")
 # The program, or its user, ended the run.
@@ -21,7 +23,7 @@ class Raised(NamedTuple):
 class Ending:
     """Of one invocation of a thread's outermost graph."""
 
-    def __init__(self, recording: Recording, invocation: Invocation) -> None:
+    def __init__(self, recording: "Recording", invocation: Invocation) -> None:
         self.recording, self.invocation = recording, invocation
         # None if it has not ended, or was killed.
         self.outcome = invocation.outcome
@@ -88,7 +90,7 @@ class Ending:
         return Raised(kind, value.text_field("message") or "") if value and kind else None
 
 
-def endings_of(recording: Recording | None, thread_id: str) -> list[Ending]:
+def endings_of(recording: "Recording | None", thread_id: str) -> list[Ending]:
     """Oldest first."""
     if recording is None:
         return []
@@ -99,7 +101,7 @@ def last_ending(endings: list[Ending], head_id: str) -> Ending | None:
     return endings[-1] if endings and endings[-1].is_the_last_word(head_id) else None
 
 
-def thread_status(recording: Recording | None, thread_id: str, head_id: str, of_rows: Status) -> Status:
+def thread_status(recording: "Recording | None", thread_id: str, head_id: str, of_rows: Status) -> Status:
     ending = last_ending(endings_of(recording, thread_id), head_id)
     return ending.status(of_rows, head_id) if ending else of_rows
 

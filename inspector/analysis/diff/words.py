@@ -12,8 +12,9 @@ from inspector.support.cancel import stop_if_cancelled
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 )
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+")
-_TOKEN = re.compile(rf"{_WORD.pattern}|\s+|.", re.DOTALL)
+# Not compiled here: that takes 5 ms, and most diffs have no changed line.
+_WORD = rf"[^\W{_UNSPACED}]+"
+_TOKEN = rf"(?s){_WORD}|\s+|."
 # Past this, two lines are first parted where they agree, and only the stretches between are compared by word.
 _LONGEST_WORD_DIFF = 4000
 _LONGEST_STRETCH = 200_000
@@ -58,7 +59,7 @@ def _by_word(before: str, after: str, stretch: Edit) -> Iterator[Edit]:
     if sum(map(len, texts)) > _LONGEST_STRETCH:
         yield stretch
         return
-    old, new = map(_TOKEN.findall, texts)
+    old, new = map(re.compile(_TOKEN).findall, texts)
     old_at = list(accumulate(map(len, old), initial=stretch.old_start))
     new_at = list(accumulate(map(len, new), initial=stretch.new_start))
     for gone, come, _ in gaps(align(old, new), len(old), len(new)):
@@ -80,7 +81,7 @@ def _differing_stretches(old: str, new: str) -> Iterator[Edit]:
         behind = old[max(i, i + same - _LONGEST_WORD - 1) : i + same][::-1]
         following = old[old_end : old_end + _LONGEST_WORD + 1]
         ahead = min(_word_length(following), common_start(following, new[new_end : new_end + _LONGEST_WORD]))
-        if _WORD.match(behind) and not _word_length(behind):
+        if re.match(_WORD, behind) and not _word_length(behind):
             ahead = 0  # the edit is inside a long run of letters
         same -= _word_length(behind)
         yield Edit(i + same, old_end + ahead, j + same, new_end + ahead)
@@ -102,7 +103,7 @@ def _next_agreement(old: str, new: str, i: int, j: int) -> tuple[int, int]:
 
 def _word_length(text: str) -> int:
     """Of the word that a text starts with. Zero for a long run of letters, such as base64."""
-    word = _WORD.match(text)
+    word = re.match(_WORD, text)
     return word.end() if word and word.end() <= _LONGEST_WORD else 0
 
 
