@@ -8,34 +8,11 @@ from importlib import import_module
 
 import click
 
+from inspector.cli.catalogue import COMMANDS, JOBS, example_lines
 from inspector.cli.streams import discard_unwritten_output, stand_in_for_closed_streams
 from inspector.support.errors import InspectorError, without_passwords
 from inspector.support.termination import Terminated, die_of, on_termination, terminate
 
-COMMANDS = (
-    "run",
-    "demo",
-    "threads",
-    "history",
-    "show",
-    "diff",
-    "calls",
-    "store",
-    "sizes",
-    "audit",
-    "compact",
-    "doctor",
-    "blame",
-    "search",
-    "compare",
-    "stats",
-    "export",
-    "graph",
-    "replay",
-    "debug",
-    "test",
-    "check",
-)
 _DEFAULT = "open"
 BAD_INPUT = 2
 # EX_SOFTWARE: a fault in lgi itself.
@@ -55,7 +32,16 @@ class _Commands(click.Group):
         if cmd_name not in (*COMMANDS, _DEFAULT):
             return None
         command: click.Command = import_module(f"inspector.cli.commands.{cmd_name}").command
+        if cmd_name in COMMANDS:
+            command.short_help = COMMANDS[cmd_name].summary
+            command.epilog = "\n".join(["\b", "Examples:", *(f"  {line}" for line in example_lines(cmd_name))])
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), listed.summary) for name, listed in commands.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         is_ours = args and args[0] in (*COMMANDS, "-h", "--help", "--version")
@@ -71,13 +57,17 @@ class _Commands(click.Group):
 def lgi() -> None:
     """See inside a LangGraph run. Looking never changes the database.
 
-    `lgi run app.py` records a program, and `lgi @last` opens that recording in the TUI. `lgi DB` opens any checkpoint
-    database. With no DB, it offers the project's recordings and the databases under this folder.
+    \b
+    lgi run app.py      records a program
+    lgi @last           opens that recording in the TUI
+    lgi DB              opens any other source; a bare `lgi` finds those here
+    lgi COMMAND --help  has a command's flags, and examples
 
     \b
-    DB      a SQLite file or its sqlite: URL, a postgresql:// URL, or @last
+    DB      @last, a SQLite file, a `langgraph dev` project's folder, a URL
+            (postgresql://, mongodb://, a server's https://), saver:FILE:NAME
     THREAD  an id, or its unique start
-    STEP    a step number (-1 too), a checkpoint id or its unique start or end, or `latest`
+    STEP    a step number, a checkpoint id or its start or end, or `latest`
     """
 
 

@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 import inspector
 from inspector import Inspector, InspectorError
-from inspector.cli.main import COMMANDS
+from inspector.cli.catalogue import COMMANDS
 from sample_graphs import pipeline
 from sample_graphs.demo import GRAPHS
 from tests.helpers import on, run_values, saver_at

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from inspector.api.source import databases_under
+from inspector.cli.catalogue import COMMANDS
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import DATABASE_PATH, Command, header_option, json_option, opened, schema_option
 from inspector.cli.output.progress import warn
@@ -27,8 +28,6 @@ def command(
     db: str | None, thread: str | None, extra: tuple[str, ...], graph: str | None, python: str | None, as_json: bool
 ) -> None:
     """Open a checkpoint database in the TUI. `lgi --help` lists the other commands."""
-    from inspector.cli.main import COMMANDS
-
     if db in COMMANDS and not os.path.lexists(db):
         raise InspectorError(f"The command comes first, and options after it: lgi {db} DB ...")
     is_a_word = db is not None and db.isalpha() and not os.path.lexists(db)
