@@ -53,7 +53,8 @@ def test_the_api_and_the_commands_agree(demo, lgi):
 
 
 def test_every_command_has_a_method():
-    assert [name for name in COMMANDS if not hasattr(Inspector, name)] == ["run", "demo"]
+    for_a_shell = {"run", "demo", "debug", "test", "mcp"}
+    assert [name for name in COMMANDS if not hasattr(Inspector, name) and name not in for_a_shell] == []
 
 
 def test_every_method_works_on_an_in_memory_saver(tmp_path):
@@ -122,7 +123,7 @@ def test_a_saver_is_read_as_it_writes_and_is_left_open(db, in_memory):
 
 
 def test_bad_input_raises_the_public_error(demo):
-    with pytest.raises(InspectorError, match="an InMemorySaver or a SqliteSaver"):
+    with pytest.raises(InspectorError, match="an InMemorySaver, a SqliteSaver or any other saver"):
         Inspector({})
     with pytest.raises(InspectorError, match="not a status"):
         Inspector(demo).threads("broken")
