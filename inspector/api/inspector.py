@@ -39,7 +39,7 @@ def _then_releases(method: "Callable[Concatenate[Inspector, P], R]") -> "Callabl
 
 
 class Inspector:
-    """A read-only view of a checkpoint database, given its path, its URL or a saver.
+    """A view of a checkpoint database, given its path, its URL or a saver. Only pruning changes it.
 
     `thread` is an id or its unique start. `step` is a step number on the head's branch, a checkpoint id or its
     unique start or end, or "latest". `ns` picks a subgraph. Every call sees the database as it is then, and bad
@@ -290,6 +290,31 @@ class Inspector:
         from inspector.api.compact import compact
 
         return compact(self._now(), _text(out), keep_last, older_than, _several(threads), dry_run, force)
+
+    @_then_releases
+    def prune(
+        self,
+        *,
+        keep_last: int | None = None,
+        older_than: str | timedelta | None = None,
+        threads: str | Sequence[str] = (),
+        apply: bool = False,
+        backup: FilePath | None = None,
+        no_backup: bool = False,
+        **selectors: Unpack[Selectors],
+    ) -> records.Pruning:
+        """Say what `compact` would drop, and with `apply`, delete that from the source itself."""
+        from inspector.api.prune import prune
+
+        chosen = _several(threads), selector_of(**selectors)
+        return prune(self._now(), keep_last, older_than, *chosen, apply, _text(backup), no_backup)
+
+    @_then_releases
+    def undo_prune(self, backup: FilePath, *, force: bool = False) -> records.Restoration:
+        """Put a backup's rows back into the source."""
+        from inspector.api.prune import undo_prune
+
+        return undo_prune(self._now(), os.fspath(backup), force)
 
     @_then_releases
     def graph(

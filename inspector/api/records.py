@@ -341,6 +341,34 @@ class Compaction(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=Tru
     recording: RecordingKept | None = None
 
 
+class SkippedThread(Struct, frozen=True):
+    thread_id: str
+    reason: str
+    detail: str | None
+
+
+class Pruning(Compaction, frozen=True, kw_only=True):
+    """The counts are of the chosen threads, and `out_bytes` is the database's size afterwards."""
+
+    applied: bool
+    backup: str | None
+    undo_command: str | None
+    skipped: list[SkippedThread]
+    # What the database does with the room.
+    space: str
+
+
+class Restoration(Struct, frozen=True):
+    applied: bool
+    threads: int
+    checkpoints: int
+    rows: int
+    # Those of the backup that were in the database already.
+    rows_present: int
+    skipped: list[SkippedThread]
+    warnings: list[str]
+
+
 class Channel(Struct, frozen=True):
     kind: str
     type: str

@@ -69,6 +69,7 @@ JOBS = {
         "sizes": _listed("Show where the bytes are", "demo.sqlite", "demo.sqlite support-chat --path messages"),
         "audit": _listed("Say what could be saved, and check budgets", "demo.sqlite --max-checkpoint 2MB"),
         "compact": _listed("Write a smaller copy", "demo.sqlite --keep-last 3 --out small.sqlite"),
+        "prune": _listed("Delete old checkpoints in place, with a backup", "demo.sqlite --keep-last 3"),
     },
     "Hand over": {
         "export": _listed(

@@ -5,21 +5,17 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from xxhash import xxh3_128
-
-from inspector.codec.channels import CONTROL_WRITES
+from inspector.export.heads import fingerprint
 from inspector.export.recorded_retention import RecordingCompaction
 from inspector.export.retention import (
     Kept,
     Policy,
     incomplete_channels,
-    keeps_orphans,
     kept_checkpoints,
-    needed_orphans,
+    kept_orphans,
 )
 from inspector.history.database import Database
 from inspector.history.thread import Thread
-from inspector.store.joining import as_texts
 from inspector.store.opening import open_copy
 from inspector.store.protocol import refuse_source
 from inspector.store.recorded import skipped_warning
@@ -76,7 +72,7 @@ class Compaction:
     def dry_run(self, out: str | None = None) -> Report:
         if out is not None:
             refuse_source(self._store, out)
-        for _ in self._batches(fingerprint=False):
+        for _ in self._batches(is_copying=False):
             pass
         return self._finished()
 
@@ -88,7 +84,7 @@ class Compaction:
                 recorded.copy = RecordingCopy(
                     recorded.recording.info(), recorded.reach, self._store.cipher, partial, None
                 )
-            lost = {key: why for batch in self._batches(fingerprint=True) for key, why in copy.add(batch).items()}
+            lost = {key: why for batch in self._batches(is_copying=True) for key, why in copy.add(batch).items()}
             copy.finish()
             excused = {key.thread_id for key in lost}
             if lost:
@@ -125,13 +121,13 @@ class Compaction:
             raise InspectorError(f"No thread matches '{typed}'. `lgi threads` lists them.")
         return matches
 
-    def _batches(self, fingerprint: bool) -> Iterator[list[Key]]:
+    def _batches(self, is_copying: bool) -> Iterator[list[Key]]:
         batch: list[Key] = []
         weight = 0
         threads = self._database.threads_in_turn(self._ids)
         for done, (thread_id, thread) in enumerate(zip(self._ids, threads, strict=True)):
-            self._progress("copying" if fingerprint else "planning", done, len(self._ids))
-            for key, size in self._plan(thread_id, thread, fingerprint):
+            self._progress("copying" if is_copying else "planning", done, len(self._ids))
+            for key, size in self._plan(thread_id, thread, is_copying):
                 batch.append(key)
                 weight += size
                 if weight > _BATCH_BYTES or len(batch) >= _BATCH_ROWS:
@@ -150,7 +146,7 @@ class Compaction:
                 "Do not resume or fork from such an ancestor."
             )
 
-    def _plan(self, thread_id: str, thread: Thread | None, fingerprint: bool) -> list[tuple[Key, int]]:
+    def _plan(self, thread_id: str, thread: Thread | None, is_copying: bool) -> list[tuple[Key, int]]:
         sizes = thread.write_sizes() if thread else self._store.write_sizes(thread_id)
         orphans = [key for key in sizes if thread is None or key not in thread]
         keys = thread.oldest_first() if thread else []
@@ -162,10 +158,7 @@ class Compaction:
         is_selected = self._selected is None or thread_id in self._selected
         if is_selected:
             kept = kept_checkpoints(thread, self._policy) if thread else Kept(set(), set())
-            needed = needed_orphans(thread, kept) if thread and orphans else ()
-            orphans = [
-                key for key in orphans if key in needed or keeps_orphans(thread, key, self._policy, bool(kept.chosen))
-            ]
+            orphans = kept_orphans(thread, orphans, kept, self._policy)
         else:
             kept = Kept(set(keys), set())
         if self._recorded:
@@ -177,7 +170,7 @@ class Compaction:
                     "Rename or delete that thread in a copy of the database."
                 )
             self._deleted.append(thread_id)
-        if fingerprint and thread and kept.chosen:
+        if is_copying and thread and kept.chosen:
             self._fingerprints[thread_id] = self._fingerprint(thread)
         self._doubts += filter(None, [kept.doubt])
         if thread and (incomplete := incomplete_channels(thread, kept)):
@@ -231,23 +224,4 @@ class Compaction:
 
     def _fingerprint(self, thread: Thread) -> bytes:
         # A copy of a server's thread leaves out the results of the last step's tasks.
-        return _fingerprint(thread, with_results=self._store.capabilities.stored_rows)
-
-
-def _fingerprint(thread: Thread, with_results: bool) -> bytes:
-    """Of everything that resuming reads: the head's state and writes, and the same for its paused subgraphs."""
-    digest = xxh3_128()
-    heads = [thread.head(), *(thread.head(ns) for ns in thread.trees if ns and ":" not in ns and ns != thread.top)]
-    for key in heads:  # grows
-        outline = thread.outline(key)
-        seen = {node: as_texts(versions) for node, versions in outline.versions_seen.items()}
-        digest.update(repr((key, outline.digests, as_texts(outline.versions), seen, outline.problem)).encode())
-        # The reducer may be guessed differently once old snapshots are gone, so compare what it would be given.
-        for name in thread.delta_channels(outline):
-            digest.update(b"".join(part.digest for part in thread.delta_sources(key, name)))
-        # Savers differ in the order that they give a step's writes.
-        for write in sorted(thread.writes(key), key=lambda write: (write.task_id, write.index)):
-            if with_results or write.channel in CONTROL_WRITES:
-                digest.update(repr((write.task_id, write.index, write.channel)).encode() + write.value.digest)
-        heads += [thread.head(run.ns) for run in thread.runs.get((key.ns, key.checkpoint_id), ()) if ":" in run.ns]
-    return digest.digest()
+        return fingerprint(thread, with_results=self._store.capabilities.stored_rows)

@@ -15,6 +15,8 @@ class Policy(NamedTuple):
     keep_last: int
     # Checkpoints made after this moment are kept too.
     keep_after: float | None = None
+    # Whether Sends that show in an old checkpoint stay stored in its parent's writes. A copy moves them.
+    sends_stay_apart: bool = False
 
     def is_recent(self, checkpoint_id: str) -> bool:
         made = time_of_id(checkpoint_id)
@@ -39,7 +41,7 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
         if outline.problem and (outline.delta_channels or outline.step is None):
             everything = set(thread.oldest_first())
             return Kept(chosen, everything - chosen, outline.problem)
-        if parent and _reads_sends_from(thread, key, parent):
+        if parent and _reads_sends_from(thread, key, parent, policy):
             needed.add(parent)
         for channel in thread.delta_channels(outline):
             ancestor = parent
@@ -52,17 +54,24 @@ def kept_checkpoints(thread: Thread, policy: Policy) -> Kept:
     return Kept(chosen, needed - chosen)
 
 
-def needed_orphans(thread: Thread, kept: Kept) -> set[Key]:
+def kept_orphans(thread: Thread | None, orphans: list[Key], kept: Kept, policy: Policy) -> list[Key]:
+    """Of the keys that have writes and no checkpoint."""
+    needed = _needed_orphans(thread, kept, policy) if thread and orphans else ()
+    return [key for key in orphans if key in needed or _keeps_orphans(thread, key, policy, bool(kept.chosen))]
+
+
+def _needed_orphans(thread: Thread, kept: Kept, policy: Policy) -> set[Key]:
     """Where a parent has been pruned and its writes have not."""
     gaps = ((key, thread.link(key).parent_id) for key in kept.chosen if thread.parent(key) is None)
     missing = ((key, thread.key(key.ns, parent_id)) for key, parent_id in gaps if parent_id)
-    return {parent for key, parent in missing if _reads_sends_from(thread, key, parent)}
+    return {parent for key, parent in missing if _reads_sends_from(thread, key, parent, policy)}
 
 
-def _reads_sends_from(thread: Thread, key: Key, parent: Key) -> bool:
+def _reads_sends_from(thread: Thread, key: Key, parent: Key, policy: Policy) -> bool:
     outline = thread.outline(key)
     is_old = outline.format_version < FORMAT_WITH_OWN_SENDS
-    return is_old and not outline.sends and any(write.channel == SENDS for write in thread.writes(parent))
+    has_own = outline.sends and not policy.sends_stay_apart
+    return is_old and not has_own and any(write.channel == SENDS for write in thread.writes(parent))
 
 
 def incomplete_channels(thread: Thread, kept: Kept) -> dict[Key, list[str]]:
@@ -80,7 +89,7 @@ def incomplete_channels(thread: Thread, kept: Kept) -> dict[Key, list[str]]:
     return incomplete
 
 
-def keeps_orphans(thread: Thread | None, key: Key, policy: Policy, thread_is_kept: bool) -> bool:
+def _keeps_orphans(thread: Thread | None, key: Key, policy: Policy, thread_is_kept: bool) -> bool:
     """Writes whose checkpoint is missing are dropped, unless that checkpoint may be on its way."""
     tree = thread.trees.get(key.ns) if thread else None
     is_ahead = tree is None or key.checkpoint_id > tree.head

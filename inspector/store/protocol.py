@@ -44,6 +44,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 if TYPE_CHECKING:
+    from inspector.store.editing import Editor
     from inspector.store.long_term import LongTermMemory
     from inspector.store.sqlite.recording import Recording
 
@@ -332,6 +333,15 @@ class Store(ABC):
         from inspector.store.writer import SqliteWriter
 
         return SqliteWriter(self, path, rewrite)
+
+    # Pruning.
+
+    def editor(self) -> "Editor":
+        """A store that cannot be pruned says why, in one line."""
+        raise InspectorError(
+            f"{self.name} cannot be pruned, since lgi can check and delete in one transaction only in a SQLite file "
+            "or at a postgresql:// URL. `lgi compact` writes a smaller copy."
+        )
 
     def _scope(self, thread_id: str | None) -> list[str]:
         return sorted(row.thread_id for row in self.threads()) if thread_id is None else [thread_id]

@@ -3,7 +3,7 @@
 A field whose name ends in `_value` is an id for `Recording.value`, so that nothing large is read until it is shown.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -114,6 +114,11 @@ class RecordedRows(Struct, frozen=True):
     def tables(self) -> dict[str, Sequence[Row]]:
         rows = (self.threads, self.invocations, self.attempts, self.calls)
         return dict(zip(("lgi_threads", "lgi_invocations", "lgi_attempts", "lgi_calls"), rows, strict=True))
+
+    def only(self, is_wanted: Callable[[Row], bool]) -> "RecordedRows":
+        threads, invocations = list(filter(is_wanted, self.threads)), list(filter(is_wanted, self.invocations))
+        attempts, calls = list(filter(is_wanted, self.attempts)), list(filter(is_wanted, self.calls))
+        return RecordedRows(self.thread_id, threads, invocations, attempts, calls, self.skipped)
 
     def values(self) -> Iterator[tuple[int, str]]:
         """The id in each `_value` column, with the rest of that column's name, or `store` for a Store's data."""

@@ -6,6 +6,7 @@ the SQLite locks that this process holds on it.
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -59,6 +60,17 @@ def pass_on(path: str, started_at: float, copy: str) -> None:
     """To a copy that lgi has just finished."""
     if entry := _current(path, started_at):
         _write(copy, _Entry(_stamp(copy), entry.accepted))
+
+
+def keeper(path: str, started_at: float) -> Callable[[], None]:
+    """For a recording that lgi is about to delete rows from. Calling it afterwards keeps it as trusted as it is now."""
+    entry = _current(path, started_at)
+
+    def keep() -> None:
+        if entry and entry.stamp[:2] == _stamp(path)[:2]:
+            _write(path, _Entry(_stamp(path), entry.accepted))
+
+    return keep
 
 
 def forget(path: str) -> None:

@@ -16,9 +16,9 @@ _ADVICE = Advice(
     carried_value=" Or wrap it in a dict: Postgres repeats a bare text in every checkpoint's row, but stores a dict or "
     "a list once for each change.",
     split_object=" Postgres then stores the steady part only when it changes.",
-    orphaned_writes="Delete them from checkpoint_writes.",
-    broken_chain="Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune such a "
-    "thread only whole, with the saver's delete_thread().",
+    orphaned_writes="Delete them from checkpoint_writes, as `lgi prune` does.",
+    broken_chain="Restore the rows from a backup, or set the value with update_state and an Overwrite. Prune with "
+    "`lgi prune`, which keeps what a DeltaChannel needs.",
     copy_caveat="The new file is SQLite, and holds only checkpoints and their writes. The server is no smaller for it.",
 )
 _SMALLEST_WASTE = 1_000_000

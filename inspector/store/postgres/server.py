@@ -35,7 +35,7 @@ _DEFAULTS = {
 }
 # All local to the transaction, since a pooler may hand the connection to the application next. With only pg_catalog
 # on the path, no function or operator that the database defines can stand in for a built-in one.
-_SETTINGS = (
+SETTINGS = (
     "SELECT pg_catalog.set_config('statement_timeout', %s, true), pg_catalog.set_config('jit', 'off', true),"
     " pg_catalog.set_config('lock_timeout', '5s', true), pg_catalog.set_config('search_path', 'pg_catalog', true),"
     " pg_catalog.set_config('max_parallel_workers_per_gather', '0', true)"
@@ -112,7 +112,7 @@ class Server:
         return self.read(query, patience=patience, **parameters)[0]
 
     def introduce(self) -> tuple[str, list[str]]:
-        """The role, and its own search path, which a transaction no longer sees once `_SETTINGS` has run."""
+        """The role, and its own search path, which a transaction no longer sees once `SETTINGS` has run."""
         connection = self._connect()
         if self._options.get("service") or os.environ.get("PGSERVICE"):  # only libpq knows what that stands for
             self.name = _name(connection.info.get_parameters())
@@ -197,7 +197,7 @@ def _transaction(
 ) -> list[list[Any]]:
     with connection.pipeline():
         connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        connection.execute(_SETTINGS, (f"{max(seconds * 1000, 1):.0f}",))
+        connection.execute(SETTINGS, (f"{max(seconds * 1000, 1):.0f}",))
         cursors = [connection.execute(query.encode(), parameters, binary=True) for query in queries]
         connection.execute("COMMIT")
     return [cursor.fetchall() for cursor in cursors]

@@ -1,7 +1,9 @@
 """The Store for the tables of PostgresSaver, ShallowPostgresSaver and LangGraph Server."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import chain
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec import Raw
@@ -57,6 +59,9 @@ from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
+if TYPE_CHECKING:
+    from inspector.store.editing import Editor
+
 _THREADS_KEPT_OPEN = 3
 
 
@@ -80,7 +85,7 @@ class PostgresStore(Store):
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
     def __init__(self, typed: str, schema: str | None) -> None:
-        address = parse_address(typed)
+        self._address = address = parse_address(typed)
         self._server = Server(address)
         self._is_schema_given = schema is not None or address.schema is not None
         try:
@@ -266,6 +271,11 @@ class PostgresStore(Store):
     def follow(self) -> Follower:
         return changes.PostgresFollower(self._server, self._tables)
 
+    def editor(self) -> "Editor":
+        from inspector.store.postgres.editor import PostgresEditor
+
+        return PostgresEditor(self._address, self._tables, self._through)
+
     def close(self) -> None:
         self._server.close()
 
@@ -275,6 +285,12 @@ class PostgresStore(Store):
     def _memory_sizes(self) -> dict[str, tuple[int, int]]:
         found = self._memory_tables()
         return found.sizes(self._server) if found else {}
+
+    def _through(self, server: Server) -> "PostgresStore":
+        """The same tables over another connection, with nothing remembered."""
+        other = copy(self)
+        other._server, other._rows, other._opened = server, Rows(server, self._tables), Cache(_THREADS_KEPT_OPEN)
+        return other
 
     def _opened_at(self, key: Key) -> OpenedThread | ShallowThreads | None:
         opened = self._shallow or self._opened.get(key.thread_id)

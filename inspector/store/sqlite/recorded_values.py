@@ -11,8 +11,8 @@ from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.usage import stored_length
 
 _BATCH_ROWS = 500
-_COLUMNS = {"value_id", "digest", "type", "value"}
-_ROW_BYTES = " + ".join(map(stored_length, ("digest", "type", "value")))
+VALUE_COLUMNS = {"value_id", "digest", "type", "value"}
+VALUE_BYTES = " + ".join(map(stored_length, ("digest", "type", "value")))
 
 
 class Reached(NamedTuple):
@@ -42,7 +42,7 @@ class Reach:
     def add(self, values: Iterable[tuple[int, str]]) -> list[int]:
         """Gives the ids that are new."""
         new: list[int] = []
-        selected = f"{_ROW_BYTES}, type IS '{LIST}', CASE type WHEN '{LIST}' THEN CAST(value AS BLOB) END"
+        selected = f"{VALUE_BYTES}, type IS '{LIST}', CASE type WHEN '{LIST}' THEN CAST(value AS BLOB) END"
         while wanted := {each: use for each, use in values if each not in self.found and each not in self.lost}:
             values = []
             for value_id, size, is_list, data in self._rows(selected, list(wanted)):
@@ -74,7 +74,7 @@ class Reach:
         yield batch
 
     def _rows(self, selected: str, ids: Sequence[int]) -> Iterator[Any]:
-        if not self._reader.schema.recording_columns.get("lgi_values", set()) >= _COLUMNS:
+        if not self._reader.schema.recording_columns.get("lgi_values", set()) >= VALUE_COLUMNS:
             return
         ids = [each for each in ids if -(2**63) <= each < 2**63]
         query = f"SELECT value_id, {selected} FROM lgi_values WHERE value_id IN "

@@ -45,6 +45,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 if TYPE_CHECKING:
+    from inspector.store.editing import Editor
     from inspector.store.long_term import LongTermMemory
     from inspector.store.sqlite.recording import Recording
 
@@ -327,6 +328,11 @@ class SqliteStore(Store):
             raise InspectorError(f"{self.name} holds only long-term memory, so it has no checkpoints to copy.")
         kind = BorrowedCopy if isinstance(self._reader.source, Borrowed) else SqliteCopy
         return kind(self, self._reader, path, other_tables, rewrite)
+
+    def editor(self) -> "Editor":
+        from inspector.store.sqlite.editor import SqliteEditor
+
+        return SqliteEditor(self, self._reader)
 
     def is_stored_at(self, path: str) -> bool:
         return is_part_of(path, self._reader.source.path)

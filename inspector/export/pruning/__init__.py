@@ -1,0 +1,1 @@
+"""Applying a compaction's retention to the source itself, and undoing that."""
