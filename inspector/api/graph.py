@@ -1,19 +1,16 @@
 """The graph's own code, attached for looking: its shape, and exact answers where the file leaves an inference."""
 
 from collections.abc import Callable
+from contextlib import closing
 
-import msgspec
-
-from inspector.api.records import Graph, Shape, Transition
+from inspector.api.flowchart import GraphView, as_records, graph_view
 from inspector.api.source import Source
 from inspector.api.views import StepView
-from inspector.history.namespaces import without_ids
 from inspector.replay.attachment import Attachment
 from inspector.replay.recorded import recorded_run
-from inspector.replay.shape import Shape as CodeShape
-from inspector.replay.shape import mismatches, route_taken
+from inspector.replay.shape import mismatches
 from inspector.replay.stored_config import for_factory, settings_to_load_with
-from inspector.replay.target import find_target, target_for
+from inspector.replay.target import UnnamedGraph, find_target, target_for
 
 # Takes each line that the graph prints.
 Log = Callable[[str], None]
@@ -24,17 +21,17 @@ def check_graph_name(graph: str, python: str | None, source: Source | None) -> N
     find_target(graph, python, source.name if source else ".")
 
 
-def recorded_graph(step: StepView) -> Graph | None:
-    """As a recording holds it. No code is loaded."""
-    run = recorded_run(step.thread.database.store, *step.located)
-    shapes = run.shapes() if run else {}
-    return _record(shapes, step, []) if without_ids(step.key.ns) in shapes else None
-
-
-def _record(shapes: dict[str, CodeShape], step: StepView, warnings: list[str]) -> Graph:
-    route = route_taken(step.thread.history.unattached(), step.key)
-    taken = [Transition(*edge, times) for edge, times in route.items()]
-    return Graph(msgspec.convert(shapes, dict[str, Shape], from_attributes=True), taken, warnings)
+def graph_to_draw(step: StepView, is_named: bool, attach: "Callable[[], AttachedGraph]") -> GraphView:
+    """Code is loaded if the user named it or, for a run that was not recorded, if a langgraph.json does."""
+    if not is_named and (view := graph_view(step)).origin == "recording":
+        return view
+    try:
+        with closing(attach()) as code:
+            return code.view(step)
+    except UnnamedGraph:
+        if is_named:
+            raise
+        return view
 
 
 class AttachedGraph:
@@ -48,15 +45,16 @@ class AttachedGraph:
         target = for_factory(target, settings, database.store, step.thread.id)
         self.name = target.spec
         self._attachment = Attachment(database.store, target, log)
+        self.shapes = as_records(self._attachment.shapes)
         database.exact_state = self._attachment.exact
 
     def mismatches(self, step: StepView) -> list[str]:
         """How the code differs from what the thread recorded."""
         return mismatches(self._attachment.shapes, step.thread.history.unattached(), step.key)
 
-    def record(self, step: StepView) -> Graph:
+    def view(self, step: StepView) -> GraphView:
         """With the path that the thread took to a step."""
-        return _record(self._attachment.shapes, step, self.mismatches(step))
+        return graph_view(step, self.shapes, self.mismatches(step))
 
     def close(self) -> None:
         self._attachment.close()

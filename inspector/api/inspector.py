@@ -328,15 +328,14 @@ class Inspector:
     ) -> records.Graph:
         """The nodes, edges and reducers of `graph`, such as "agent.py:graph", with the path that a thread took.
 
-        The code is loaded in a process of its own, and no node runs. With no `graph`, a recording's own is drawn.
+        The code is loaded in a process of its own, and no node runs. With no `graph`, it is a recording's own, or
+        else has the edges that were seen.
         """
-        from inspector.api.graph import AttachedGraph, recorded_graph
+        from inspector.api.graph import AttachedGraph, graph_to_draw
 
         found = self._now().step(thread, step, ns)
-        if graph is None and python is None and (recorded := recorded_graph(found)):
-            return recorded
-        with closing(AttachedGraph(found, graph, _text(python), _log)) as attached:
-            return attached.record(found)
+        is_named = graph is not None or python is not None
+        return graph_to_draw(found, is_named, lambda: AttachedGraph(found, graph, _text(python), _log)).record()
 
     @_then_releases
     def replay(

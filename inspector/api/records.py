@@ -393,6 +393,8 @@ class Graph(Struct, frozen=True):
     graphs: dict[str, Shape]
     taken: list[Transition]
     warnings: list[str]
+    # Where the edges come from: "code", "recording", or "seen" if they are only those that the thread took.
+    origin: str = "code"
 
 
 class Route(Struct, frozen=True):

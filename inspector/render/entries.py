@@ -37,6 +37,11 @@ class SourceLine(NamedTuple):
 class Entry:
     """A line that may have lines under it. `key` tells it from its siblings, and stays the same from step to step."""
 
+    # The cursor passes over it.
+    is_decoration = False
+    # It stands for the selected step, so the cursor comes to it.
+    is_current = False
+
     def __init__(
         self,
         key: Hashable,

@@ -1,52 +1,111 @@
-"""A graph's nodes, edges and channels as entries, with the path that a thread took."""
+"""A graph as entries: its drawing with the path that a thread took, its channels, and a node's runs."""
 
-from inspector.api.records import Graph
-from inspector.api.views import StepView
-from inspector.history.namespaces import without_ids
-from inspector.render.entries import Entry, paragraph
+from collections.abc import Collection, Iterator
+
+from rich.text import Text
+
+from inspector.api.flowchart import GraphView
+from inspector.render.entries import Copied, Entry, paragraph
+from inspector.render.flowchart.drawing import Drawing
+from inspector.render.mermaid import mermaid
+from inspector.render.tasks import task_entry
 from inspector.render.text import fit, line, width_of
+from inspector.support.cancel import stop_if_cancelled
+from inspector.support.units import format_duration
 
 _KINDS = {"LastValue": "overwritten", "EphemeralValue": "cleared after each step", "BinaryOperatorAggregate": "reducer"}
+_ORIGINS = {"code": "from its code", "recording": "as recorded", "seen": "edges seen"}
+_MOST_TASKS = 50
 
 
-def graph_entries(graph: Graph, step: StepView, width: int) -> list[Entry]:
-    entries = paragraph("mismatch", "\n".join(graph.warnings), "warning", width) if graph.warnings else []
-    shape = graph.graphs.get(without_ids(step.key.ns))
-    if shape is None:
-        return entries
-    taken = {(edge.from_node, edge.to_node): edge.times for edge in graph.taken}
-    due = set(step.thread.history.unattached().snapshot(step.key).next)
-    entries.append(Entry("nodes", (f"Nodes and edges, with the path to {step.name}", "strong")))
-    has_conditional = False
-    for node in shape.nodes:
-        edges = [(target, is_conditional) for source, target, is_conditional in shape.edges if source == node]
-        if not edges:  # a Command or a Send may route where no edge is declared
-            edges = [(target, True) for source, target in taken if source == node]
-        has_run = any(node in pair for pair in taken)
-        entries.append(
-            Entry(
-                ("node", node),
-                line(
-                    ("● " if has_run else "○ ", "bar" if has_run else "dim"),
-                    (node, "node"),
-                    ("  due next" * (node in due), "warning"),
-                ),
-            )
-        )
-        for target, is_conditional in edges:
-            has_conditional |= is_conditional
-            times = taken.get((node, target), 0)
-            arrow = f"    {'⇢' if is_conditional else '→'} {target}"
-            entries.append(
-                Entry(("edge", node, target), (f"{arrow}  taken ×{times}", "good") if times else (arrow, "dim"))
-            )
-    if has_conditional:
-        entries.append(Entry("legend", ("⇢ is a conditional edge", "dim")))
-    entries += [Entry("gap", ""), Entry("channels", ("Channels", "strong"))]
-    cells = min(max((width_of(line(name).plain) for name in shape.channels), default=0), 30)
+class DrawnRow(Entry):
+    def __init__(self, view: GraphView, drawing: Drawing, row: int, copied: Copied, marked: Collection[str]) -> None:
+        self.node = drawing.node_at(row)
+        super().__init__(("row", row) if self.node is None else ("node", self.node), "", copied=copied)
+        self.is_decoration, self.is_current = self.node is None, self.node in marked
+        self.view, self._drawing, self._row = view, drawing, row
+
+    def label(self, is_open: bool) -> Text:
+        return self._drawing.draw(self._row)
+
+
+def graph_title(view: GraphView) -> str:
+    """Says where the edges come from."""
+    return " · ".join(filter(None, [view.step.graph, _ORIGINS[view.origin], f"path to {view.step.name}"]))
+
+
+def graph_lines(view: GraphView, width: int) -> list[Text]:
+    """The drawing and what its lines mean, for a page."""
+    return [entry.label(False) for entry in drawing_entries(view, width)]
+
+
+def drawing_entries(
+    view: GraphView, width: int, height: int | None = None, marked: Collection[str] | None = None
+) -> list[Entry]:
+    """`marked` stands for the nodes that made the step."""
+    marked = view.current if marked is None else marked
+    entries = paragraph("mismatch", "\n".join(view.warnings), "warning", width) if view.warnings else []
+    if not view.chart.nodes:
+        return [*entries, *paragraph("empty", "No node has run yet.", "dim", width)]
+    drawing = Drawing(view, width, height and height - 2 - len(view.caveats), marked)
+    copied = ("the graph as Mermaid", lambda: mermaid(view))
+    entries += [DrawnRow(view, drawing, row, copied, marked) for row in drawing.rows()]
+    taken = {*view.taken, *view.entered}
+    kinds = {(is_conditional, edge in taken) for edge, is_conditional, _ in view.chart.edges}
+    legend = line(
+        ("━ ", "good"),
+        ("taken", "dim"),
+        ("  ─ not taken" * any(not is_taken for _, is_taken in kinds), "dim"),
+        ("  ┄ conditional" * any(is_conditional for is_conditional, _ in kinds), "dim"),
+    )
+    entries += [_gap("legend"), Entry("legend", legend, copied=copied)]
+    if drawing.layout.unrouted:
+        entries += paragraph("unrouted", "→ names an edge that there is no room to draw.", "dim", width)
+    for caveat in view.caveats:
+        entries += paragraph(caveat, caveat, "warning", width)
+    return entries
+
+
+def channel_entries(view: GraphView) -> list[Entry]:
+    shape = view.shapes.get(view.step.graph)
+    if shape is None or not shape.channels:
+        return []
+    entries = [_gap("channels"), Entry("channels", ("Channels", "strong"))]
+    cells = min(max(width_of(line(name).plain) for name in shape.channels), 30)
     for name, channel in shape.channels.items():
         how = " ".join(filter(None, [_KINDS.get(channel.kind, channel.kind), channel.reducer]))
         entries.append(
             Entry(("channel", name), line(fit((name, "key"), cells), f"  {how}", (f"  {channel.type}", "dim")))
         )
     return entries
+
+
+def run_entries(view: GraphView, node: str, width: int) -> Iterator[Entry]:
+    """Each step in which a node ran, with what its tasks were given and wrote."""
+    thread = view.step.thread
+    for key in view.runs_of(node):
+        stop_if_cancelled()
+        step, parent = thread.history.step(key), thread.at(key).parent
+        tasks = [(parent, task) for task in step.tasks if task.name == node] if parent else []
+        if key == view.route.keys[-1]:
+            tasks += [(thread.at(key), task) for task in step.snapshot.underway if task.name == node]
+        inside = [
+            task_entry(start, task, width - 2, place, starts_open=len(tasks) == 1)
+            for place, (start, task) in enumerate(tasks[:_MOST_TASKS])
+        ]
+        if len(tasks) > _MOST_TASKS:
+            inside.append(Entry("more", (f"… {len(tasks) - _MOST_TASKS:,} more, in the step's Tasks tab", "dim")))
+        yield Entry(
+            key,
+            line((thread.at(key).name, "strong"), "  ", (", ".join(step.changed), "key")),
+            note=line(("" if step.seconds is None else format_duration(step.seconds), "dim")),
+            children=inside.copy if inside else None,
+            starts_open=True,
+            place=(key, ()),
+        )
+
+
+def _gap(before: str) -> Entry:
+    entry = Entry(("gap", before), "")
+    entry.is_decoration = True
+    return entry

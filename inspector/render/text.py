@@ -24,6 +24,7 @@ ROLES = {
     "added-word": "bold green underline",
     "removed-word": "bold red underline",
     "match": "reverse",
+    "chosen": "bold magenta reverse",
 }
 Part = str | tuple[str, str] | Text
 

@@ -34,20 +34,3 @@ def mismatches(shapes: dict[str, Shape], thread: Thread, key: Key) -> list[str]:
             f"The code no longer matches the thread: it has no channel {listing(dropped)}, so a run drops that value."
         )
     return found
-
-
-def route_taken(thread: Thread, key: Key) -> dict[tuple[str, str], int]:
-    """How often each node came right after each other, on the branch to `key`."""
-    taken: dict[tuple[str, str], int] = {}
-    before: list[str] = []
-    for checkpoint_id in thread.trees[key.ns].branch_to(key.checkpoint_id):
-        step = thread.step(thread.key(key.ns, checkpoint_id))
-        if step.outline.source == "input":
-            before = []
-        elif step.outline.source not in ("fork", "update") and not step.spans_steps:
-            after = list(dict.fromkeys(step.ran))
-            pairs = [(source, target) for source in before for target in after]
-            for pair in (*pairs, *((source, "__end__") for source in after if not step.snapshot.next)):
-                taken[pair] = taken.get(pair, 0) + 1
-            before = after
-    return taken

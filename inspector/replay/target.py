@@ -13,6 +13,10 @@ from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.keys import Key
 
 
+class UnnamedGraph(InspectorError):
+    """Neither the user nor anything else says which graph it is."""
+
+
 class Target(NamedTuple):
     # `file.py:name` or `package.module:name`.
     spec: str
@@ -96,7 +100,7 @@ def find_target(
         offered = f" {project.folder / 'langgraph.json'} offers {listing(list(project.graphs))}." if project else ""
         near = did_you_mean(typed, project.graphs) if project and typed else ""
         why = f"The recording does not say how to load its graph: {run.why_no_spec}. " if run and not typed else ""
-        raise InspectorError(
+        raise (InspectorError if typed else UnnamedGraph)(
             f"{why}Name the graph, as in --graph agent.py:graph or --graph package.module:graph.{near or offered}"
         )
     local = [str(project.folder / entry) for entry in project.dependencies if entry.startswith(".")]

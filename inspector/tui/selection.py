@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from inspector.api.timeline import TimelineRow
 from inspector.api.views import StepView
 from inspector.tui.jobs import Jobs
+
+if TYPE_CHECKING:
+    from inspector.api.graph import AttachedGraph
 
 # Runs in a job, and gives what must then be done on the UI thread.
 Reading = Callable[[], Callable[[], object]]
@@ -19,6 +22,7 @@ class Selected(NamedTuple):
     row: TimelineRow
     marked: StepView | None
     bookkeeping: bool
+    code: "AttachedGraph | None" = None
 
 
 class StepPane(Protocol):
@@ -37,6 +41,7 @@ class Selection:
         self.is_following = False
         self.marked: StepView | None = None
         self.bookkeeping = False
+        self.code: AttachedGraph | None = None
         self._jobs = jobs
         self._observers: list[Callable[[], object]] = []
         self._panes: list[StepPane] = []
@@ -68,7 +73,7 @@ class Selection:
             self._jobs.cancel("details")
             self._show_nothing("")
             return
-        selected = Selected(self.step, self.row, self.marked, self.bookkeeping)
+        selected = Selected(self.step, self.row, self.marked, self.bookkeeping, self.code)
         *quick, last = filter(None, [pane.plan(selected) for pane in self._panes])
 
         # One job for all: threads of their own would only take turns, and decode the same row twice.

@@ -82,7 +82,9 @@ async def test_fix_the_node_and_run_again_with_one_key(db, tmp_path, settings):
     async with opened(db, settings=settings) as ui:
         await ui.until(lambda: "graph attached" in ui.text("#header"))
         await ui.press("V")
-        assert "→ double  taken ×1" in ui.text("#results")
+        assert "double" in ui.text("#details")
+        assert "from its code" in ui.text("#details")
+        ui.screen.panes.details.action_tab("Diff")
         await ui.press("escape", "K", "K", "r", "1", "enter")
         await run(ui)
         code.write_text(source.replace("n * 2", "n * 3"))

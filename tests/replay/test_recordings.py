@@ -163,7 +163,7 @@ def test_looking_loads_no_code(recording, lgi, trace):
     drawn = lgi("graph", recording, "--json").json
     assert drawn["graphs"][""]["nodes"] == ["__start__", "add"]
     assert {"from": "__start__", "to": "add", "times": 1} in drawn["taken"]
-    assert "● add" in lgi("graph", recording, "run-1").out
+    assert "◉ add" in lgi("graph", recording, "run-1").out
     assert Inspector(recording).graph("run-1").graphs[""].channels["n"].type == "int"
     assert [lgi(command, recording, "run-1").status for command in ("show", "history", "stats")] == [0, 0, 0]
     assert trace() == []
@@ -253,7 +253,7 @@ async def test_the_form_asks_for_trust_and_for_what_was_withheld(foreign, settin
     settings.graphs_by_thread = {}
     async with opened(foreign, settings=settings, size=(80, 24)) as ui:
         await ui.press("V")
-        await ui.until(lambda: "no code loaded" in ui.text("#header"))
+        await ui.until(lambda: "as recorded" in ui.text("#details"))
         await ui.press("escape", "2", "k", "r")
         await ui.until(lambda: ui.screen.withheld)
         field = ui.screen.withheld["config.configurable.api_key"]

@@ -172,8 +172,9 @@ def test_stopping_before_a_node_that_is_due_is_warned_of(replay):
 
 def test_a_branch_that_names_no_targets_is_drawn_as_it_was_taken(db, lgi):
     project.write(db, "sends_calls")
-    drawn = lgi("graph", db, "t", "--graph", "tests.replay.project:sends_calls").out
-    assert "⇢ tools  taken" in drawn
+    drawn = lgi("graph", db, "t", "--graph", "tests.replay.project:sends_calls", "--mermaid").out
+    tools = next(row.split("[")[0].strip() for row in drawn.splitlines() if '["tools' in row)
+    assert any("-.->" in row and row.endswith(tools) for row in drawn.splitlines())
 
 
 def test_a_crash_leaves_no_process_and_a_file_that_can_be_replaced(replay, db, out, trace, monkeypatch):
@@ -374,7 +375,8 @@ def test_a_question_that_an_old_release_stored_is_answered(tmp_path, out, lgi):
 def test_the_graph_is_shown_with_its_reducers_and_the_path_taken(demo, lgi):
     shown = " ".join(lgi("graph", demo, "support", "--graph", "sample_graphs.support_chat:build").out.split())
     for words in (
-        "⇢ tools taken ×2",
+        "● tools ×2",
+        "┗━×2━",
         "messages reducer add_messages",
         "actions reducer add list[str]",
         "intent overwritten str",

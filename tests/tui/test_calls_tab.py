@@ -21,7 +21,7 @@ def notices(ui):
 async def test_a_prompt_at_80_columns_and_copying_it(recorded_demo):
     async with opened(recorded_demo, size=(80, 24)) as ui:
         assert "lgi demo" in ui.text("#header")
-        assert "Metadata" in ui.lines("#details")[0]
+        assert "Tasks Meta" in ui.lines("#details")[0]
         await ui.click("#details", "Calls")
         for shown in (
             "✓ scripted-1 → Deliveries",

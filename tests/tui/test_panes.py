@@ -209,7 +209,7 @@ async def test_stored_text_stays_text_in_every_pane(tmp_path):
         await ui.press("m", "K", "J", "m", "4")
         for tab in tabs.TABS:
             shown = "".join(ui.text(f"#{name}") for name in ("header", "threads", "timeline", "channels", "details"))
-            assert "[/INST]" in ui.text("#details") or tab == "Calls"  # which test_calls_tab.py fills
+            assert "[/INST]" in ui.text("#details") or tab in ("Calls", "Graph", "Time")  # which their own tests fill
             assert not has_controls(shown)
             await ui.press("G", "y", "enter")
             assert not has_controls(ui.text("#text"))

@@ -18,6 +18,7 @@ from inspector.tui.report import Report
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.selection import Selection
 from inspector.tui.tabs import TABS
+from inspector.tui.widgets.detail_pane import DetailPane
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.main_header import MainHeader
 from inspector.tui.widgets.panes import Panes
@@ -73,6 +74,12 @@ class MainScreen(BaseScreen):
 
     def action_tab(self, tab: str) -> None:
         self.panes.details.action_tab(tab)
+
+    def on_detail_pane_led(self, event: DetailPane.Led) -> None:
+        if isinstance(event.to, Report):
+            self.show_results(event.to)
+        elif (step := self.selection.step) and step.thread.id == event.to.thread_id:
+            self.panes.timeline.go_to(event.to)
 
     def on_mount(self) -> None:
         for controller in self._controllers:

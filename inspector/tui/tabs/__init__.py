@@ -2,6 +2,7 @@
 
 from inspector.tui.tabs.calls import CALLS
 from inspector.tui.tabs.diff import DIFF
+from inspector.tui.tabs.graph import GRAPH
 from inspector.tui.tabs.step import MESSAGES, METADATA, STATE, TASKS
 
-TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, CALLS, TASKS, METADATA)}
+TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, CALLS, GRAPH, TASKS, METADATA)}

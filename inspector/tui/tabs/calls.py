@@ -2,7 +2,7 @@
 
 from inspector.render.entries import Entry
 from inspector.tui.selection import Selected
-from inspector.tui.tabs.tab import Tab
+from inspector.tui.tabs.tab import Tab, of_width
 
 
 def _entries(selected: Selected, width: int) -> list[Entry]:
@@ -21,8 +21,7 @@ def _caption(selected: Selected) -> str:
 
 CALLS = Tab(
     "Calls",
-    _entries,
-    _caption,
+    of_width(_entries, _caption),
     has_fields=False,
     hints=(
         ("enter", "read all"),

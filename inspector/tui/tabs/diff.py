@@ -7,11 +7,11 @@ from inspector.render.entries import Entry
 from inspector.render.tasks import dropped_key_entries, task_entry
 from inspector.support.errors import InspectorError
 from inspector.tui.selection import Selected
-from inspector.tui.tabs.tab import Tab
+from inspector.tui.tabs.tab import Tab, of_width
 
 
 def _entries(selected: Selected, width: int) -> list[Entry]:
-    step, row, marked, _ = selected
+    step, row, marked = selected.step, selected.row, selected.marked
     if marked and marked.key != step.key:
         return diff_entries(DiffView(step, marked), width)
     if row.task and row.start and (row.task.rows or row.task.is_scheduled):
@@ -32,10 +32,10 @@ def _store_writes(step: StepView, width: int) -> list[Entry]:
 
 
 def _caption(selected: Selected) -> str:
-    step, row, marked, _ = selected
+    step, row, marked = selected.step, selected.row, selected.marked
     if marked and marked.key != step.key:
         return f"◆ {span_name(step, marked)}"
     return f"the task {row.task.title[:40]}" if row.task else span_name(step, step.parent)
 
 
-DIFF = Tab("Diff", _entries, _caption)
+DIFF = Tab("Diff", of_width(_entries, _caption))

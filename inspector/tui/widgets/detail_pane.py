@@ -2,23 +2,30 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 from textual.binding import Binding, BindingType
 from textual.content import Content
+from textual.message import Message
 
 from inspector.render.details import unreadable
 from inspector.render.entries import Address, Row, flatten
 from inspector.render.safe import safe
 from inspector.support.errors import InspectorError
+from inspector.support.keys import Key
 from inspector.support.paths import Path
 from inspector.tui.jobs import Jobs
+from inspector.tui.report import Report
 from inspector.tui.selection import Reading, Selected, Selection
 from inspector.tui.tabs import TABS
+from inspector.tui.tabs.tab import Room
 from inspector.tui.widgets.outline_list import OutlineList, nearest
 from inspector.tui.widgets.tab_title import tab_title
 
-_ROOM_FOR_TABS = sum(len(name) + 2 for name in TABS) + 6
+# What the border keeps of its title's line.
+_CORNERS = 4
+_SHORT_NAMES = {name: tab.short_name for name, tab in TABS.items() if tab.short_name}
 
 
 class Page(NamedTuple):
@@ -42,16 +49,23 @@ class DetailPane(OutlineList):
         ("+", "zoom"),
     ]
 
+    class Led(Message):
+        """The user chose an entry that leads to a step, or to a list of them."""
+
+        def __init__(self, to: Key | Report) -> None:
+            super().__init__()
+            self.to = to
+
     def __init__(self, selection: Selection, jobs: Jobs) -> None:
         super().__init__(jobs, "details")
         self._selection = selection
-        self.tab = next(iter(TABS))
+        self.tab = self._shown_tab = next(iter(TABS))
         self._folds_by_tab: dict[str, dict[Address, bool]] = {tab: {} for tab in TABS}
         self.folds = self._folds_by_tab[self.tab]
         # Where the user left the cursor. It is kept through steps at which that field does not exist.
         self._wanted: dict[str, Address] = {}
         self._wanted_path: Path | None = None
-        self._width_made_for = 0
+        self._made_for = Room(0, 0)
         self._show_tabs()
 
     @property
@@ -61,14 +75,16 @@ class DetailPane(OutlineList):
 
     def plan(self, selected: Selected) -> Reading:
         tab, folds = TABS[self.tab], dict(self.folds)
-        width = self._width_made_for = self.entry_width
+        room = self._made_for = self._room
 
         def read() -> Callable[[], None]:
+            caption = ""
             try:
-                entries = list(tab.entries(selected, width))
+                entries, caption = tab.page(selected, room)
+                entries = list(entries)
             except InspectorError as error:
-                entries = unreadable(error, width)
-            return partial(self._show, Page(list(flatten(entries, folds)), tab.caption(selected)), "")
+                entries = unreadable(error, room.width)
+            return partial(self._show, Page(list(flatten(entries, folds)), caption), "")
 
         return read
 
@@ -81,13 +97,28 @@ class DetailPane(OutlineList):
         if path and (row := _row_about(page.rows, path)):
             self._wanted[self.tab] = row.address
         wanted = self._wanted.get(self.tab)
-        if wanted is None:
+        current = [place for place, row in enumerate(page.rows) if row.entry.is_current]
+        if current:
+            top = self.scroll_offset.y if self._shown_tab == self.tab else 0
+            self.set_items(page.rows, next((n for n in current if page.rows[n].address == wanted), current[0]))
+            self._scroll_lines(top)
+            self._reveal_around_cursor()
+        elif wanted is None:
             self.set_items(page.rows, len(page.rows) - 1 if TABS[self.tab].opens_at_its_end else 0)
         else:
             was_there = self.current is not None and self.current.address == wanted
             self.set_items(page.rows, nearest(page.rows, wanted), hold_place=was_there)
             self.reveal_cursor()
+        self._shown_tab = self.tab
         self.border_subtitle = Content(safe(page.caption))
+
+    def _reveal_around_cursor(self) -> None:
+        margin = min(self.page_size // 3, 4)
+        self._scroll_lines(min(max(self.top, self.cursor + margin + 1 - self.page_size), self.cursor - margin))
+
+    @property
+    def _room(self) -> Room:
+        return Room(self.entry_width, self.size.height)
 
     def forget_places(self) -> None:
         self._wanted.clear()
@@ -107,7 +138,7 @@ class DetailPane(OutlineList):
         self._selection.publish()
 
     def _show_tabs(self) -> None:
-        self.border_title = tab_title("4 ", TABS, self.tab, is_tight=self.size.width < _ROOM_FOR_TABS)
+        self.border_title = tab_title("4 ", TABS, self.tab, self.size.width - _CORNERS, _SHORT_NAMES)
 
     def cycle_tab(self, direction: int) -> None:
         names = list(TABS)
@@ -119,11 +150,37 @@ class DetailPane(OutlineList):
 
     def on_resize(self) -> None:
         self._show_tabs()
-        if self.size.width and self.entry_width != self._width_made_for:
+        if self.size.width and self._room != self._made_for:
             self._selection.publish()
 
+    def move_to(self, index: int) -> None:
+        rows, index = self.items, max(min(index, len(self.items) - 1), 0)
+        onward, back = range(index, len(rows)), range(index, -1, -1) if rows else range(0)
+        places = chain(onward, back) if index > self.cursor else chain(back, onward)
+        super().move_to(next((place for place in places if not rows[place].entry.is_decoration), index))
+
     def action_open(self) -> None:
-        self.action_read()
+        self._follow(0, self.action_read)
+
+    def action_fold(self, is_open: bool) -> None:
+        self._follow(1 if is_open else -1, partial(super().action_fold, is_open))
+
+    def _follow(self, direction: int, otherwise: Callable[[], None]) -> None:
+        leads_to, row = TABS[self._shown_tab].leads_to, self.current
+        if leads_to is None or row is None:
+            otherwise()
+            return
+
+        def go(to: Key | Report | str | None) -> None:
+            if to is None:
+                otherwise()
+            elif isinstance(to, str):
+                self.notify(to, severity="warning", timeout=2)
+            else:
+                self._wanted[self._shown_tab] = row.address
+                self.post_message(self.Led(to))
+
+        self.jobs.run("follow", partial(leads_to, row.entry, direction), go)
 
 
 def _row_about(rows: list[Row], path: Path) -> Row | None:

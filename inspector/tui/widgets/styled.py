@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from inspector.render.text import ROLES, segments
 
-_ROLES_WITH_A_BACKGROUND = ("added-word", "removed-word", "match")
+_ROLES_WITH_A_BACKGROUND = ("added-word", "removed-word", "match", "chosen")
 
 
 class Styled(Widget):
