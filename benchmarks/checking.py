@@ -13,7 +13,9 @@ _BOTH_PEAKS = """
 import resource, sys
 from inspector.cli.main import run
 status = run(sys.argv[1:])
-print(sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
+with open("/proc/self/status") as file:  # its ru_maxrss starts at the benchmark's own
+    own = int(file.read().partition("VmHWM:")[2].split()[0])
+print(own + resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 sys.exit(status)
 """
 

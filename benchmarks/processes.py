@@ -8,6 +8,7 @@ import select
 import statistics
 import struct
 import subprocess
+import sys
 import termios
 import time
 from contextlib import contextmanager
@@ -18,6 +19,16 @@ from typing import NamedTuple
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k not in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")}
 PATIENCE_SECONDS = 30
 STYLE = re.compile(rb"\x1b\[[0-9;]*m")
+
+# A process's peak size starts at that of the one that started it, so a small one does.
+_LAUNCHER = """
+import os, sys, time
+silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence), 0)
+seconds = time.perf_counter() - started
+print(os.waitstatus_to_exitcode(status), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+"""
 
 
 class Cost(NamedTuple):
@@ -34,24 +45,21 @@ def shown(cost):
 
 
 def cost_of(command, environment=ENVIRONMENT):
-    started = time.perf_counter()
-    usage = _usage_of(command, environment)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+    seconds, _, megabytes = _measured(command, environment)
+    return Cost(seconds, megabytes)
 
 
 def cpu_cost_of(command):
     """With the time of the processes that it starts, so that a second core hides nothing."""
-    usage = _usage_of(command, ENVIRONMENT)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(*_measured(command, ENVIRONMENT)[1:])
 
 
-def _usage_of(command, environment):
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1) or (process.returncode and "doctor" not in command):
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return usage
+def _measured(command, environment):
+    launcher = [sys.executable, "-ISc", _LAUNCHER, *command]
+    status, *figures = subprocess.run(launcher, stdout=subprocess.PIPE, env=environment, check=True).stdout.split()
+    if int(status) not in (0, 1) or (int(status) and "doctor" not in command):
+        raise subprocess.CalledProcessError(int(status), command)
+    return [*map(float, figures)]
 
 
 class Terminal:
