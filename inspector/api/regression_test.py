@@ -23,6 +23,7 @@ from inspector.replay.regression.project import ways_to_name
 from inspector.replay.regression.scope import Scope, scope_of
 from inspector.replay.regression.source import source_of
 from inspector.replay.regression.verdict import Arguments, Trial, Verdict, trial
+from inspector.replay.reported import refuse_to_compare
 from inspector.replay.rerun.stretches import route_of
 from inspector.replay.target import Target, served_graph, target_for
 from inspector.store.protocol import Store, refuse_source
@@ -66,6 +67,8 @@ def write_test(
         refuse_source(store, name)
     start = None if step == LATEST and not ns else view.step(step, ns).key
     scope = scope_of(view.history, start, store.recording)
+    for stretch in () if store.capabilities.stored_rows else scope.stretches:
+        refuse_to_compare(view.history, stretch)
     target = target_for(typed.graph, typed.python, store, view.history, scope.start)
     typed = typed._replace(graph=typed.graph or served_graph(store, view.history, scope.start))
     with _both(out, fixture, force) as (test_partial, fixture_partial):

@@ -15,6 +15,8 @@ NO_WRITES = "__no_writes__"
 INPUT_TASK_ID = "00000000-0000-0000-0000-000000000000"
 # lgi's own, in the place of an input or a Send's argument that a server keeps to itself.
 NOT_GIVEN = "<not given by the server>"
+# And in the place of a node that a join starts, which its history leaves out.
+UNNAMED = "?"
 
 # Writes that say what happened to a task. Any other write means that it finished.
 CONTROL_WRITES = frozenset({ERROR, ERROR_SOURCE, INTERRUPT, RESUME, "__scheduled__"})

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from inspector.codec.channels import UNNAMED
 from inspector.history.namespaces import without_ids
 from inspector.history.reported import FROM_JSON, is_functional, lacking_input, repeated_tasks, stopped_at
 from inspector.history.thread import Thread
 from inspector.inprocess.protocol import Plan, Shape
 from inspector.replay.request import Request
-from inspector.replay.trail import callers
+from inspector.replay.rerun.stretches import Stretch
+from inspector.replay.trail import callers, runs_under
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
 
@@ -26,6 +28,19 @@ def refuse_what_is_lacking(thread: Thread, trail: list[Key], request: Request, i
             raise InspectorError(
                 f"{listing(others)} ran beside this subgraph, and the server does not say where that led. Replay from "
                 f"{thread.step_name(key)} of the graph around it, or {_OR_THE_ROWS}."
+            )
+
+
+def refuse_to_compare(thread: Thread, stretch: Stretch) -> None:
+    """A run that is to equal the past needs all of its start, and the name of every node that ran."""
+    refuse_what_is_lacking(thread, stretch.trail, Request(), stretch.resumes)
+    inner = (run for key in stretch.keys for run in runs_under(thread, key))
+    for key in (*stretch.keys, *(thread.key(run.ns, each) for run in inner for each in run.checkpoint_ids)):
+        ran = (node for child in thread.children(key) for node in thread.outline(child).versions_seen)
+        if UNNAMED in (*ran, *thread.snapshot(key).next) and set(thread.snapshot(key).next) <= {UNNAMED}:
+            raise InspectorError(
+                f"The server does not name the node that a join started after {thread.step_name(key)}, so a new run "
+                f"cannot be compared with this one. To compare them, {_OR_THE_ROWS}."
             )
 
 

@@ -15,6 +15,7 @@ from inspector.inprocess.replay.offline.likeness import Likeness
 from inspector.replay.past import PastCalls
 from inspector.replay.plan import plan_of
 from inspector.replay.process import Child
+from inspector.replay.reported import refuse_to_compare
 from inspector.replay.request import Request
 from inspector.replay.rerun.code import Code, Setup
 from inspector.replay.rerun.comparing import Comparison, chain_from
@@ -83,6 +84,8 @@ class Rerunner:
     def run(self, stretch: Stretch, is_unbounded: bool = False) -> Iterator[Rerun]:
         """As many steps as the past had, unless it `is_unbounded`. The result can be read only inside the block."""
         thread, code = self.thread, self.code
+        if not code.store.capabilities.stored_rows:
+            refuse_to_compare(thread, stretch)
         setup = code.setup(thread, stretch.trail[0], self.recording)
         course = StretchCourse(thread, stretch)
         recording = self.recording and self.recording.of_tasks(ran.task.id for ran in course.tasks)

@@ -20,6 +20,7 @@ from inspector.codec.channels import (
     RESUME,
     SENDS,
     START,
+    UNNAMED,
 )
 from inspector.codec.checkpoint import Body, Version, read_metadata
 from inspector.codec.value import Value
@@ -31,7 +32,6 @@ from inspector.store.server.states import PULL, PUSH, WHOLE, State, Task
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 
-UNNAMED = "?"
 _ROUTE = "branch:to:"
 _ROOT_CHANNEL = "__root__"
 _INDEXES = {ERROR: -1, INTERRUPT: -3, RESUME: -4}

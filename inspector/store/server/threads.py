@@ -9,12 +9,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inspector.codec.channels import UNNAMED
 from inspector.store.records import ROOT
 from inspector.store.server.client import Client, Failure
 from inspector.store.server.history import History
 from inspector.store.server.listing import Entry, Listing, thread_path
 from inspector.store.server.resumes import answers_of
-from inspector.store.server.rows import UNNAMED, Row, rows_of
+from inspector.store.server.rows import Row, rows_of
 from inspector.store.server.states import State, Task, waiting_tasks
 from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled

@@ -316,6 +316,14 @@ def test_a_replay_that_lacks_its_input_is_refused(served, lgi, monkeypatch):
     lgi("replay", served.url, "functional", -1).refused("an entrypoint's input")
 
 
+def test_a_run_is_compared_with_the_past_only_where_that_is_known(served, lgi, monkeypatch, tmp_path):
+    monkeypatch.chdir(served.folder)
+    assert lgi("check", served.url, "resumed", "--replay", "--json").json == []
+    (finding,) = lgi("check", served.url, "join", "--replay", "--json").json
+    assert (finding["rule"], "does not name the node that a join started" in finding["message"]) == ("unchecked", True)
+    lgi("test", served.url, "join", "--out", tmp_path / "test_join.py").refused("that a join started after step 2")
+
+
 async def test_the_tui_follows_a_running_thread(served):
     server = served.server
     thread_id = server.run(server.thread(), "gated", input={"log": []}, interrupt_before=["wait"])
