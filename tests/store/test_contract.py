@@ -69,7 +69,13 @@ def full(request, tmp_path_factory):
     with opened(request, tmp_path_factory.mktemp("contract")) as subject:
         for run, status in RUNNABLE:
             subject.runs[run.__name__] = run(subject.saver, on(run.__name__) | {"recursion_limit": 25}), status
+        before = everything_in(subject.saver)
         yield subject
+        assert everything_in(subject.saver) == before
+
+
+def everything_in(saver):
+    return sorted(repr((each.config, each.checkpoint, each.metadata, each.pending_writes)) for each in saver.list(None))
 
 
 @pytest.fixture(params=KINDS)

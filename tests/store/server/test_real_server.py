@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import msgspec
@@ -36,6 +36,7 @@ class Served(NamedTuple):
     server: DevServer
     ids: dict
     folder: object
+    stop: object
 
     def history(self, name, ns=""):
         return self.server.post(f"/threads/{self.ids[name]}/history", limit=1000, checkpoint={"checkpoint_ns": ns})
@@ -77,16 +78,21 @@ def relaying(server, ids):
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served")
     write_corpus_project(folder)
-    with dev_server(folder) as server, stand_in() as relay:
+    with ExitStack() as stack:
+        server, relay = stack.enter_context(dev_server(folder)), stack.enter_context(stand_in())
         ids = run_scenarios(server, [run for run, _ in SCENARIOS.values()])
         ids |= {name: server.run(server.thread(), name, input=SAID) for name in ("agent", "react")}
         server.thread(), server.thread(graph_id="linear")  # these never run
         relay.fault = relaying(server, ids)
-        served = Served(relay.url, server, ids, folder)
+        served = Served(relay.url, server, ids, folder, stack.close)
         before = served.contents()
+
+        @stack.callback
+        def check_that_nothing_was_written():
+            assert served.contents() == before
+            assert [each for each in relay.requests if not READS.fullmatch(f"{each.method} {each.path}")] == []
+
         yield served
-        assert served.contents() == before
-        assert [each for each in relay.requests if not READS.fullmatch(f"{each.method} {each.path}")] == []
 
 
 @pytest.fixture(scope="module")
@@ -348,3 +354,35 @@ def test_a_thread_that_the_server_cannot_read(served, lgi):
         lgi("history", server.url, thread_id[:-1]).refused("answered 500", "TranscriptChannel")
     finally:
         server.client.delete(f"/threads/{thread_id}")
+
+
+def test_the_folder_that_it_leaves_has_what_it_reported(served):
+    """It stops the server, so it comes last."""
+    reported = {name: served.histories(name) for name in served.ids}
+    served.stop()
+    before = {path: path.read_bytes() for path in (served.folder / ".langgraph_api").iterdir()}
+    with Inspector(served.folder) as folder:
+        for name, histories in reported.items():
+            for ns, states in histories.items():
+                snapshots = folder.history(served.ids[name], ns=ns, values=True)
+                for state, snapshot in zip(states, snapshots, strict=True):
+                    place = state["checkpoint_id"], state["parent_checkpoint_id"], state["metadata"]["step"]
+                    assert (snapshot.checkpoint_id, snapshot.parent_id, snapshot.step) == place
+                    # The API leaves out a node that a join starts, and makes JSON of objects.
+                    assert set(state["next"]) <= set(snapshot.next), name
+                    if name not in ("typed_state", "functional", "nested_calls"):
+                        assert _filled(untyped(snapshot.values)) == _filled(state["values"]), name
+    with closing(open_store(served.folder)) as store:
+        subject = contract.Subject("dev folder", store, None, dict.fromkeys(row.thread_id for row in store.threads()))
+        contract.test_threads_links_and_checkpoints_agree(subject)
+        contract.test_partial_reads_agree_with_whole_ones(subject)
+        contract.test_scans_agree_with_the_defaults(subject, None)
+        contract.test_usage_agrees_with_the_defaults(subject, None)
+    assert {path: path.read_bytes() for path in (served.folder / ".langgraph_api").iterdir()} == before
+
+
+def _filled(values):
+    """The graph gives a reducer's channel its empty value before the first write, and the rows do not."""
+    filled = {name: value for name, value in values.items() if value}
+    # A DeltaChannel's messages are inferred from writes, in which the API's input is still plain dicts.
+    return filled | {"messages": [(each["id"], each["content"]) for each in filled.get("messages", ())]}
