@@ -341,7 +341,7 @@ class Inspector:
     def replay(
         self,
         thread: str,
-        step: int | str = LATEST,
+        step: int | str | None = None,
         *,
         graph: str | None = None,
         python: FilePath | None = None,
@@ -377,7 +377,7 @@ class Inspector:
         With `offline`, models and tools are answered from the past, but for those in `live` and `stub`. The run
         stops at the first request that differs, which the result's `mismatch` describes.
         """
-        from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest, as_typed
+        from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest, as_typed, starting_step
         from inspector.render.safe import safe
         from inspector.support.terminal import Terminal, has_terminal
 
@@ -400,7 +400,7 @@ class Inspector:
             is_async=is_async,
             offline=OfflineRequest(offline, loose, _several(live), stubs, same_answers),
         )
-        start = self._now().step(thread, step, ns)
+        start = starting_step(self._now().thread(thread), step, ns, request)
         with closing(PreparedReplay(start, request, _log, _text(out), force=force)) as replay:
             plan = replay.plan()
             if dry_run:

@@ -13,7 +13,7 @@ from inspector.api.mismatch import MismatchView
 from inspector.api.records import CallCounts, Replay, Route
 from inspector.api.source import Source
 from inspector.api.timeline import TimelineRow, timeline_rows
-from inspector.api.views import StepView, ThreadView
+from inspector.api.views import LATEST, StepView, ThreadView
 from inspector.replay import run
 from inspector.replay.offline import OfflineRequest, live_notice, parse_offline
 from inspector.replay.process import SharedChild, WrongInterpreter
@@ -32,7 +32,7 @@ from inspector.support.terminal import Console
 
 __all__ = [
     "EXECUTION_NOTICE", "FinishedReplay", "OfflineRequest", "Outcome", "PreparedReplay", "ReplayRequest",
-    "SharedChild", "WrongInterpreter", "as_typed", "mismatch_of", "typed_value",
+    "SharedChild", "WrongInterpreter", "as_typed", "mismatch_of", "starting_step", "typed_value",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -68,6 +68,21 @@ class ReplayRequest(NamedTuple):
     offline: OfflineRequest = OfflineRequest(is_offline=False)
     # Where the thread stopped, the tasks that had finished run again too.
     reruns: bool = False
+
+    @property
+    def changes_the_run(self) -> bool:
+        return bool(self.sets or self.updates or self.answers or self.reroute) or self.input is not None
+
+
+def starting_step(thread: ThreadView, step: int | str | None, ns: str, request: ReplayRequest) -> StepView:
+    """With no `step`, the latest; but offline, a thread that has ended is there to have its last turn repeated."""
+    start = thread.step(LATEST if step is None else step, ns)
+    is_plain = step is None and not ns and request.offline.is_offline and not request.changes_the_run
+    if is_plain and not thread.history.snapshot(start.key).underway:
+        from inspector.replay.regression.scope import scope_of
+
+        return thread.at(scope_of(*start.located, thread.database.store.recording).start)
+    return start
 
 
 def typed_value(typed: str) -> object:

@@ -15,8 +15,10 @@ from inspector.store.opening import open_store
 from inspector.store.protocol import Store
 from inspector.store.records import Alert
 from inspector.store.server.address import parse_headers, with_headers
-from inspector.support.errors import InspectorError
+from inspector.support.errors import InspectorError, listing
 from inspector.support.pacing import Progress, counting, unwatched
+
+_MOST_OFFERED = 3
 
 
 class DatabaseFile(NamedTuple):
@@ -112,6 +114,12 @@ class Source:
         if rows := self.database.threads(1):
             return rows[0].thread_id
         raise InspectorError(f"{self.name} has no threads yet. Run the graph first.")
+
+    def only_thread_id(self) -> str:
+        ids = [row.thread_id for row in self.database.threads(_MOST_OFFERED)]
+        if len(ids) > 1:
+            raise InspectorError(f"Name a THREAD after the DB. The newest are {listing(ids)}; `lgi threads` lists all.")
+        return self.newest_thread_id()
 
     def thread(self, typed: str) -> ThreadView:
         return self.thread_with_id(self.thread_id(typed))

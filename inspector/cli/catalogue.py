@@ -31,7 +31,7 @@ JOBS = {
         "calls": _listed(
             "Show what models and tools were sent, and answered",
             "demo.sqlite support-chat",
-            "demo.sqlite support-chat 1",
+            "demo.sqlite support-chat 2",
         ),
         "graph": _listed("Draw the graph, with the path taken", "demo.sqlite refine-loop"),
         "store": _listed("Browse long-term memory", "memory.sqlite", "memory.sqlite users/ada profile"),

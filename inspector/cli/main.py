@@ -66,7 +66,7 @@ def lgi() -> None:
     \b
     DB      @last, a SQLite file, a `langgraph dev` project's folder, a URL
             (postgresql://, mongodb://, a server's https://), saver:FILE:NAME
-    THREAD  an id, or its unique start
+    THREAD  an id, or its unique start; not needed if there is only one
     STEP    a step number, a checkpoint id or its start or end, or `latest`
     """
 

@@ -20,7 +20,10 @@ _SHIELD = "\0"
 
 
 class Command(click.Command):
-    """Takes `-1` as a step, and `-100123` as a thread id, where click would see an unknown option."""
+    """Takes `-1` as a step, and `-100123` as a thread id, where click would see an unknown option.
+
+    THREAD may be left out where there is only one.
+    """
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -37,7 +40,13 @@ class Command(click.Command):
             _SHIELD + arg if _NEGATIVE_NUMBER.fullmatch(arg) and previous not in takes_value else arg
             for previous, arg in zip(["", *args], args, strict=False)
         ]
-        rest = super().parse_args(ctx, shielded)
+        try:
+            rest = super().parse_args(ctx, list(shielded))
+        except click.MissingParameter as missing:
+            if missing.param is None or missing.param.name != "thread":
+                raise
+            with ctx.scope(cleanup=False), closing(_open(ctx.params["db"])) as source:
+                rest = super().parse_args(ctx, [*shielded, _SHIELD + source.only_thread_id()])
         ctx.params = {name: _unshielded(value) for name, value in ctx.params.items()}
         return rest
 
@@ -86,15 +95,19 @@ def db_argument(command: F) -> F:
     return click.argument("db", type=DATABASE_PATH)(schema_option(header_option(command)))
 
 
-@contextmanager
-def opened(db: str) -> Iterator[Source]:
+def _open(db: str) -> Source:
     context = click.get_current_context()
     commands = (context, context.parent)  # in a pipe, `lgi DB` runs another command
     python = context.meta.get(_PYTHON) or next(
         (c.params["python"] for c in commands if c and c.params.get("python")), None
     )
     with Progress() as progress, followed_by(progress.count):
-        source = open_source(db, context.meta.get(_SCHEMA), python, typed_headers(context.meta.get(_HEADERS, ())))
+        return open_source(db, context.meta.get(_SCHEMA), python, typed_headers(context.meta.get(_HEADERS, ())))
+
+
+@contextmanager
+def opened(db: str) -> Iterator[Source]:
+    source = _open(db)
     is_fetched = bool(source.lacks("stored_rows"))
     with closing(source), Progress() as fetching, followed_by(fetching.count_to_end if is_fetched else unwatched):
         alert = source.alert

@@ -2,10 +2,12 @@ import click
 
 from inspector.api.calls import INFERRED, call_records, calls_in
 from inspector.api.encoding import ValueEncoder
+from inspector.api.next_steps import debugging, replaying
 from inspector.api.source import Source
 from inspector.api.store_calls import chosen_store_calls
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json_list
+from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, warn
 
 
@@ -42,6 +44,9 @@ def command(db: str, thread: str, step: str | None, ns: str, only_store: bool, a
         elif not all(call.is_recorded for call in chosen):
             warn(INFERRED)
         warn(*calls.warnings)
+        if chosen and step is not None and not as_json:
+            shown = source.step(thread, step, ns)
+            offer(lambda: replaying(source, shown), lambda: debugging(source, shown))
 
 
 def _print_store_calls(source: Source, thread: str, step: str | None, ns: str, as_json: bool) -> bool:

@@ -3,7 +3,6 @@ from contextlib import closing
 
 import click
 
-from inspector.api.views import LATEST
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
@@ -13,7 +12,7 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.command("replay", cls=Command)
 @db_argument
 @click.argument("thread")
-@click.argument("step", default=LATEST)
+@click.argument("step", required=False)
 @graph_options
 @ns_option
 @click.option(
@@ -58,15 +57,20 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--dry-run", is_flag=True, help="Check and preview the edits, and run no node.")
 @json_option
 def command(
-    db: str, thread: str, step: str, graph: str | None, python: str | None, ns: str, sets: tuple[str, ...],
+    db: str, thread: str, step: str | None, graph: str | None, python: str | None, ns: str, sets: tuple[str, ...],
     updates: tuple[str, ...], answers: tuple[str, ...], to: str | None, steps: int | None, until: str | None,
     until_change: str | None, context: str | None, config: str | None, out: str | None, force: bool, dry_run: bool,
     as_json: bool, given: str | None, reroute: bool, is_sync: bool, is_async: bool, offline: bool, loose: bool,
     live: tuple[str, ...], stubs: tuple[str, ...], same_answers: bool, post_mortem: bool,
 ) -> None:  # fmt: skip
-    """Run on from a step, in a new file, with edits, an answer or a new input. Calls are live, unless --offline."""
-    from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest
+    """Run on from a step, in a new file, with edits, an answer or a new input. Calls are live, unless --offline.
+
+    With no STEP, it goes on from the latest. If that leaves --offline nothing to do, it runs the last turn again.
+    """
+    from inspector.api.next_steps import keeping
+    from inspector.api.replay import OfflineRequest, PreparedReplay, ReplayRequest, starting_step
     from inspector.cli.asking import asking
+    from inspector.cli.output.next_steps import offer
     from inspector.cli.output.replay import print_edits, print_new_steps, print_route, report_dry_run, report_ending
     from inspector.render.safe import safe
     from inspector.support.terminal import Terminal, has_terminal
@@ -77,7 +81,7 @@ def command(
     request = request._replace(input=given, reroute=reroute, is_async=is_async if is_sync or is_async else None)
     request = request._replace(offline=OfflineRequest(offline, loose, live, stubs, same_answers))
     with opened(db) as source, Terminal(safe, owns_stdout=post_mortem and not as_json) as terminal:
-        start = source.step(thread, step, ns)
+        start = starting_step(source.thread(thread), step, ns, request)
 
         def prepare(withheld: Mapping[str, str]) -> PreparedReplay:
             with Progress() as progress:
@@ -100,6 +104,8 @@ def command(
             with replay.finish() as finished:
                 result = finished.record(plan)
                 print_json(result) if as_json else print_new_steps(finished)
-    report_ending(replay, result, finished)
+        report_ending(replay, result, finished)
+        if offline and not (request.changes_the_run or loose or result.mismatch or as_json):
+            offer(lambda: keeping(source, start, graph))
     if result.mismatch:
         raise click.exceptions.Exit(1)
