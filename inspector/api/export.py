@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.analysis.finding import Finding
 from inspector.api.records import Export
@@ -16,6 +16,9 @@ from inspector.store.opening import pass_on_trust
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import parse_path
+
+if TYPE_CHECKING:
+    from inspector.export.placeholders import Placeholders
 
 _DATABASES = (".sqlite", ".sqlite3", ".db")
 
@@ -39,12 +42,21 @@ def export_source(
     redact_paths: Sequence[str] = (),
     force: bool = False,
     progress: Progress = unwatched,
+    redact_text: Sequence[str] = (),
 ) -> Export:
     if os.path.splitext(out)[1].lower() not in _DATABASES:
         raise InspectorError(f"Many threads can only go to a database. Name one thread, or end {out} with .sqlite.")
     database, paths = source.database, [parse_path(path) for path in redact_paths]
     ids = sorted(row.thread_id for row in database.store.threads())
-    counts = export_threads(database, ids, out, paths if redact or paths else None, force, progress)
+    counts = export_threads(
+        database,
+        ids,
+        out,
+        paths if redact or paths or redact_text else None,
+        force,
+        progress,
+        _placeholders(redact_text),
+    )
     pass_on_trust(database.store, out)
     return Export(out, *counts)
 
@@ -57,6 +69,7 @@ def export(
     redact_paths: Sequence[str] = (),
     force: bool = False,
     progress: Progress = unwatched,
+    redact_text: Sequence[str] = (),
 ) -> Export:
     """The end of `out` chooses the format. A page is drawn by `render`, which is above this, so it is passed in."""
     from inspector.api.thread_document import thread_document
@@ -66,13 +79,23 @@ def export(
     extension = os.path.splitext(out)[1].lower()
     if extension not in (*formats, *_DATABASES):
         raise InspectorError(f"lgi cannot tell a format from the name {out}. End it with .sqlite, .json or .html.")
-    is_redacted = redact or bool(paths)
+    is_redacted = redact or bool(paths or redact_text)
 
     def report(database: Database, history: Thread, findings: list[Finding]) -> Iterable[bytes]:
         return formats[extension](Report(ThreadView(database, history), findings, is_redacted, progress))
 
     masked, drawn = paths if is_redacted else None, report if extension in formats else None
-    counts = export_thread(thread.database, thread.history, out, drawn, masked, force, progress)
+    counts = export_thread(
+        thread.database, thread.history, out, drawn, masked, force, progress, _placeholders(redact_text)
+    )
     if drawn is None:
         pass_on_trust(thread.database.store, out)
     return Export(out, *counts)
+
+
+def _placeholders(patterns: Sequence[str]) -> "Placeholders | None":
+    if not patterns:
+        return None
+    from inspector.export.placeholders import Placeholders
+
+    return Placeholders(patterns)

@@ -265,6 +265,7 @@ class Inspector:
         *,
         redact: bool = False,
         redact_paths: str | Sequence[str] = (),
+        redact_text: str | Sequence[str] = (),
         force: bool = False,
     ) -> records.Export:
         """Write one thread to a new .sqlite, .json or .html file, or with None, them all to a .sqlite one."""
@@ -272,8 +273,18 @@ class Inspector:
         from inspector.render.page import page
 
         if thread is None:
-            return export_source(self._now(), os.fspath(out), redact, _several(redact_paths), force)
-        return export(self._now().thread(thread), os.fspath(out), page, redact, _several(redact_paths), force)
+            return export_source(
+                self._now(), os.fspath(out), redact, _several(redact_paths), force, redact_text=_several(redact_text)
+            )
+        return export(
+            self._now().thread(thread),
+            os.fspath(out),
+            page,
+            redact,
+            _several(redact_paths),
+            force,
+            redact_text=_several(redact_text),
+        )
 
     @_then_releases
     def compact(

@@ -1,7 +1,7 @@
 """Copying a source's long-term memory into an export, with its secrets masked if that is asked."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -18,14 +18,17 @@ from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress
 from inspector.support.units import count
 
+if TYPE_CHECKING:
+    from inspector.export.placeholders import Placeholders
+
 # The secrets are looked up by their last characters, which differ more than their first.
 _TAIL = 4
 _FEW_SECRETS = 200
 
 
 class MemoryCopy:
-    def __init__(self, memory: LongTermMemory, progress: Progress) -> None:
-        self._memory, self._progress = memory, progress
+    def __init__(self, memory: LongTermMemory, progress: Progress, placeholders: "Placeholders | None" = None) -> None:
+        self._memory, self._progress, self._placeholders = memory, progress, placeholders
         self._skipped = self._with_objects = self._with_vectors = 0
         self._failure = ""
         self.secrets: set[str] = set()
@@ -37,7 +40,7 @@ class MemoryCopy:
             # What is a credential by its name in one item may stand in another's prose.
             for _ in self._items("items searched for secrets"):
                 pass
-            masks = _Masks([*others_secrets, *self.secrets])
+            masks = _Masks([*others_secrets, *self.secrets], self._placeholders)
         return 0 if self._failure else write_items(path, self._rows(masks))
 
     def warnings(self) -> list[str]:
@@ -89,7 +92,8 @@ class MemoryCopy:
 
 
 class _Masks:
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], placeholders: "Placeholders | None") -> None:
+        self._placeholders = placeholders
         self._by_tail: dict[str, set[str]] = {}
         self._numbers: dict[str, int] = {}
         self.add(secrets)
@@ -106,18 +110,26 @@ class _Masks:
             return {self._name(name): self.data(part) for name, part in value.items()}
         if isinstance(value, list):
             return list(map(self.data, value))
-        return self._text(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return self._text(value)
+        return (self._placeholders and self._placeholders.number(value)) or value
 
     def _name(self, name: str) -> str:
         """Numbered, so that two masked names stay two."""
-        masked = self._text(name)
-        return f"{masked}#{self._numbers.setdefault(name, len(self._numbers) + 1)}" if masked != name else name
+        masked = self._text(name, is_name=True)
+        return (
+            f"{masked}#{self._numbers.setdefault(name, len(self._numbers) + 1)}"
+            if masked != name and MASK in masked
+            else masked
+        )
 
-    def _text(self, text: str) -> str:
+    def _text(self, text: str, is_name: bool = False) -> str:
         tails: Iterable[str] = self._by_tail
         if len(self._by_tail) > _FEW_SECRETS:  # or the time would grow with the items times the secrets
             tails = {text[at : at + size] for size in range(1, _TAIL + 1) for at in range(len(text))}
         held = [each for tail in tails if tail in self._by_tail and tail in text for each in self._by_tail[tail]]
+        if self._placeholders and (masked := self._placeholders.masked(text, held, is_name)):
+            return masked
         for secret in sorted(held, key=len, reverse=True):
             text = text.replace(secret, MASK)
         return text

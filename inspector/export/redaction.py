@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 from xxhash import xxh3_128_digest
@@ -26,11 +27,15 @@ from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.paths import Path, format_path
 
+if TYPE_CHECKING:
+    from inspector.export.placeholders import Placeholders
+
 # A shorter text turns up inside others by chance, so it is masked only where it is a whole value.
 _SHORTEST_INSIDE = 4
 _NOT_A_VALUE = b"\xc1"  # neither msgpack nor JSON
 _SHORTEST_KEY = 8
 _SHORTEST_NUMBER_INSIDE = 5
+_LONGEST_INTEGER = 20
 # Without these words a message is not one, and LangGraph could not open the copy.
 _STRUCTURAL = {
     "type": {"human", "ai", "tool", "system", "chat", "function", "remove", "tool_call", "invalid_tool_call"}
@@ -45,6 +50,9 @@ _AROUND_A_SENDS_NODE = frozenset({SENDS, "pending_sends", "node", "args"})
 _KEPT_METADATA = frozenset({"source", "step", "parents", "counters_since_delta_snapshot"})
 # Reducers merge records by these, and a tool's result finds its call by one.
 _IDS = frozenset({"id", "tool_call_id"})
+# A pattern leaves these alone, or a message could lose a field, or have a text where it needs a number.
+_FIELD_NAME = re.compile("[A-Za-z_]+")
+_TOKEN_COUNT = re.compile("tokens$|^(cache_read|cache_creation|reasoning|audio)$")
 # Stored as lists, whose equal members merge on loading. A JS Map is a list of pairs.
 _SETS = frozenset({"builtins.set", "builtins.frozenset", "Set", "Map"})
 _MAY_BE_A_SET = re.compile(rb"[sS]et|Map")
@@ -76,7 +84,9 @@ class Redaction:
         paths: Sequence[Path],
         strict: bool,
         may_lack_paths: bool = False,
+        placeholders: "Placeholders | None" = None,
     ) -> None:
+        self._placeholders = placeholders
         self._strict, self._may_lack_paths = strict, may_lack_paths
         # The paths that no step has.
         self.unseen: list[Path] = []
@@ -102,18 +112,19 @@ class Redaction:
         kept = self._nodes if name in _AROUND_A_SENDS_NODE else _STRUCTURAL.get(name or "", ())
         if text in kept and text not in self._secrets:
             return text
-        masked = MASK if text in self._texts else self._masked(text)
-        return self._numbered(masked, text) if is_member or name in _IDS or text in self._distinct else masked
+        is_name = is_member or name in _IDS or text in self._distinct
+        masked = MASK if text in self._texts else self._masked(text, is_name)
+        return self._numbered(masked, text) if is_name else masked
 
     def key(self, text: str) -> str:
         is_data = not text.isidentifier() and (len(text) >= _SHORTEST_KEY or text in self._texts)
-        masked = self._masked(text) if is_data or text in self._secrets else text
+        masked = self._masked(text, is_name=True) if is_data or text in self._secrets else text
+        if masked == text and self._placeholders and not _FIELD_NAME.fullmatch(text):
+            masked = self._placeholders.name(text)
         return self._numbered(masked, text)
 
     def binary(self, data: bytes, is_member: bool = False) -> bytes:
-        masked = data
-        for text in self._inside:
-            masked = masked.replace(text.encode(), MASK.encode())
+        masked = self._replaced(data.decode(errors="surrogateescape"), is_member).encode(errors="surrogateescape")
         return (
             masked + self._number(xxh3_128_digest(data)).encode() if is_member and MASK.encode() in masked else masked
         )
@@ -121,6 +132,8 @@ class Redaction:
     def whole(self, value: Value, name: str | None, is_member: bool = False) -> str | None:
         is_masked = self._others and ((name, value.digest) in self._others or (None, value.digest) in self._others)
         if not is_masked:
+            if self._placeholders and value.size <= _LONGEST_INTEGER and not _TOKEN_COUNT.search(name or ""):
+                return self._placeholders.number(value.primitive, is_member or name in _IDS)
             return None
         return (
             MASK + self._number(value.digest) if is_member or name in _IDS or value.digest in self._distinct else MASK
@@ -191,9 +204,14 @@ class Redaction:
         """By the order of meeting, so that it says nothing about the value. A hash would confirm a guess."""
         return f"#{self._numbers.setdefault(original, len(self._numbers) + 1)}"
 
-    def _masked(self, text: str) -> str:
+    def _masked(self, text: str, is_name: bool) -> str:
         if len(text) >= _SHORTEST_INSIDE and text in self._texts:
             return MASK  # or each key of a large map would be searched for all the others
+        return self._replaced(text, is_name)
+
+    def _replaced(self, text: str, is_name: bool) -> str:
+        if self._placeholders and (masked := self._placeholders.masked(text, self._inside, is_name)):
+            return masked
         for hidden in self._inside:
             if hidden in text:
                 text = text.replace(hidden, MASK)

@@ -1,10 +1,11 @@
 """Writing a source to one file for LangGraph's SQLite saver and Store, with its secrets masked if that is asked."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from inspector.analysis.provenance.recorded import RecordedValues
 from inspector.analysis.secrets.detection import secrets_in
-from inspector.export.exporting import Exported
+from inspector.export.exporting import Exported, mask_thread_ids, with_placeholders
 from inspector.export.long_term import MemoryCopy
 from inspector.export.redaction import CannotRedact, Redaction
 from inspector.history.database import Database
@@ -21,17 +22,26 @@ from inspector.support.pacing import Progress, counting
 from inspector.support.paths import Path, format_path
 from inspector.support.units import count
 
+if TYPE_CHECKING:
+    from inspector.export.placeholders import Placeholders
+
 _BATCH_BYTES = 32_000_000
 _BATCH_ROWS = 2000
 
 
 def export_threads(
-    database: Database, ids: Sequence[str], out: str, redact: Sequence[Path] | None, replace: bool, progress: Progress
+    database: Database,
+    ids: Sequence[str],
+    out: str,
+    redact: Sequence[Path] | None,
+    replace: bool,
+    progress: Progress,
+    placeholders: "Placeholders | None" = None,
 ) -> Exported:
     """`redact` is None to mask nothing, or else the paths to mask as well. A bad row costs only itself."""
     refuse_source(database.store, out)
     with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
-        copy = _Copying(database.store, partial, redact, bool(ids))
+        copy = _Copying(database.store, partial, redact, bool(ids), placeholders)
         for thread in counting(database.threads_in_turn(ids), len(ids), "threads", progress):
             if thread:
                 copy.add(thread)
@@ -42,8 +52,15 @@ def export_threads(
 class _Copying:
     """It stands for the masks of whichever thread is being copied."""
 
-    def __init__(self, store: Store, path: str, redact: Sequence[Path] | None, has_threads: bool) -> None:
-        self._store, self._path, self._paths = store, path, redact
+    def __init__(
+        self,
+        store: Store,
+        path: str,
+        redact: Sequence[Path] | None,
+        has_threads: bool,
+        placeholders: "Placeholders | None",
+    ) -> None:
+        self._store, self._path, self._paths, self._placeholders = store, path, redact, placeholders
         rewrite = None if redact is None else self.rewrite
         # A source may have long-term memory, and no table of checkpoints to copy the layout of.
         self._copy = store.copy_to(path, False, rewrite) if has_threads else SqliteWriter(store, path, None)
@@ -66,7 +83,9 @@ class _Copying:
         if self._paths is None:
             self._take(thread, recorded.rows if recorded else None)
             return
-        self._redaction = Redaction(thread, recorded, secrets, self._paths, strict=True, may_lack_paths=True)
+        self._redaction = Redaction(
+            thread, recorded, secrets, self._paths, strict=True, may_lack_paths=True, placeholders=self._placeholders
+        )
         self._unseen &= set(self._redaction.unseen)
         self._masked += self._redaction.count
         try:
@@ -91,10 +110,13 @@ class _Copying:
             )
         warnings += self._limits.warnings() if self._limits and self._copied else ()
         self._copy.finish()
+        renamed = mask_thread_ids(self._path, self._placeholders)
         items = self._add_memory(progress, warnings)
         if not self._copied and (not items or self._lost or self._refused):
             raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
-        return Exported(len(self._secrets), self._masked, warnings, items)
+        return with_placeholders(
+            Exported(len(self._secrets), self._masked, warnings, items), self._placeholders, renamed
+        )
 
     def _add_memory(self, progress: Progress, warnings: list[str]) -> int:
         try:
@@ -106,7 +128,7 @@ class _Copying:
         if self._paths:
             warnings.append("The Store is left out, since a path names a channel, and not what to mask in an item.")
             return 0
-        copy = MemoryCopy(memory, progress)
+        copy = MemoryCopy(memory, progress, self._placeholders)
         items = copy.write(self._path, None if self._paths is None else self._secrets)
         self._masked += 0 if self._paths is None else len(copy.secrets - self._secrets)
         self._secrets |= copy.secrets

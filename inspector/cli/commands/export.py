@@ -16,25 +16,39 @@ from inspector.support.units import count
 @click.option(
     "--redact-path", "paths", metavar="PATH", multiple=True, help="Also mask whatever this field ever held. Repeatable."
 )
+@click.option(
+    "--redact-text",
+    "texts",
+    metavar="REGEX",
+    multiple=True,
+    help="Also mask what this matches; or email, phone or card. Each value gets its own placeholder. Repeatable.",
+)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @json_option
 def command(
-    db: str, thread: str | None, out: str, redact: bool, paths: tuple[str, ...], force: bool, as_json: bool
+    db: str,
+    thread: str | None,
+    out: str,
+    redact: bool,
+    paths: tuple[str, ...],
+    texts: tuple[str, ...],
+    force: bool,
+    as_json: bool,
 ) -> None:
     """Write one thread as a database, as JSON or as a page, to hand over. With no THREAD, copy the whole source."""
     with opened(db) as source, Progress() as progress:
         if thread is None:
-            result = export_source(source, out, redact, paths, force, progress.count)
+            result = export_source(source, out, redact, paths, force, progress.count, redact_text=texts)
         else:
-            result = export(source.thread(thread), out, page, redact, paths, force, progress.count)
+            result = export(source.thread(thread), out, page, redact, paths, force, progress.count, redact_text=texts)
     if as_json:
         print_json(result)
     parts = [f"{count(result.store_items, 'item')} of the Store"] if result.store_items else []
-    parts += [f"{count(result.masked, 'value')} masked"] if redact or paths else []
+    parts += [f"{count(result.masked, 'value')} masked"] if redact or paths or texts else []
     warn(f"Wrote {out}, with {' and '.join(parts)}." if parts else f"Wrote {out}.")
     for warning in result.warnings:
         warn(warning)
-    if result.secrets and not (redact or paths):
+    if result.secrets and not (redact or paths or texts):
         warn(
             f"It holds {count(result.secrets, 'value')} that may be a secret. Export with --redact before you share it."
         )
