@@ -5,15 +5,29 @@ import multiprocessing
 import uuid
 from contextlib import suppress
 
+from inspector.support.times import iso_time, time_of_id
+
 ORIGINALS = 20
 STEPS = 10
+TENANTS = 51
+USERS = 4999
 # The first eight digits of an id count periods of 27 seconds, so each copy is that much newer than the last.
 _NEW_ID = "to_hex(x'1ef00000'::int + n) || substr({}, 9)"
+_NEW_TIME = (
+    "(checkpoint ->> 'ts')::timestamptz"
+    " + (x'1ef00000'::int + n - ('x' || left(checkpoint_id, 8))::bit(32)::int) * interval '26.8435456 s'"
+)
 _NEW_THREAD = "md5(n::text)::uuid::text"
+_METADATA = f"jsonb_build_object('tenant', 'tenant-' || mod(n, {TENANTS}), 'user_id', mod(n, {USERS}))"
 
 
 def thread_id(number):
     return str(uuid.UUID(hashlib.md5(str(number).encode()).hexdigest()))
+
+
+def start_of(number):
+    """The time from which that thread and the later ones were written."""
+    return iso_time(time_of_id(f"{0x1EF00000 + number:x}-0000-6000-8000-000000000000"))
 
 
 def fill(server, database, threads):
@@ -31,8 +45,9 @@ def _fill(server, database, threads):
         for number in range(ORIGINALS):
             _write_original(saver, number)
     new_id, new_parent = _NEW_ID.format("checkpoint_id"), _NEW_ID.format("parent_checkpoint_id")
+    body = f"checkpoint || jsonb_build_object('id', {new_id}, 'ts', {_NEW_TIME})"
     copied = {
-        "checkpoints": f"{new_id}, {new_parent}, type, checkpoint || jsonb_build_object('id', {new_id}), metadata",
+        "checkpoints": f"{new_id}, {new_parent}, type, {body}, metadata || {_METADATA}",
         "checkpoint_blobs": "channel, version, type, blob",
         "checkpoint_writes": f"{new_id}, task_id, idx, channel, type, blob, task_path",
     }
