@@ -1,7 +1,7 @@
 """Write rows whose checkpoint is not in the database."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from inspector.codec.channels import FORMAT_WITH_OWN_SENDS
 from inspector.store.protocol import Store
@@ -17,10 +17,10 @@ def is_in_flight(checkpoint_id: str) -> bool:
     return abs(time.time() - (time_of_id(checkpoint_id) or 0)) < _IN_FLIGHT_SECONDS
 
 
-def settled_orphans(store: Store, thread_id: str | None = None) -> Iterator[Orphans]:
+def settled_orphans(store: Store, found: Iterable[Orphans] | None = None) -> Iterator[Orphans]:
     """Leaves out a step that is being written: a fresh one, past its thread's head, in a database that is in use."""
     is_in_use = store.is_in_use()
-    for orphans in store.orphans(thread_id):
+    for orphans in store.orphans() if found is None else found:
         if orphans.holds_sends and _are_read_by_a_child(store, orphans):
             continue
         if is_in_use and is_in_flight(orphans.checkpoint_id):

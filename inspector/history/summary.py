@@ -17,6 +17,7 @@ from inspector.history.schedule import Wiring, triggered_nodes
 from inspector.history.snapshot import Snapshot, Status
 from inspector.history.task_matching import tasks_of
 from inspector.store.protocol import Checkpoint, Store, ThreadRecord, ThreadRow, Write
+from inspector.store.sweep import Sweep
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 from inspector.support.units import format_size
@@ -45,7 +46,10 @@ class Summary(Struct, frozen=True):
     next: tuple[str, ...] = ()
 
 
-def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) -> Iterator[Summary]:
+def summarise(
+    store: Store, rows: Sequence[ThreadRow], previews: bool = True, sweep: Sweep | None = None
+) -> Iterator[Summary]:
+    """A `sweep` of those threads may already hold what is needed."""
     for start in range(0, len(rows), _BATCH):
         stop_if_cancelled()
         batch = rows[start : start + _BATCH]
@@ -53,7 +57,7 @@ def summarise(store: Store, rows: Sequence[ThreadRow], previews: bool = True) ->
             yield from _from_records(store, batch, previews)
             continue
         heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
-        ended = [_end_time(header) if header else None for header in store.headers(heads)]
+        ended = [_end_time(header) if header else None for header in (sweep or store).headers(heads)]
         others = store.heads([head for head, end in zip(heads, ended, strict=True) if not end])
         inner = [Key(row.thread_id, row.newest_ns, row.newest_id) for row in batch if row.newest_id != row.head_id]
         newest = store.heads(inner)

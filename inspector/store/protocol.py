@@ -38,6 +38,7 @@ from inspector.store.records import (
     scanned_write,
     thread_rows,
 )
+from inspector.store.sweep import Split, Sweep
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
@@ -68,6 +69,8 @@ __all__ = [
     "refuse_source",
     "thread_rows",
 ]
+
+_SWEPT_TOGETHER = 50
 
 
 class Store(ABC):
@@ -218,6 +221,20 @@ class Store(ABC):
                 size, metadata = link.size - link.shared_size, checkpoint.metadata.value.stored
                 yield scanned(replace(checkpoint, parent_id=link.parent_id), size, metadata)
 
+    def sweeps(self, rows: Sequence[ThreadRow] | None = None) -> Iterable[Sweep]:
+        """These threads or all, in parts, for a pass that reads both their checkpoints and their writes."""
+        if rows is None:
+            return [Sweep(self, None)]
+        return (Sweep(self, rows[start : start + _SWEPT_TOGETHER]) for start in range(0, len(rows), _SWEPT_TOGETHER))
+
+    def split(self, rows: Sequence[ThreadRow] | None = None) -> Split | None:
+        """The same pass for several processes, if it is long enough to gain from that."""
+        return None
+
+    def sweeps_of(self, part: bytes) -> Iterable[Sweep]:
+        """Only a store that overrides `split` is asked."""
+        raise NotImplementedError
+
     # Reading writes.
 
     def write_keys(self, thread_id: str | None = None) -> Iterable[Key]:
@@ -291,6 +308,9 @@ class Store(ABC):
         for key in self.write_keys(thread_id):
             written.setdefault(key.thread_id, []).append(key)
         return (thread_usage(self, thread, keys) for thread, keys in written.items())
+
+    def usage_of(self, thread_ids: Sequence[str]) -> Iterator[list[Usage]]:
+        return (batch for thread_id in thread_ids for batch in self.usage(thread_id))
 
     def waste(self) -> Iterator[Waste]:
         return iter(())

@@ -13,6 +13,11 @@ class Coverage(Struct):
     # Those whose first checkpoint is not their first input.
     partial_threads: int = 0
 
+    def add(self, other: "Coverage") -> None:
+        self.threads += other.threads
+        self.checkpoints += other.checkpoints
+        self.partial_threads += other.partial_threads
+
     def checked(self, store: Store) -> str:
         recorded = "their writes, the recorded calls and endings" if store.recording else "and their writes"
         rows = f"{count(self.checkpoints, 'checkpoint')}{',' if store.recording else ''} {recorded}"

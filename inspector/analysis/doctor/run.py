@@ -1,9 +1,11 @@
 """The doctor's round: a quick pass over every row, then a close look at the threads that a rule asks for."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,8 +30,9 @@ from inspector.history.ending import endings_of
 from inspector.history.orphans import settled_orphans
 from inspector.history.summary import summarise
 from inspector.history.thread import Thread
-from inspector.store.protocol import ScannedCheckpoint
+from inspector.store.protocol import ScannedCheckpoint, ThreadRow
 from inspector.store.records import scanned
+from inspector.store.sweep import Split, Sweep
 from inspector.store.usage import Orphans
 from inspector.support.errors import listing
 from inspector.support.keys import Key
@@ -43,6 +46,23 @@ _REPORTED_EVERY_BYTES = 50_000
 _HAS_DELTA_CHANNELS = b"counters_since_delta_snapshot"
 
 
+class _Recorded(NamedTuple):
+    """The threads of which a recording's own tables say something."""
+
+    stopped_short: set[str]
+    dropping: set[str]
+    # A place that holds a secret, and how many rows are damaged.
+    suspected: dict[str, tuple[str | None, int]]
+
+
+class PartResult(NamedTuple):
+    findings: list[Finding]
+    coverage: Coverage
+    # Of threads that have no checkpoint.
+    orphans: dict[str, list[Orphans]]
+    bytes_read: int
+
+
 class Doctor(Scan):
     """Findings that fill in as `scan` is consumed."""
 
@@ -52,7 +72,10 @@ class Doctor(Scan):
         thread_id: str | None = None,
         rules: Sequence[type[Rule]] = RULES,
         code: GraphCode | None = None,
+        rows: Sequence[ThreadRow] | None = None,
     ) -> None:
+        """Of one thread, of those in `rows`, or of the whole database."""
+        self._rows = rows
         self._code = code
         self._shared: dict[object, Any] = {}
         self._database = database
@@ -65,40 +88,89 @@ class Doctor(Scan):
         self.coverage = Coverage(len(self._rules))
 
     def scan(self) -> Iterator[float]:
-        store, only = self._store, self._thread_id
-        rows = self._database.threads() if only is None else []
-        stopped = {s.row.thread_id: s.record for s in summarise(store, rows, previews=False) if s.status != "done"}
-        stopped.update(store.thread_records([only]) if only is not None else {})
-        with_errors = store.threads_with_errors() if only is None else {only}
+        store, only, recording = self._store, self._thread_id, self._store.recording
+        is_whole = only is None and self._rows is None
+        chosen = [row.thread_id for row in self._rows or ()] if only is None else [only]
+        recorded = _Recorded(set(), set(), {})
+        if recording:
+            recorded.stopped_short.update(recording.threads_with_stops(None if is_whole else chosen))
+            recorded.dropping.update(recording.threads_with_dropped_keys())
+            for thread_id, place, damaged in recorded_suspects(recording, None if is_whole else chosen):
+                if place or damaged:
+                    recorded.suspected[thread_id] = place, damaged
+                yield 0
+        self._total_bytes = store.space().page_bytes
+        # Each thread's are taken out as it is reached, which leaves those of threads with no checkpoint.
         orphans: dict[str, list[Orphans]] = {}
-        for entry in settled_orphans(store, only):
+        if only is None and not (recording or self._code) and (split := self._split()):
+            yield from self._share_out(split, orphans)
+        else:
+            for sweep in store.sweeps(self._rows) if only is None else [Sweep(store, [], chosen)]:
+                yield from self._scan_sweep(sweep, orphans, recorded)
+        rules = list(self._rules.values())
+        for thread_id in dict.fromkeys([*orphans, *sorted(recorded.stopped_short), *recorded.suspected]):
+            clues = Clues(thread_id, orphans.get(thread_id, ()), endings=endings_of(recording, thread_id))
+            clues.recorded_secret = recorded.suspected.get(thread_id, (None, 0))[0]
+            self.each += (finding for rule in rules for finding in rule.check_absent(clues))
+        self.each += (finding for rule in rules for finding in rule.check_database(store))
+        for found in (found for rule in rules if is_whole for found in rule.check_memory(store)):
+            self.each += [found] if found else ()
+            yield self._share_done
+        yield 1
+
+    def _split(self) -> Split | None:
+        split = self._store.split(self._rows) if all(type(rule) in RULES for rule in self._rules.values()) else None
+        if split is None:
+            return None
+        from inspector.support.workers import cores
+
+        return split if cores() > 1 else None
+
+    def _share_out(self, split: Split, orphans: dict[str, list[Orphans]]) -> Iterator[float]:
+        from inspector.analysis.doctor.sharing import results_of
+
+        with closing(results_of(split, list(self._rules))) as results:
+            for found, coverage, unclaimed, size in results:
+                self.each += found
+                self.coverage.add(coverage)
+                orphans.update(unclaimed)
+                self._bytes_read += size
+                yield self._share_done
+
+    def examine_part(self, part: bytes) -> PartResult:
+        """In a process that has a share of the work."""
+        self.each, self.coverage, self._bytes_read = [], Coverage(len(self._rules)), 0
+        orphans: dict[str, list[Orphans]] = {}
+        for sweep in self._store.sweeps_of(part):
+            deque(self._scan_sweep(sweep, orphans, _Recorded(set(), set(), {})), maxlen=0)
+        return PartResult(self.each, self.coverage, orphans, self._bytes_read)
+
+    def _scan_sweep(self, sweep: Sweep, orphans: dict[str, list[Orphans]], recorded: _Recorded) -> Iterator[float]:
+        store, only, recording = self._store, self._thread_id, self._store.recording
+        stopped_short, dropping, suspected = recorded
+        for entry in settled_orphans(store, sweep.orphans()):
             orphans.setdefault(entry.thread_id, []).append(entry)
-        recording = store.recording
-        stopped_short = recording.threads_with_stops(None if only is None else [only]) if recording else set()
-        dropping = recording.threads_with_dropped_keys() if recording else set()
+        summaries = summarise(store, sweep.threads(), previews=False, sweep=sweep)
+        stopped = {each.row.thread_id: each.record for each in summaries if each.status != "done"}
+        stopped.update(store.thread_records([only]) if only is not None else {})
         written: dict[str, Written] = {}
-        for batch in written_by_thread(store.control_writes(only)):
+        for batch in written_by_thread(sweep.control_writes()):
             written.update(batch)
-            yield 0
+            yield self._share_done
         flow = FlowScanner(has_shapes=bool(recording or self._code))
         writes = WriteScreen()
-        for _ in writes.scan(store.scan_writes(only)):
-            yield 0
-        suspected: dict[str, tuple[str | None, int]] = {}
-        for thread_id, place, damaged in recorded_suspects(recording, only) if recording else ():
-            if place or damaged:
-                suspected[thread_id] = place, damaged
-            yield 0
-        self._total_bytes, next_report = store.space().page_bytes, 0
-        rules = list(self._rules.values())
+        for _ in writes.scan(sweep.scan_writes()):
+            yield self._share_done
+        with_errors = sweep.threads_with_errors() | writes.with_errors if only is None else {only}
+        next_report, rules = 0, list(self._rules.values())
         scanner, screens = (
             ValueScanner(rules, writes.empty_writes),
             [(rule, rule.screen) for rule in overriding(rules, Rule.screen)],
         )
         # Threads are opened a few together, which saves round trips to a server.
         waiting: list[tuple[Clues, list[Rule]]] = []
-        examined_at = 0
-        for thread_id, checkpoints in groupby(store.scan(only), attrgetter("thread_id")):
+        examined_at = self._bytes_read
+        for thread_id, checkpoints in groupby(sweep.scan(), attrgetter("thread_id")):
             clues = Clues(
                 thread_id,
                 orphans.pop(thread_id, ()),
@@ -142,15 +214,6 @@ class Doctor(Scan):
                 yield from self._examine_all(waiting)
                 waiting, examined_at = [], self._bytes_read
         yield from self._examine_all(waiting)
-        for thread_id in dict.fromkeys([*orphans, *sorted(stopped_short), *suspected]):
-            clues = Clues(thread_id, orphans.get(thread_id, ()), endings=endings_of(recording, thread_id))
-            clues.recorded_secret = suspected.get(thread_id, (None, 0))[0]
-            self.each += (finding for rule in rules for finding in rule.check_absent(clues))
-        self.each += (finding for rule in rules for finding in rule.check_database(store))
-        for found in (found for rule in rules if only is None for found in rule.check_memory(store)):
-            self.each += [found] if found else ()
-            yield self._share_done
-        yield 1
 
     @property
     def findings(self) -> list[Finding]:
@@ -171,6 +234,8 @@ class Doctor(Scan):
 
     @property
     def _share_done(self) -> float:
+        if self._rows is not None:
+            return self.coverage.threads / max(len(self._rows), 1)
         return min(self._bytes_read / max(self._total_bytes, 1), 1)
 
     def _examine_all(self, waiting: list[tuple[Clues, list[Rule]]]) -> Iterator[float]:

@@ -7,7 +7,7 @@ from operator import itemgetter
 from msgspec import Raw
 
 from inspector.analysis.secrets.detection import may_hold_a_secret
-from inspector.codec.channels import is_bookkeeping
+from inspector.codec.channels import ERROR, is_bookkeeping
 from inspector.codec.json import JsonValue
 from inspector.codec.soundness import MALFORMED, check_msgpack, obstacle_in
 from inspector.store.protocol import ScannedWrite
@@ -23,6 +23,7 @@ _EMPTY_JSON = frozenset({b"[]", b"{}", b'""', b"0", b"null"})
 
 class WriteScreen:
     def __init__(self) -> None:
+        self.with_errors: set[str] = set()
         self.with_secrets: set[str] = set()
         self.with_unreadable_rows: set[str] = set()
         # The channels that were given an empty value, by a hash of the checkpoint's id, which takes less memory.
@@ -35,6 +36,8 @@ class WriteScreen:
         size = 0
         for write in writes:
             thread_id, checkpoint_id, channel, encoding, data = write
+            if channel == ERROR:
+                self.with_errors.add(thread_id)
             if encoding == "msgpack":
                 is_empty = len(data) <= _LONGEST_EMPTY and data in _EMPTY_MSGPACK
                 try:

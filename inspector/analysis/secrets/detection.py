@@ -102,14 +102,14 @@ def secrets_in(thread: Thread | None, recorded: RecordedValues | None = None) ->
             yield secret._replace(leaf=with_its_task(thread, secret.leaf)) if thread else secret
 
 
-def recorded_suspects(recording: "Recording", only: str | None) -> Iterator[tuple[str, str | None, int]]:
+def recorded_suspects(recording: "Recording", only: list[str] | None) -> Iterator[tuple[str, str | None, int]]:
     """Each thread, a place in the recording's own tables that holds a secret, and how many of its rows are damaged.
 
     Tools and settings nearly always pass the quick screen, so values are looked into, and once for all the threads.
     """
     clean: set[int] = set()
     in_command: list[Secret] | None = None
-    for thread_id in recording.thread_ids() if only is None else [only]:
+    for thread_id in recording.thread_ids() if only is None else only:
         recorded = RecordedValues(recording, thread_id, None)
         if in_command is None and recorded.rows.invocations:
             in_command = list(_secrets_among(_leaves_of(recorded.command())))

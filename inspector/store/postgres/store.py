@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from msgspec import Raw
+from msgspec import Raw, msgpack
 
-from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT
 from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.codec.json import JsonValue
 from inspector.codec.value import Value
@@ -20,7 +19,7 @@ from inspector.store.postgres.address import parse_address
 from inspector.store.postgres.logs import logs
 from inspector.store.postgres.long_term import MemoryTables, PostgresMemory, memory_only, memory_tables
 from inspector.store.postgres.opened_thread import OpenedThread
-from inspector.store.postgres.ranges import ranges
+from inspector.store.postgres.ranges import Range, among, even_parts, even_ranges, ranges
 from inspector.store.postgres.rows import (
     INPUT,
     SCHEDULE,
@@ -54,6 +53,7 @@ from inspector.store.records import (
     scanned,
     scanned_write,
 )
+from inspector.store.sweep import Split, Sweep
 from inspector.store.usage import Orphans, Usage
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
@@ -63,6 +63,8 @@ if TYPE_CHECKING:
     from inspector.store.editing import Editor
 
 _THREADS_KEPT_OPEN = 3
+# Less work than this is done before other processes would have started.
+_FEWEST_PARTS = 5
 
 
 def open_postgres(typed: str, schema: str | None) -> Store:
@@ -85,6 +87,7 @@ class PostgresStore(Store):
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
 
     def __init__(self, typed: str, schema: str | None) -> None:
+        self._typed = typed
         self._address = address = parse_address(typed)
         self._server = Server(address)
         self._is_schema_given = schema is not None or address.schema is not None
@@ -216,7 +219,10 @@ class PostgresStore(Store):
         return {Key(thread_id, ns, id_): size for ns, id_, size in self._server.rows(query, id=thread_id)}
 
     def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
-        return usage.usage(self._server, self._tables, thread_id)
+        return usage.usage(self._server, self._tables, ranges(self._server, self._tables.all, thread_id))
+
+    def usage_of(self, thread_ids: Sequence[str]) -> Iterator[list[Usage]]:
+        return usage.usage(self._server, self._tables, among(thread_ids))
 
     def waste(self) -> Iterator[Waste]:
         return iter(()) if self._tables.are_filtered else advice.waste(self._server, self._tables)
@@ -233,15 +239,30 @@ class PostgresStore(Store):
         return found
 
     def control_writes(self, thread_id: str | None = None) -> Iterator[ControlWrites]:
-        writes = self._tables.writes
-        for span in ranges(self._server, [writes], thread_id):
-            query = f"""
-                SELECT thread_id::text, checkpoint_ns::text, channel::text, count(DISTINCT checkpoint_id), count(*)
-                FROM {writes} WHERE {span.where} AND (left(channel::text, 7) = 'branch:' OR channel = '{INTERRUPT}'
-                    OR task_id::text = '{INPUT_TASK_ID}')
-                GROUP BY 1, 2, 3 ORDER BY 1
-            """
-            yield from self._server.rows(query, **span.parameters)
+        for span in ranges(self._server, [self._tables.writes], thread_id):
+            yield from self._server.rows(usage.control_writes_query(self._tables, span.where), **span.parameters)
+
+    def sweeps(self, rows: Sequence[ThreadRow] | None = None) -> Iterable[Sweep]:
+        if self._shallow:
+            return super().sweeps(rows)
+        ids = [row.thread_id for row in rows or ()]
+        return self._sweeps_in(ranges(self._server, self._tables.all) if rows is None else among(ids))
+
+    def split(self, rows: Sequence[ThreadRow] | None = None) -> Split | None:
+        server, tables = self._server, self._tables
+        spans = even_ranges(server, tables.all) if rows is None else even_parts(rows)
+        first = list(islice(spans, _FEWEST_PARTS))
+        if self._shallow or len(first) < _FEWEST_PARTS:
+            return None
+        return Split(self._typed, tables.schema, map(msgpack.encode, chain(first, spans)))
+
+    def sweeps_of(self, part: bytes) -> Iterable[Sweep]:
+        return self._sweeps_in([msgpack.decode(part, type=Range)])
+
+    def _sweeps_in(self, spans: Iterable[Range]) -> Iterator[Sweep]:
+        from inspector.store.postgres.sweeps import sweeps
+
+        return sweeps(self, self._server, self._tables, spans)
 
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         for keys in self._keys(self._tables.checkpoints, self._tables.checkpoint_id, thread_id):

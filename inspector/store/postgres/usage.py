@@ -3,10 +3,10 @@
 On disk a value also has a header of up to four bytes, which counts with the overhead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from inspector.codec.channels import SENDS
-from inspector.store.postgres.ranges import ranges
+from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT, SENDS
+from inspector.store.postgres.ranges import Range, ranges
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
 from inspector.store.usage import ChannelUsage, Orphans, Usage
@@ -31,8 +31,8 @@ def table_sizes(server: Server, tables: Tables) -> list[tuple[int, int]]:
     )
 
 
-def usage(server: Server, tables: Tables, only: str | None) -> Iterator[list[Usage]]:
-    for span in ranges(server, tables.all, only):
+def usage(server: Server, tables: Tables, spans: Iterable[Range]) -> Iterator[list[Usage]]:
+    for span in spans:
         where = span.where
         queries = _rows(tables, where), _inline_values(tables, where), _blobs(tables, where), _writes(tables, where)
         rows, inline, blobs, writes = server.read(*queries, **span.parameters)
@@ -130,6 +130,15 @@ def _writes(tables: Tables, where: str) -> str:
         f" coalesce(sum(least(pg_column_size(blob), octet_length(blob))), 0) FROM {tables.writes} WHERE {where}"
         " GROUP BY thread_id, checkpoint_ns, channel"
     )
+
+
+def control_writes_query(tables: Tables, where: str) -> str:
+    return f"""
+        SELECT thread_id::text, checkpoint_ns::text, channel::text, count(DISTINCT checkpoint_id), count(*)
+        FROM {tables.writes} WHERE {where} AND (left(channel::text, 7) = 'branch:' OR channel = '{INTERRUPT}'
+            OR task_id::text = '{INPUT_TASK_ID}')
+        GROUP BY 1, 2, 3 ORDER BY 1
+    """
 
 
 def orphans(server: Server, tables: Tables, only: str | None) -> Iterator[Orphans]:

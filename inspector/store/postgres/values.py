@@ -39,10 +39,15 @@ def written_value(row: WriteRow) -> Value:
 
 
 def _body(row: Row, is_whole: bool) -> Body:
-    body = read_body(JsonValue(Raw(row.body)))
+    stored = {blob.channel: _stored(blob, is_whole) for blob in row.blobs}
+    sends = Built(Items([read_blob(*send) for send in row.sends])) if row.sends else None
+    return with_blobs(read_body(JsonValue(Raw(row.body))), stored, sends)
+
+
+def with_blobs(body: Body, stored: dict[str, Value], sends: Value | None = None) -> Body:
+    """`body` has the values that are in the row itself."""
     if body.problem:
         return body
-    stored = {blob.channel: _stored(blob, is_whole) for blob in row.blobs}
     if problem := scheduling_problem(stored):
         return Body(problem=problem)
     kinds = {type(value) for value in stored.values()}
@@ -50,7 +55,6 @@ def _body(row: Row, is_whole: bool) -> Body:
     channels = body.channels if is_json else {name: as_msgpack(value) for name, value in body.channels.items()}
     # A blob wins over the `true` that marks a DeltaChannel's snapshot. JSONB does not keep the graph's own order.
     channels = dict(sorted({**channels, **stored}.items()))
-    sends = Built(Items([read_blob(*send) for send in row.sends])) if row.sends else None
     return replace(body, channels=channels, pending_sends=sends)
 
 
