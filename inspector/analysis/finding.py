@@ -52,3 +52,7 @@ class Finding(Struct, frozen=True):
     is_inferred: bool = False
     # None leaves the command to whoever lists the findings.
     evidence: Evidence | None = None
+    # The node that it is about, after its subgraph's. Those of one step are joined by `+`.
+    node: str | None = None
+    # The earlier places of the same fault in this thread, for those who count.
+    also_at: tuple[Key, ...] = ()

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from inspector.analysis.finding import Evidence, Finding, Severity
 from inspector.analysis.scan import Scan
 from inspector.api import records
+from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows
 from inspector.api.source import Source
+from inspector.store.protocol import ThreadRow
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
+from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import format_path
 from inspector.support.shell import shell_line
 
@@ -82,20 +85,26 @@ class Check(Scan):
         return None
 
 
-class _Examination(Check):
+class Examination(Check):
     groups_findings = True
 
-    def __init__(self, source: Source, doctor: "Doctor", thread_id: str | None) -> None:
+    def __init__(self, source: Source, doctor: "Doctor", thread_id: str | None, rows: list[ThreadRow] | None) -> None:
         super().__init__(source, doctor)
         self._doctor, self._store = doctor, source.database.store
-        self._thread_id = thread_id
+        # The one thread that was asked for, or else those that were selected. Both are None for all.
+        self.thread_id, self.rows = thread_id, rows
+
+    @property
+    def each(self) -> list[Finding]:
+        """One for each thread and fault."""
+        return self._doctor.ungrouped
 
     def flagged(self) -> Flagged:
         steps: dict[str, set[Key]] = {}
         for finding in self._doctor.each:
             if finding.key and finding.severity != "info" and finding.rule not in _SHOWN_AS_STATUS:
                 steps.setdefault(finding.key.thread_id, set()).add(finding.key)
-        return Flagged(self._thread_id, steps)
+        return Flagged(self.thread_id, steps)
 
     def coverage(self) -> list[str]:
         coverage, store = self._doctor.coverage, self._store
@@ -106,12 +115,24 @@ class _Examination(Check):
         return Evidence("threads") if finding.thread_id is None else Evidence("calls", (finding.thread_id,))
 
 
-def doctor(source: Source, thread: str | None = None, code: "GraphCode | None" = None) -> Check:
+def doctor(
+    source: Source,
+    thread: str | None = None,
+    code: "GraphCode | None" = None,
+    selector: Selector = EVERY_THREAD,
+    recovered: bool = False,
+    progress: Progress = unwatched,
+) -> Examination:
     """What went wrong, gravest first."""
+    from inspector.analysis.doctor.rules import RULES, WITH_RECOVERED
     from inspector.analysis.doctor.run import Doctor
 
+    rows = chosen_rows(source, thread, selector, progress)
     thread_id = thread if thread is None or source.database.has_only_runs(str(thread)) else source.thread_id(thread)
-    return _Examination(source, Doctor(source.database, thread_id, code=code), thread_id)
+    scan = Doctor(source.database, thread_id, WITH_RECOVERED if recovered else RULES, code, rows)
+    check = Examination(source, scan, thread_id, rows)
+    check.caveats += [selector.nothing_found] * (rows == [])
+    return check
 
 
 def audit(

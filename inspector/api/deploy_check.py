@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.api.checks import Check
 from inspector.api.graph import Log
+from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows
 from inspector.api.source import Source
 from inspector.replay.check.run import DeployCheck, Options
 from inspector.replay.offline import OFFLINE_NOTICE, OfflineRequest, parse_offline
@@ -45,12 +46,15 @@ class CodeCheck(Check):
 
     groups_findings = True
 
-    def __init__(self, source: Source, thread: str | None, typed: CheckRequest, log: Log) -> None:
+    def __init__(
+        self, source: Source, thread: str | None, typed: CheckRequest, log: Log, selector: Selector = EVERY_THREAD
+    ) -> None:
         needing = {"--loose": typed.loose, "--stub": typed.stubs, "--ignore": typed.ignore}
         if not typed.replay and (flag := next((flag for flag, value in needing.items() if value), None)):
             raise InspectorError(f"{flag} is for a replay. Add --replay; without it, no node runs.")
         if not typed.timeout > 0:
             raise InspectorError(f"A timeout of {typed.timeout:g} s would check nothing. Give more than 0.")
+        rows = chosen_rows(source, thread, selector)
         thread_id = None if thread is None else source.thread_id(thread)
         request = offline_request(OfflineRequest(is_loose=typed.loose, stubs=typed.stubs), typed.context, typed.config)
         where = Where(typed.graph, typed.python)
@@ -58,8 +62,8 @@ class CodeCheck(Check):
         named = {"--graph": typed.graph, "--python": typed.python}
         flags = tuple(word for flag, value in named.items() if value for word in (flag, value))
         options = Options(typed.replay, [*map(parse_path, typed.ignore)], typed.timeout, flags)
-        self._check, self._replays = DeployCheck(source.database, thread_id, code, options), typed.replay
-        super().__init__(source, self._check)
+        self._check, self._replays = DeployCheck(source.database, thread_id, code, options, rows), typed.replay
+        super().__init__(source, self._check, caveats=[selector.nothing_found] * (rows == []))
 
     def scan(self) -> Generator[float, None, None]:
         """Closing it ends the graph's process."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.analysis.finding import Finding
 from inspector.api.records import Export
+from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows, select_threads
 from inspector.api.source import Source
 from inspector.api.views import ThreadView
 from inspector.export.exporting import export_thread
@@ -16,6 +17,7 @@ from inspector.store.opening import pass_on_trust
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
 from inspector.support.paths import parse_path
+from inspector.support.units import count
 
 if TYPE_CHECKING:
     from inspector.export.placeholders import Placeholders
@@ -35,6 +37,20 @@ class Report(NamedTuple):
 Format = Callable[[Report], Iterator[bytes]]
 
 
+def one_to_export(
+    source: Source, thread: str | None, selector: Selector, out: str, progress: Progress = unwatched
+) -> str | None:
+    """The THREAD, or the only one that is selected for a page or a document. None if it takes `export_source`."""
+    if thread is None and (not selector or os.path.splitext(out)[1].lower() in _DATABASES):
+        return None
+    if (rows := chosen_rows(source, thread, selector, progress)) is None:
+        return thread
+    if len(rows) == 1:
+        return rows[0].thread_id
+    several = f"{count(len(rows), 'thread')} are selected, and many can only go to a database. End {out} with .sqlite."
+    raise InspectorError(several if rows else f"{selector.nothing_found} Nothing was written.")
+
+
 def export_source(
     source: Source,
     out: str,
@@ -43,11 +59,14 @@ def export_source(
     force: bool = False,
     progress: Progress = unwatched,
     redact_text: Sequence[str] = (),
+    selector: Selector = EVERY_THREAD,
 ) -> Export:
     if os.path.splitext(out)[1].lower() not in _DATABASES:
         raise InspectorError(f"Many threads can only go to a database. Name one thread, or end {out} with .sqlite.")
     database, paths = source.database, [parse_path(path) for path in redact_paths]
-    ids = sorted(row.thread_id for row in database.store.threads())
+    ids = sorted(row.thread_id for row in select_threads(source, selector, progress=progress))
+    if selector and not ids:
+        raise InspectorError(f"{selector.nothing_found} Nothing was written.")
     counts = export_threads(
         database,
         ids,

@@ -43,7 +43,8 @@ class Inspector:
 
     `thread` is an id or its unique start. `step` is a step number on the head's branch, a checkpoint id or its
     unique start or end, or "latest". `ns` picks a subgraph. Every call sees the database as it is then, and bad
-    input raises `InspectorError`.
+    input raises `InspectorError`. Where a method covers many threads, `meta`, `since`, `before`, `status` and `next`
+    choose among them.
     """
 
     def __init__(
@@ -144,15 +145,22 @@ class Inspector:
 
     @_then_releases
     def search(
-        self, text: str, *, thread: str | None = None, regex: bool = False, match_case: bool = False
+        self,
+        text: str,
+        *,
+        thread: str | None = None,
+        regex: bool = False,
+        match_case: bool = False,
+        **selectors: Unpack[Selectors],
     ) -> list[records.Hit]:
         """Where a text first appeared, newest thread first."""
         from inspector.api.search import search
 
         skipped: list[str] = []
-        hits = [
-            hit.record() for hit in search(self._now(), text, thread, regex, match_case, warn=skipped.append) if hit
-        ]
+        found = search(
+            self._now(), text, thread, regex, match_case, warn=skipped.append, selector=selector_of(**selectors)
+        )
+        hits = [hit.record() for hit in found if hit]
         _warn(skipped)
         return hits
 
@@ -192,12 +200,18 @@ class Inspector:
 
     @_then_releases
     def sizes(
-        self, thread: str | None = None, *, path: str | None = None, ns: str = "", nodes: bool = False
+        self,
+        thread: str | None = None,
+        *,
+        path: str | None = None,
+        ns: str = "",
+        nodes: bool = False,
+        **selectors: Unpack[Selectors],
     ) -> records.Sizes:
         """Where the bytes are, in the whole file or in one thread. `path` and `nodes` add `parts` and `nodes`."""
         from inspector.api.sizes import Measurement
 
-        measurement = Measurement(self._now(), thread, path, ns).run()
+        measurement = Measurement(self._now(), thread, path, ns, selector_of(**selectors)).run()
         if path is not None:
             from inspector.render.sizes import describe
 
@@ -215,7 +229,13 @@ class Inspector:
 
     @_then_releases
     def doctor(
-        self, thread: str | None = None, *, graph: str | None = None, python: FilePath | None = None
+        self,
+        thread: str | None = None,
+        *,
+        graph: str | None = None,
+        python: FilePath | None = None,
+        recovered: bool = False,
+        **selectors: Unpack[Selectors],
     ) -> list[records.Finding]:
         """What went wrong, in every thread or in one, gravest first.
 
@@ -223,16 +243,27 @@ class Inspector:
         """
         from inspector.api.checks import doctor
 
-        source = self._now()
+        source, selector = self._now(), selector_of(**selectors)
         if graph is None and python is None:
-            return doctor(source, thread).run().records()
+            return doctor(source, thread, None, selector, recovered).run().records()
         from inspector.api.examined_graph import ExaminedGraph
 
         with closing(ExaminedGraph(source, thread, graph, _text(python), _log)) as code:
-            found = doctor(source, thread, code).run().records()
+            found = doctor(source, thread, code, selector, recovered).run().records()
         for warning in code.warnings:
             warnings.warn(warning, stacklevel=3)
         return found
+
+    @_then_releases
+    def patterns(
+        self, by: str | Sequence[str], *, recovered: bool = False, **selectors: Unpack[Selectors]
+    ) -> list[dict[str, Any]]:
+        """Each kind of `doctor`'s findings, counted by "node", "day" or metadata keys."""
+        from inspector.api.checks import doctor
+        from inspector.api.patterns import Patterns, keys_of
+
+        keys = keys_of(source := self._now(), by)
+        return Patterns(source, doctor(source, None, None, selector_of(**selectors), recovered).run(), keys).records()
 
     @_then_releases
     def assert_within_budget(
@@ -267,24 +298,17 @@ class Inspector:
         redact_paths: str | Sequence[str] = (),
         redact_text: str | Sequence[str] = (),
         force: bool = False,
+        **selectors: Unpack[Selectors],
     ) -> records.Export:
         """Write one thread to a new .sqlite, .json or .html file, or with None, them all to a .sqlite one."""
-        from inspector.api.export import export, export_source
+        from inspector.api.export import export, export_source, one_to_export
         from inspector.render.page import page
 
-        if thread is None:
-            return export_source(
-                self._now(), os.fspath(out), redact, _several(redact_paths), force, redact_text=_several(redact_text)
-            )
-        return export(
-            self._now().thread(thread),
-            os.fspath(out),
-            page,
-            redact,
-            _several(redact_paths),
-            force,
-            redact_text=_several(redact_text),
-        )
+        source, selector, path = self._now(), selector_of(**selectors), os.fspath(out)
+        paths, texts = _several(redact_paths), _several(redact_text)
+        if (thread := one_to_export(source, thread, selector, path)) is None:
+            return export_source(source, path, redact, paths, force, redact_text=texts, selector=selector)
+        return export(source.thread(thread), path, page, redact, paths, force, redact_text=texts)
 
     @_then_releases
     def compact(
@@ -437,6 +461,7 @@ class Inspector:
         context: Any = None,
         config: Mapping[str, Any] | None = None,
         timeout: float = 60,
+        **selectors: Unpack[Selectors],
     ) -> list[records.Finding]:
         """The waiting and unfinished threads that `graph` would strand, gravest first. No node runs.
 
@@ -451,7 +476,7 @@ class Inspector:
         request = CheckRequest(
             graph, _text(python), replay, given_context, given_config, loose, stubs, _several(ignore), timeout
         )
-        check = CodeCheck(self._now(), thread, request, _log).run()
+        check = CodeCheck(self._now(), thread, request, _log, selector_of(**selectors)).run()
         _warn(check.caveats)
         return check.records()
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.analysis.memory import search_memory
 from inspector.analysis.provenance import search as provenance
 from inspector.api.records import CallName, Hit
+from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows
 from inspector.api.source import Source
 from inspector.history.thread import Thread
 from inspector.history.unreadable import Skipped, unreadable_rows
@@ -39,10 +40,14 @@ def search(
     match_case: bool = False,
     progress: Progress = unwatched,
     warn: Callable[[str], object] = lambda _: None,
+    selector: Selector = EVERY_THREAD,
 ) -> Iterator[HitView | None]:
     """Newest thread first, and then the Store. None comes between them, so that a caller can show what it has."""
     query = provenance.Query(text, regex, match_case)
-    threads, recording = source.each_thread(thread, progress), source.database.store.recording
+    rows, recording = chosen_rows(source, thread, selector, progress), source.database.store.recording
+    threads, is_whole = source.each_thread(thread, progress, rows), thread is None and rows is None
+    if rows == []:
+        warn(selector.nothing_found)
 
     skipped = Skipped()
 
@@ -57,11 +62,11 @@ def search(
         for warning in skipped.sentences():
             warn(warning)
         if recorded:
-            yield from map(HitView, recorded.without_checkpoints() if thread is None else ())
+            yield from map(HitView, recorded.without_checkpoints() if is_whole else ())
             for warning in skipped_warning(recorded.skipped):
                 warn(warning)
         try:
-            if thread is None and (memory := source.database.store.long_term_memory):
+            if is_whole and (memory := source.database.store.long_term_memory):
                 yield from (found and HitView(*found) for found in search_memory(memory, query))
         except InspectorError as error:
             warn(left_out(error))

@@ -1,12 +1,13 @@
 """The threads of a source that a selector chooses. Every command that takes selectors starts here."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from inspector.api.selector import EVERY_THREAD, Selector, Selectors, parse_terms, selector_of
 from inspector.api.source import Source
+from inspector.history.database import newest_first
 from inspector.history.metadata import ABSENT, dotted_keys, spelled, thread_metadata, value_at
 from inspector.history.summary import Summary, summarise, with_next
 from inspector.store.protocol import Store, ThreadRow
@@ -15,8 +16,8 @@ from inspector.support.pacing import Progress, counting, unwatched
 from inspector.support.times import parse_time, time_of_id
 
 __all__ = [
-    "EVERY_THREAD", "Selector", "Selectors", "metadata_of", "metadata_text", "parse_terms", "refuse_unknown_keys",
-    "select_threads", "selector_of",
+    "EVERY_THREAD", "Selector", "Selectors", "chosen_rows", "metadata_of", "metadata_text", "parse_terms",
+    "refuse_unknown_keys", "select_threads", "selector_of", "spelled", "unknown_key",
 ]  # fmt: skip
 
 _BATCH = 300
@@ -40,21 +41,48 @@ def candidate_summaries(source: Source, selector: Selector, limit: int | None, p
             yield with_next(store, summary) if selector.next else summary
 
 
+def chosen_rows(
+    source: Source, thread: object, selector: Selector, progress: Progress = unwatched
+) -> list[ThreadRow] | None:
+    """For a command that also takes one THREAD, or else covers everything. None if there is no selector."""
+    if selector and thread is not None:
+        raise InspectorError("A THREAD and selectors both choose threads. Give one or the other.")
+    return select_threads(source, selector, progress=progress) if selector else None
+
+
 def _candidates(source: Source, selector: Selector, limit: int | None, progress: Progress) -> Iterator[list[ThreadRow]]:
-    store, rows = source.database.store, source.database.threads(None if selector else limit)
-    if selector.has_times:
-        rows = [row for row in rows if selector.takes_time(_updated(store, row))]
-    has_any = False
-    for start in range(0, len(rows), _BATCH):
-        progress("threads", start, len(rows))
-        batch = rows[start : start + _BATCH]
-        if selector.meta:
-            found = zip(batch, thread_metadata(store, batch), strict=True)
-            batch = [row for row, metadata in found if selector.takes_metadata(metadata)]
-        has_any = has_any or bool(batch)
-        yield batch
+    store, has_any = source.database.store, False
+    done = total = 0
+    for page in _pages(source, selector, limit):
+        rows = [row for row in page if selector.takes_time(_updated(store, row))] if selector.has_times else page
+        total += len(rows)
+        for start in range(0, len(rows), _BATCH):
+            progress("threads", done + start, total)
+            batch = rows[start : start + _BATCH]
+            if selector.meta:
+                found = zip(batch, thread_metadata(store, batch, selector.meta), strict=True)
+                batch = [row for row, metadata in found if selector.takes_metadata(metadata)]
+            has_any = has_any or bool(batch)
+            yield batch
+        done = total
     if not has_any:
         refuse_unknown_keys(source, selector.meta, progress)
+
+
+def _pages(source: Source, selector: Selector, limit: int | None) -> Iterator[list[ThreadRow]]:
+    """Newest first. A store lists its newest threads quickly, and those often fill a first page."""
+    database, newest = source.database, []
+    if not selector:
+        yield database.threads(limit)
+        return
+    if limit is not None and selector.before is None:
+        most = max(_BATCH, limit)
+        yield (newest := database.threads(most))
+        if len(newest) < most or not selector.takes_time(_updated(database.store, newest[-1])):
+            return
+    seen = {row.thread_id for row in newest}
+    for page in database.store.candidates(selector):
+        yield newest_first([row for row in page if row.thread_id not in seen])
 
 
 def _updated(store: Store, row: ThreadRow) -> float | None:
@@ -63,11 +91,13 @@ def _updated(store: Store, row: ThreadRow) -> float | None:
     return parse_time(next(summarise(store, [row], previews=False)).updated_at) if time is None else time
 
 
-def metadata_of(source: Source, rows: Sequence[ThreadRow]) -> Iterator[dict[str, Any]]:
+def metadata_of(
+    source: Source, rows: Sequence[ThreadRow], only: Collection[str] | None = None
+) -> Iterator[dict[str, Any]]:
     """One for each row, to be shown. LangGraph copies a config's API keys there too, so credentials are masked."""
     from inspector.analysis.secrets.masking import without_credentials
 
-    return map(without_credentials, thread_metadata(source.database.store, rows))
+    return map(without_credentials, thread_metadata(source.database.store, rows, only))
 
 
 def metadata_text(metadata: dict[str, Any], key: str) -> str | None:
@@ -79,14 +109,17 @@ def metadata_text(metadata: dict[str, Any], key: str) -> str | None:
 def refuse_unknown_keys(source: Source, keys: Iterable[str], progress: Progress = unwatched) -> None:
     """It reads until it has seen each key, so it is slow only when it raises."""
     missing, known = list(keys), Counter[str]()
-    rows = source.database.threads() if missing else []
-    for metadata in counting(thread_metadata(source.database.store, rows), len(rows), "metadata keys", progress):
-        if not (missing := [key for key in missing if value_at(metadata, key) is ABSENT]):
-            return
-        known.update(dotted_keys(metadata))
-    if rows:
-        commonest = [key for key, _ in known.most_common()]
-        others = f" The keys are {listing(commonest, _MOST_KEYS_LISTED)}."
-        none = " No thread has any: pass config={'metadata': {...}} when you run the graph."
-        advice = did_you_mean(missing[0], commonest) or (others if known else none)
-        raise InspectorError(f"No thread in {source.name} has the metadata key '{missing[0]}'.{advice}")
+    for most in (_BATCH, None) if missing else ():
+        rows = source.database.threads(most)
+        for metadata in counting(thread_metadata(source.database.store, rows), len(rows), "metadata keys", progress):
+            if not (missing := [key for key in missing if value_at(metadata, key) is ABSENT]):
+                return
+            known.update(dotted_keys(metadata))
+        if rows and (most is None or len(rows) < most):
+            raise InspectorError(unknown_key(missing[0], [key for key, _ in known.most_common()]))
+
+
+def unknown_key(key: str, known: Sequence[str]) -> str:
+    others = f" The keys are {listing(known, _MOST_KEYS_LISTED)}."
+    none = " No thread has any: pass config={'metadata': {...}} when you run the graph."
+    return f"No thread has the metadata key '{key}'.{did_you_mean(key, known) or (others if known else none)}"

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any, TypedDict
 
 import msgspec
-from msgspec import Struct
 
-from inspector.history.metadata import LANGGRAPHS_KEYS, is_spelled, spelled, value_at
+from inspector.history.metadata import LANGGRAPHS_KEYS, is_among, spelled, value_at
 from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import Summary
+from inspector.store.thread_filter import ThreadFilter, stored_values
 from inspector.support.errors import InspectorError, listing
 from inspector.support.moments import When, moment_of
 
@@ -28,24 +29,15 @@ class Selectors(TypedDict, total=False):
     next: str | Iterable[str] | None
 
 
-class Selector(Struct, frozen=True):
-    """A thread must pass every test, and passes one that has several values with any of them. False if it has none."""
+class Selector(ThreadFilter, frozen=True):
+    """False if it has no test."""
 
-    meta: dict[str, tuple[str, ...]] = {}
-    # Of the thread's newest checkpoint, in seconds since 1970: `since <= time < before`.
-    since: float | None = None
-    before: float | None = None
-    statuses: tuple[Status, ...] = ()
     next: tuple[str, ...] = ()
     # What its times were taken to mean, for the user.
     notes: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.meta or self.has_times or self.needs_summary)
-
-    @property
-    def has_times(self) -> bool:
-        return self.since is not None or self.before is not None
 
     @property
     def needs_summary(self) -> bool:
@@ -57,9 +49,8 @@ class Selector(Struct, frozen=True):
         return (self.since is None or time >= self.since) and (self.before is None or time < self.before)
 
     def takes_metadata(self, metadata: Mapping[str, Any]) -> bool:
-        for key, wanted in self.meta.items():
-            value = value_at(metadata, key)
-            if not any(is_spelled(value, typed) for typed in wanted):
+        for key, typed in self.meta.items():  # noqa: SIM110  (it runs for every thread)
+            if not is_among(value_at(metadata, key), _stored_forms(typed)):
                 return False
         return True
 
@@ -112,6 +103,11 @@ def parse_terms(text: str) -> tuple[Selector, list[str]]:
             words.append(_unquoted(word))
     since, before = (named[name][-1] if named[name] else None for name in ("since", "before"))
     return selector_of(meta, since, before, named["status"], named["next"]), words
+
+
+@lru_cache(64)
+def _stored_forms(typed: tuple[str, ...]) -> list[Any]:
+    return [value for each in typed for value in stored_values(each)]
 
 
 def _unquoted(text: str) -> str:

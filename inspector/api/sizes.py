@@ -16,12 +16,14 @@ from inspector.api.records import (
     StoreSize,
     ThreadSize,
 )
+from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows
 from inspector.api.source import Source
 from inspector.codec.value import Value
 from inspector.store.long_term import MemoryUsage
 from inspector.store.recorded import skipped_warning
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, unwatched
+from inspector.support.units import count
 
 # Gives a value in a few words.
 Describe = Callable[[Value], str]
@@ -31,24 +33,35 @@ _CHANGED = "The database was written to during the scan, so the figures are not 
 class Measurement(Scan):
     """Totals that fill in as `scan` is consumed. A path's parts and the nodes' writes are added when asked for."""
 
-    def __init__(self, source: Source, thread: str | None = None, path: str | None = None, ns: str = "") -> None:
+    def __init__(
+        self,
+        source: Source,
+        thread: str | None = None,
+        path: str | None = None,
+        ns: str = "",
+        selector: Selector = EVERY_THREAD,
+        progress: Progress = unwatched,
+    ) -> None:
         if thread is None and path is not None:
             raise InspectorError("--path looks inside one thread. Name it: lgi sizes DB THREAD --path PATH.")
         if ns and path is None:
             raise InspectorError("--ns goes with --path. Without it, each of a thread's subgraphs is listed.")
-        self.totals = SizeScan(source.database.store, None if thread is None else source.thread_id(thread))
-        self.name = self.totals.thread_id or source.name
+        self._rows = rows = chosen_rows(source, thread, selector, progress)
+        among = None if rows is None else [row.thread_id for row in rows]
+        self.totals = SizeScan(source.database.store, None if thread is None else source.thread_id(thread), among=among)
+        whose = "" if rows is None else f"{count(len(rows), 'thread')} of "
+        self.name = self.totals.thread_id or whose + source.name
         self.parts: list[PartSize] | None = None
         # What the parts add up to, and what they cover.
         self.scope = ""
         self.nodes: list[NodeSize] | None = None
         self.memory: MemorySizes | None = None
-        self._left_out: list[str] = []
+        self._left_out = [selector.nothing_found] * (rows == [])
         self._source, self._path, self._ns = source, path, ns
 
     def scan(self) -> Iterator[float]:
         yield from self.totals.scan()
-        if self.totals.thread_id is None:
+        if self.totals.is_whole:
             self.memory, self._left_out = measured_memory(self._source.database.store)
 
     def add_parts(self, describe: Describe) -> None:
@@ -61,7 +74,7 @@ class Measurement(Scan):
     def add_nodes(self, progress: Progress = unwatched) -> None:
         from inspector.analysis.size.parts import scan_nodes
 
-        nodes = deque(scan_nodes(self._source.each_thread(self.totals.thread_id, progress)), maxlen=1)[0]
+        nodes = deque(scan_nodes(self._source.each_thread(self.totals.thread_id, progress, self._rows)), maxlen=1)[0]
         ranked = sorted(nodes.items(), key=lambda item: -item[1].total())
         self.nodes = [NodeSize(node, channels.total()) for node, channels in ranked]
 

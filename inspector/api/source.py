@@ -12,7 +12,7 @@ from inspector.history.lookup import LATEST
 from inspector.history.thread import Thread
 from inspector.store.capabilities import Capability
 from inspector.store.opening import open_store
-from inspector.store.protocol import Store
+from inspector.store.protocol import Store, ThreadRow
 from inspector.store.records import Alert
 from inspector.store.server.address import parse_headers, with_headers
 from inspector.support.errors import InspectorError, listing
@@ -130,11 +130,13 @@ class Source:
     def step(self, thread: str, step: int | str = LATEST, ns: str = "") -> StepView:
         return self.thread(thread).step(step, ns)
 
-    def each_thread(self, only: str | None = None, progress: Progress = unwatched) -> Iterable[Thread]:
-        """One thread, or else all, newest first."""
+    def each_thread(
+        self, only: str | None = None, progress: Progress = unwatched, rows: list[ThreadRow] | None = None
+    ) -> Iterable[Thread]:
+        """One thread, or those in `rows`, or else all, newest first."""
         if only is not None:
             return [self.thread(only).history]
-        rows = self.database.threads()
+        rows = self.database.threads() if rows is None else rows
         return counting(self.database.each_thread(rows), len(rows), "threads", progress)
 
     def moment(self, thread_id: str | None = None) -> Callable[[], bool]:

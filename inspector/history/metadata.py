@@ -1,7 +1,6 @@
 """What the application said of a thread: its config's metadata, as the checkpoints and a server keep it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -20,34 +19,47 @@ LANGGRAPHS_KEYS = frozenset(
     {"source", "step", "parents", "writes", "counters_since_delta_snapshot"}
     | {"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"}
 )
-_BATCH = 150  # two keys of three parameters each, within the 999 of older SQLite builds
+_BATCH = 300  # three parameters each, within the 999 of older SQLite builds
 # Nearly always, the only object is an empty `parents`.
 _decode_flat = msgspec.json.Decoder(dict[str, Primitive | dict[str, Raw]]).decode
 
 
-def thread_metadata(store: Store, rows: Sequence[ThreadRow]) -> Iterator[dict[str, Any]]:
+def thread_metadata(
+    store: Store, rows: Sequence[ThreadRow], only: Collection[str] | None = None
+) -> Iterator[dict[str, Any]]:
     """One for each row: its first checkpoint's, under its last one's, under a server's record of the thread.
 
-    A resume or an edit is often made with the thread's id alone, and must not make the thread nobody's.
+    A resume or an edit is often made with the thread's id alone, and must not make the thread nobody's. With `only`,
+    other keys may be left out.
     """
     for start in range(0, len(rows), _BATCH):
         stop_if_cancelled()
         batch = rows[start : start + _BATCH]
-        keys = [Key(row.thread_id, row.ns, end) for row in batch for end in (row.first_id, row.head_id)]
-        values = iter(store.metadata(keys))
-        records = store.thread_records([row.thread_id for row in batch])
-        for row, first, last in zip(batch, values, values, strict=True):
-            merged = own_metadata(first) | own_metadata(last)
-            if (record := records.get(row.thread_id)) and record.metadata.fields:
-                merged |= to_plain(record.metadata)
-            yield merged
+        found = list(map(own_metadata, store.metadata([Key(row.thread_id, row.ns, row.head_id) for row in batch])))
+        if records := store.thread_records([row.thread_id for row in batch]):
+            for row, metadata in zip(batch, found, strict=True):
+                if (record := records.get(row.thread_id)) and record.metadata.fields:
+                    metadata.update(to_plain(record.metadata))
+        lacking = [
+            place
+            for place, row in enumerate(batch)
+            if row.first_id != row.head_id and (only is None or not all(map(found[place].__contains__, only)))
+        ]
+        keys = [Key(batch[place].thread_id, batch[place].ns, batch[place].first_id) for place in lacking]
+        for place, first in zip(lacking, store.metadata(keys) if keys else (), strict=True):
+            found[place] = own_metadata(first) | found[place]
+        yield from found
 
 
 def own_metadata(value: Value) -> dict[str, Any]:
     """One checkpoint's, without LangGraph's keys."""
     if isinstance(value, JsonValue):
-        with suppress(*DAMAGE, RecursionError):
-            own = {name: part for name, part in _decode_flat(value.raw).items() if name not in LANGGRAPHS_KEYS}
+        try:
+            stored = _decode_flat(value.raw)
+        except (*DAMAGE, RecursionError):
+            pass
+        else:
+            own = {name: part for name, part in stored.items() if name not in LANGGRAPHS_KEYS}
             if dict not in map(type, own.values()):
                 return own
     return {name: to_plain(part) for name, part in value.fields.items() if name not in LANGGRAPHS_KEYS}
@@ -76,14 +88,6 @@ def spelled(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
 
 
-def is_spelled(value: Any, typed: str) -> bool:
-    """`4711` is the number and the text alike, since a command line cannot tell them apart."""
-    if isinstance(value, str) or value is ABSENT:
-        return bool(value == typed)
-    if isinstance(value, bool) or value is None:
-        return typed.lower() in (spelled(value), str(value).lower())
-    try:
-        other = msgspec.json.decode(typed)
-    except (*DAMAGE, RecursionError):
-        return False
-    return bool(value == other) and not isinstance(other, bool)
+def is_among(value: Any, wanted: Sequence[Any]) -> bool:
+    """As JSON compares: 1 is 1.0, and is not true."""
+    return value in wanted and any(value == each and (type(value) is bool) == (type(each) is bool) for each in wanted)

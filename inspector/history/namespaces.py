@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from inspector.history.tree import Tree
-from inspector.store.protocol import ROOT
+from inspector.store.protocol import ROOT, Key
 
 
 class Run(Struct, frozen=True):
@@ -60,3 +60,7 @@ def place_runs(trees: Mapping[str, Tree], task_starts: Mapping[str, str]) -> dic
     for runs in placed.values():
         runs.sort(key=lambda run: run.checkpoint_ids[0])
     return placed
+
+
+def node_name(key: Key, name: str) -> str:
+    return f"{without_ids(key.ns)}|{name}" if key.ns else name

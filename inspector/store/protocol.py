@@ -39,6 +39,7 @@ from inspector.store.records import (
     thread_rows,
 )
 from inspector.store.sweep import Split, Sweep
+from inspector.store.thread_filter import ThreadFilter
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
@@ -174,6 +175,10 @@ class Store(ABC):
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         """Ids that start with `prefix`, in order. One that equals it may come alone."""
         return sorted(row.thread_id for row in self.threads() if row.thread_id.startswith(prefix))[:most]
+
+    def candidates(self, wanted: ThreadFilter) -> Iterable[list[ThreadRow]]:
+        """Every thread that passes, and any others. They may come in pages, each older than the last."""
+        return [self.threads()]
 
     def thread_records(self, thread_ids: Sequence[str]) -> Mapping[str, ThreadRecord]:
         """For each of a few hundred ids that a LangGraph server has a record of. That need have no checkpoint."""

@@ -160,6 +160,15 @@ class RuleContext:
         names = list(dict.fromkeys(writers_of(self.thread, self.thread.step(key), channel)))
         return "the input" if names == [START] else listing(names) or "a node"
 
+    def nodes_at(self, key: Key, is_ahead: bool) -> list[str]:
+        """Those that have still to finish after a checkpoint, or those that led to it."""
+        if key not in self.thread:
+            return []
+        if not is_ahead:
+            return ["input" if name == START else name for name in self.thread.step(key).ran]
+        tasks = self.thread.snapshot(key).underway
+        return [task.name for task in [task for task in tasks if not task.finished] or tasks]
+
     def started_by(self, key: Key) -> str:
         """Tells apart the runs of one subagent."""
         call = starting_call(self.thread, key.ns) if key.ns else None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ClassVar, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inspector.analysis.doctor.clues import Anomaly, Clues, Suspicion
 from inspector.analysis.doctor.context import RuleContext
@@ -11,6 +12,7 @@ from inspector.analysis.doctor.evidence import ShownBy
 from inspector.analysis.finding import Finding, Severity
 from inspector.codec.message_summary import MessageSummary
 from inspector.codec.value import Value
+from inspector.history.namespaces import node_name
 from inspector.store.protocol import ScannedCheckpoint, Store
 from inspector.support.keys import Key
 from inspector.support.paths import Path
@@ -65,6 +67,8 @@ class Rule:
     shown_by: ClassVar[ShownBy] = None
     # Whether it reasons from rows that are not there, which in a truncated file may only have been cut off.
     rests_on_absence: ClassVar[bool] = False
+    # Whether its findings are about the tasks that start from their checkpoint, and not those that led to it.
+    is_about_next_step: ClassVar[bool] = False
     # Whether `check` also runs on a thread that was opened for another reason.
     checks_any_open_thread: ClassVar[bool] = False
     # Whether an anomaly that recurs in one channel is reported only where it starts.
@@ -144,18 +148,23 @@ class Rule:
         cause: str | None = None,
         is_inferred: bool | None = None,
         shown_by: ShownBy = None,
+        nodes: Sequence[str] | None = None,
     ) -> Finding:
+        """Unless `nodes` says otherwise, it is about the nodes that `is_about_next_step` points to."""
         fix = self.fix if fix is None else fix
         is_inferred = self.is_inferred if is_inferred is None else is_inferred
-        return context.finding(
+        found = context.finding(
             self.name, severity or self.severity, key, message, fix, path, cause, is_inferred, shown_by or self.shown_by
         )
+        nodes = context.nodes_at(key, self.is_about_next_step) if nodes is None else nodes
+        return replace(found, node="+".join(node_name(key, name) for name in sorted(set(nodes))) or None)
 
 
 class StopRule(Rule):
     """A rule about how a run ended, which only an opened thread shows for certain."""
 
     checks_any_open_thread = True
+    is_about_next_step = True
     shown_by: ClassVar[ShownBy] = "show"
 
     def screen(self, clues: Clues) -> bool:

@@ -17,7 +17,7 @@ from inspector.analysis.doctor.flow.scanner import FlowScanner, written_by_threa
 from inspector.analysis.doctor.flow.shapes import GraphCode
 from inspector.analysis.doctor.ordering import causes_first, with_causes
 from inspector.analysis.doctor.rule import MOST_OF_A_KIND, Rule, overriding
-from inspector.analysis.doctor.rules import RULES
+from inspector.analysis.doctor.rules import RULES, WITH_RECOVERED
 from inspector.analysis.doctor.value_scanner import ValueScanner
 from inspector.analysis.doctor.write_screen import WriteScreen
 from inspector.analysis.finding import Finding
@@ -119,8 +119,8 @@ class Doctor(Scan):
         yield 1
 
     def _split(self) -> Split | None:
-        split = self._store.split(self._rows) if all(type(rule) in RULES for rule in self._rules.values()) else None
-        if split is None:
+        are_known = all(type(rule) in WITH_RECOVERED for rule in self._rules.values())
+        if not are_known or (split := self._store.split(self._rows)) is None:
             return None
         from inspector.support.workers import cores
 
@@ -218,13 +218,16 @@ class Doctor(Scan):
     @property
     def findings(self) -> list[Finding]:
         """The gravest first, and then the newest. Threads with the same cause share a finding."""
-        each = map(self._in_doubt, self.each) if self._store.truncation else self.each
-        newest_first = sorted(each, key=_age, reverse=True)
+        newest_first = sorted(self.ungrouped, key=_age, reverse=True)
         groups: dict[object, list[Finding]] = {}
         for place, finding in enumerate(newest_first):
             groups.setdefault(place if finding.cause is None else (finding.rule, finding.cause), []).append(finding)
         gravest_first = sorted(groups.values(), key=lambda group: _SEVERITIES.index(group[0].severity))
         return list(map(_merged, causes_first(gravest_first)))
+
+    @property
+    def ungrouped(self) -> list[Finding]:
+        return list(map(self._in_doubt, self.each)) if self._store.truncation else self.each
 
     def _in_doubt(self, finding: Finding) -> Finding:
         if not self._rules[finding.rule].rests_on_absence:

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from inspector.analysis.doctor.rules import RULES
+from inspector.analysis.doctor.rules import WITH_RECOVERED
 from inspector.analysis.doctor.run import Doctor, PartResult
 from inspector.history.database import Database
 from inspector.store.opening import open_store
@@ -24,5 +24,6 @@ def results_of(split: Split, rules: list[str]) -> Generator[PartResult, None, No
 
 def examiner(setup: bytes) -> Callable[[bytes], bytes]:
     db, schema, rules = msgspec.msgpack.decode(setup)
-    doctor = Doctor(Database(open_store(db, schema)), rules=[rule for rule in RULES if rule.name in rules])
+    chosen = [rule for rule in WITH_RECOVERED if rule.name in rules]
+    doctor = Doctor(Database(open_store(db, schema)), rules=chosen)
     return lambda part: msgspec.msgpack.encode(doctor.examine_part(part))

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from inspector.analysis.provenance.measured import Measurements
-from inspector.analysis.size.parts import node_name
 from inspector.codec.appending import appended_items
 from inspector.codec.channels import CONTROL_WRITES, INTERRUPT, START
 from inspector.codec.messages import Usage, usage_of
 from inspector.codec.value import Value
-from inspector.history.namespaces import caller_of
+from inspector.history.namespaces import caller_of, node_name
 from inspector.history.reducers import overwritten_with
 from inspector.history.snapshot import Step
 from inspector.history.subagents import graph_name

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from inspector.codec.repeats import repeated_bytes
 from inspector.codec.value import Fields, Items, Value
-from inspector.history.namespaces import without_ids
+from inspector.history.namespaces import node_name, without_ids
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.store.protocol import Write
@@ -160,10 +160,6 @@ def written(threads: Iterable[Thread], group: str | None = None) -> Iterator[tup
                 for task in thread.snapshot(key).tasks if thread.writes(key) else ():
                     for row in task.rows:
                         yield thread, key, task, row
-
-
-def node_name(key: Key, name: str) -> str:
-    return f"{without_ids(key.ns)}|{name}" if key.ns else name
 
 
 def scan_nodes(threads: Iterable[Thread]) -> Iterator[dict[str, Counter[str]]]:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from inspector.analysis.scan import Scan
@@ -43,7 +43,16 @@ class ThreadSize(NamedTuple):
 class SizeScan(Scan):
     """Totals that fill in as `scan` is consumed. It keeps a few numbers for each thread, and nothing for each row."""
 
-    def __init__(self, store: Store, thread_id: str | None = None, channels_by_thread: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        thread_id: str | None = None,
+        channels_by_thread: bool = False,
+        among: Sequence[str] | None = None,
+    ) -> None:
+        """Of one thread, of those `among`, or of the whole database."""
+        self._among = among
+        self.is_whole = thread_id is None and among is None
         self._store = store
         self.thread_id = thread_id
         self.total = Usage("", "", {})
@@ -61,11 +70,12 @@ class SizeScan(Scan):
 
     def scan(self) -> Iterator[float]:
         mark, self.space = self._store.mark(), self._store.space()
-        for batch in self._store.usage(self.thread_id):
+        among = self._among
+        for batch in self._store.usage(self.thread_id) if among is None else self._store.usage_of(among):
             for piece in batch:
                 self._add(piece)
             yield self._share_done
-        if self.thread_id is None:
+        if self.is_whole:
             self.tables = self._store.other_tables()
         if recording := self._store.recording:
             usage = RecordingUsage(recording)
@@ -73,14 +83,17 @@ class SizeScan(Scan):
             self._add_recording(usage)
         if self._store.capabilities.disk_usage:
             self.space = self._store.space()
-        elif self.thread_id is None:  # the rows are all there is, so bytes written meanwhile must not pass for overhead
+        elif self.is_whole:  # the rows are all there is, so bytes written meanwhile must not pass for overhead
             self.space = Space(self.total.disk_bytes, 0, self.total.disk_bytes, 0)
         self.is_complete = True
-        self.changed_meanwhile = self._store.changes_since(mark, self.thread_id) is not None
+        written = self._store.changes_since(mark, self.thread_id)
+        self.changed_meanwhile = written is not None and (among is None or not written.isdisjoint(among))
         yield 1
 
     @property
     def _share_done(self) -> float:
+        if self._among is not None:
+            return min(len(self.threads) / max(len(self._among), 1), 1)
         return min(self.total.disk_bytes / max(self.space.page_bytes - self.space.free_bytes, 1), 1)
 
     @property
@@ -88,11 +101,11 @@ class SizeScan(Scan):
         return sum(channel.repeated_bytes for channel in self.total.channels.values())
 
     def breakdown(self) -> dict[str, int]:
-        """Less `total.compressed_away`, it adds up to the file or, for one thread, to that thread on disk."""
+        """Less `total.compressed_away`, it adds up to the file or, for some threads, to those on disk."""
         parts = parts_of(self.total)
         if self.recorded is not None:
             parts["recording"] = self.recorded.total()
-        if self.thread_id is None:
+        if self.is_whole:
             space, tables = self.space, sum(self.tables.values())
             rest = space.page_bytes - space.free_bytes - self.total.disk_bytes - tables - parts.get("recording", 0)
             parts["other_tables"] = tables
@@ -113,11 +126,12 @@ class SizeScan(Scan):
 
     def _add_recording(self, usage: RecordingUsage) -> None:
         self.recording, own = usage, dict(usage.by_thread)
-        if self.thread_id is None:
+        if self.is_whole:
             self.recorded = usage.whole({name: self.tables.pop(name) for name in TABLES if name in self.tables})
         else:
-            self.recorded = +own.get(self.thread_id, Counter())
-            own = {self.thread_id: self.recorded}
+            ids = self._among or () if self.thread_id is None else [self.thread_id]
+            own = {thread_id: own.get(thread_id, Counter()) for thread_id in ids}
+            self.recorded = sum(own.values(), Counter())
         self.threads[:] = [size.plus(own.pop(size.thread_id, Counter()).total(), 0, 0) for size in self.threads]
         self.threads += (ThreadSize(thread_id, sizes.total(), 0, 0) for thread_id, sizes in own.items())
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from inspector.analysis.calls.call import Call
 from inspector.analysis.calls.inferred import inferred_calls
 from inspector.analysis.calls.recorded import RecordedThread
-from inspector.analysis.size.parts import node_name
 from inspector.analysis.totals.work import Kind, Work
 from inspector.codec.billing import billed_for, model_of
 from inspector.codec.channels import CONTROL_WRITES, ERROR, INTERRUPT, START
-from inspector.history.namespaces import caller_of
+from inspector.history.namespaces import caller_of, node_name
 from inspector.history.task import UNKNOWN_NAME, Task, readable_error
 from inspector.history.thread import Thread
 from inspector.history.unreadable import checked

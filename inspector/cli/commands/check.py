@@ -2,10 +2,12 @@ from contextlib import closing
 
 import click
 
+from inspector.api.selection import Selector
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.findings import report_findings
 from inspector.cli.output.progress import Progress, log, warn
+from inspector.cli.selectors import selector_options
 
 
 @click.command("check", cls=Command)
@@ -19,11 +21,12 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--context", metavar="JSON", help="The runtime context. It is laid over a recorded one.")
 @click.option("--config", metavar="JSON", help="The config. It is laid over the recorded or stored one.")
 @click.option("--timeout", type=float, default=60, metavar="SECONDS", help="The most for one turn. By default, 60.")
+@selector_options
 @json_option
 def command(
     db: str, thread: str | None, graph: str | None, python: str | None, replay: bool, loose: bool,
     stubs: tuple[str, ...], ignore: tuple[str, ...], context: str | None, config: str | None, timeout: float,
-    as_json: bool,
+    selector: Selector, as_json: bool,
 ) -> None:  # fmt: skip
     """Say which waiting or unfinished threads this code would strand. No node runs, unless --replay. Exit 1 if any."""
     from inspector.api.deploy_check import OFFLINE_NOTICE, CheckRequest, CodeCheck
@@ -33,7 +36,7 @@ def command(
     with opened(db) as source:
 
         def run(_: object) -> CodeCheck:
-            check = CodeCheck(source, thread, request, log)
+            check = CodeCheck(source, thread, request, log, selector)
             warn(*[OFFLINE_NOTICE] * replay)
             with Progress() as progress, closing(check.scan()) as scan:
                 progress.follow("checking", scan)

@@ -1,9 +1,11 @@
 import click
 
-from inspector.api.export import export, export_source
+from inspector.api.export import export, export_source, one_to_export
+from inspector.api.selection import Selector
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, warn
+from inspector.cli.selectors import selector_options
 from inspector.render.page import page
 from inspector.support.units import count
 
@@ -24,6 +26,7 @@ from inspector.support.units import count
     help="Also mask what this matches; or email, phone or card. Each value gets its own placeholder. Repeatable.",
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@selector_options
 @json_option
 def command(
     db: str,
@@ -33,12 +36,16 @@ def command(
     paths: tuple[str, ...],
     texts: tuple[str, ...],
     force: bool,
+    selector: Selector,
     as_json: bool,
 ) -> None:
-    """Write one thread as a database, as JSON or as a page, to hand over. With no THREAD, copy the whole source."""
+    """Write one thread as a database, as JSON or as a page, to hand over.
+
+    With no THREAD, copy the selected threads, or else the whole source.
+    """
     with opened(db) as source, Progress() as progress:
-        if thread is None:
-            result = export_source(source, out, redact, paths, force, progress.count, redact_text=texts)
+        if (thread := one_to_export(source, thread, selector, out, progress.count)) is None:
+            result = export_source(source, out, redact, paths, force, progress.count, texts, selector)
         else:
             result = export(source.thread(thread), out, page, redact, paths, force, progress.count, redact_text=texts)
     if as_json:

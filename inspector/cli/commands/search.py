@@ -1,9 +1,11 @@
 import click
 
 from inspector.api.search import search
+from inspector.api.selection import Selector
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json_list
 from inspector.cli.output.progress import Progress, warn
+from inspector.cli.selectors import selector_options
 
 
 @click.command("search", cls=Command)
@@ -12,11 +14,14 @@ from inspector.cli.output.progress import Progress, warn
 @click.option("--thread", metavar="THREAD", help="Only this thread.")
 @click.option("--regex", is_flag=True, help="TEXT is a regular expression.")
 @click.option("--match-case", is_flag=True, help="Tell upper case from lower.")
+@selector_options
 @json_option
-def command(db: str, text: str, thread: str | None, regex: bool, match_case: bool, as_json: bool) -> None:
+def command(
+    db: str, text: str, thread: str | None, regex: bool, match_case: bool, selector: Selector, as_json: bool
+) -> None:
     """Find where a text first appeared, newest thread first."""
     with opened(db) as source, Progress(output_streams=True) as progress:
-        hits = filter(None, search(source, text, thread, regex, match_case, progress.count, warn))
+        hits = filter(None, search(source, text, thread, regex, match_case, progress.count, warn, selector))
         if as_json:
             print_json_list(hit.record() for hit in hits)
             return

@@ -30,6 +30,7 @@ from inspector.replay.rerun.steadying import steady_divergence
 from inspector.replay.rerun.stretches import Stretch, stretches_of, with_delta_history
 from inspector.replay.shape import ran_nodes
 from inspector.replay.target import Target
+from inspector.store.protocol import ThreadRow
 from inspector.support.cancel import Cancelled, cancellable, is_cancelled, stop_if_cancelled
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
@@ -66,7 +67,15 @@ class Counts:
 
 
 class DeployCheck(Scan):
-    def __init__(self, database: Database, thread_id: str | None, code: Code, options: Options) -> None:
+    def __init__(
+        self,
+        database: Database,
+        thread_id: str | None,
+        code: Code,
+        options: Options,
+        rows: list[ThreadRow] | None = None,
+    ) -> None:
+        self._rows = rows
         self._database, self._store, self._only = database, database.store, thread_id
         self._code, self._options = code, options
         self._found: list[Finding] = []
@@ -104,7 +113,7 @@ class DeployCheck(Scan):
         """All, and those that may not have ended."""
         if self._only is not None:
             return [self._only], [self._only]
-        rows = self._database.threads()
+        rows = self._database.threads() if self._rows is None else self._rows
         summaries = summarise(self._store, rows, previews=False)
         stopped = [each.row.thread_id for each in summaries if each.status != "done" or each.status_inferred]
         return [row.thread_id for row in rows], stopped

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from inspector.codec.value import Value, built
 from inspector.store.held import BlobRow, HeldThread
 from inspector.store.mongodb.connection import Connection, Document
 from inspector.store.mongodb.documents import HAS_A_KEY, KEY_FIELDS, key_of, row_of, size_of, write_of
@@ -78,6 +79,12 @@ class Collections(NamedTuple):
             yield from map(found.get, wanted)
             done += len(wanted)
             most = min(BATCH_BYTES * len(wanted) // (sum(row.size for row in found.values()) + 1) + 1, _MOST_KEYS)
+
+    def metadata(self, keys: Sequence[Key]) -> list[Value]:
+        """Without the checkpoints themselves."""
+        stored = self.connection.find(self.checkpoints, _at(keys), projection={"checkpoint": 0, "metadata.writes": 0})
+        found = {row.key: row.metadata for row in map(row_of, stored)}
+        return [found.get(key) or built(None) for key in keys]
 
     def written(self, keys: Sequence[Key]) -> Iterator[list[WriteRow]]:
         done, most = 0, 8

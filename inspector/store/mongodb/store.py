@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from inspector.codec.blobs import read_blob
 from inspector.codec.channels import ERROR, INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import CheckpointHeader, read_header
+from inspector.codec.value import Value
 from inspector.store.advice import GENERAL_ADVICE, Advice
 from inspector.store.held import HeldThread, checkpoint_at, saved_of, writes_of
 from inspector.store.listed_items import ListedItems
@@ -16,6 +17,7 @@ from inspector.store.long_term import LongTermMemory
 from inspector.store.measuring import thread_usage
 from inspector.store.mongodb import changes
 from inspector.store.mongodb.address import parse_address
+from inspector.store.mongodb.choosing import candidate_ids
 from inspector.store.mongodb.connection import Connection, Document
 from inspector.store.mongodb.documents import HAS_A_KEY, KEY_FIELDS, size_of, text, write_of
 from inspector.store.mongodb.long_term import MongoMemory
@@ -30,6 +32,7 @@ from inspector.store.records import (
     scanned,
     scanned_write,
 )
+from inspector.store.thread_filter import ThreadFilter
 from inspector.store.usage import Orphans, Usage
 from inspector.support.cache import Cache
 
@@ -37,6 +40,7 @@ from inspector.support.cache import Cache
 _NAMES = (("checkpoints", "checkpoint_writes"), ("checkpoints_aio", "checkpoint_writes_aio"))
 _STORE_NAMES = ("persistent-store", "store")
 _THREADS_A_BATCH = 200
+_NAMED_TOGETHER = 2000
 _THREADS_KEPT_OPEN = 3
 _ADVICE = replace(
     GENERAL_ADVICE,
@@ -99,6 +103,16 @@ class MongoStore(Store):
         if newest is not None and (found := stored.newest_threads(newest)) is not None:
             return list(found.values())
         return [row for where in stored.ranges(stored.checkpoints) for row in stored.threads(where).values()]
+
+    def candidates(self, wanted: ThreadFilter) -> Iterable[list[ThreadRow]]:
+        ids = candidate_ids(self._stored, wanted)
+        if ids is None:
+            return [self.threads()]
+        batches = (ids[start : start + _NAMED_TOGETHER] for start in range(0, len(ids), _NAMED_TOGETHER))
+        return [[row for batch in batches for row in self._stored.threads_named(batch).values()]]
+
+    def metadata(self, keys: Sequence[Key]) -> Iterable[Value]:
+        return self._stored.metadata(keys)
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         """One look-up in the index for each."""
@@ -217,7 +231,10 @@ class MongoStore(Store):
         for name in stored[1:]:
             for where in stored.ranges(name, thread_id):
                 ids.update(each for (each,) in stored.grouped(name, where, ["thread_id"]))
-        for each, rows in self.read_ahead(sorted(ids)):
+        return self.usage_of(sorted(ids))
+
+    def usage_of(self, thread_ids: Sequence[str]) -> Iterator[list[Usage]]:
+        for each, rows in self.read_ahead(thread_ids):
             yield thread_usage(rows, each, sorted(rows.write_sizes(each)))
 
     def mark(self) -> changes.Mark:

@@ -54,6 +54,7 @@ from inspector.store.records import (
     scanned_write,
 )
 from inspector.store.sweep import Split, Sweep
+from inspector.store.thread_filter import ThreadFilter
 from inspector.store.usage import Orphans, Usage
 from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError
@@ -141,6 +142,11 @@ class PostgresStore(Store):
         if newest is None:
             return threads.all_threads(self._server, self._tables)
         return list(threads.newest_threads(self._server, self._tables, newest).values())
+
+    def candidates(self, wanted: ThreadFilter) -> Iterable[list[ThreadRow]]:
+        from inspector.store.postgres.choosing import candidates
+
+        return candidates(self._server, self._tables, self._thread_table, wanted)
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         prefix = prefix.encode("utf-8", "replace").decode()

@@ -1,7 +1,7 @@
 """The `thread` table that LangGraph Server and Aegra keep beside the checkpoints."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Raw
 
@@ -17,6 +17,11 @@ _LARGEST_FIELD = 100_000
 class ThreadTable(NamedTuple):
     server: Server
     query: str
+    # A subquery with the columns `thread_id`, `metadata` and `status`.
+    listed: str
+
+    def ids(self, test: str, **parameters: Any) -> set[str]:
+        return {row[0] for row in self.server.rows(f"SELECT thread_id FROM {self.listed} WHERE {test}", **parameters)}
 
     def records(self, thread_ids: Sequence[str]) -> dict[str, ThreadRecord]:
         spellable = [each for each in thread_ids if each.isprintable()]
@@ -47,4 +52,5 @@ def find_thread_table(server: Server, schema: str) -> ThreadTable | None:
         f"SELECT t.thread_id::text, t.{metadata}::text, t.status::text, {error}, {', '.join(times)}"
         f" FROM unnest(%(ids)s::text[]) k(id), LATERAL (SELECT * FROM {name} t"
         f" WHERE t.thread_id = {as_id('k.id', columns['thread_id'] == 'uuid')} LIMIT 1) t",
+        f"(SELECT thread_id::text, {metadata}::jsonb AS metadata, status::text FROM {name}) t",
     )

@@ -54,15 +54,18 @@ def newest_in_tail(server: Server, tables: Tables, most: int) -> list[tuple[str,
     )
 
 
+def greatest_id(tables: Tables) -> str:
+    return f'max({tables.checkpoint_id}::text COLLATE "C")' if tables.has_uuids else f"max({tables.checkpoint_id})"
+
+
 def newest_threads(server: Server, tables: Tables, most: int, patience: float | None = None) -> dict[str, ThreadRow]:
     """Exactly those. The tail gives a time that enough threads reach, so the index is filtered and not sorted."""
     tail = newest_in_tail(server, tables, most)
     # In the column's own collation the index does the filtering itself. Ids of one shape sort alike in any collation.
     checkpoint_id, earliest = tables.checkpoint_id, _NO_UUID if tables.has_uuids else ""
-    greatest = f'max({checkpoint_id}::text COLLATE "C")' if tables.has_uuids else f"max({checkpoint_id})"
     newest = server.rows(
         f"SELECT thread_id::text FROM {tables.checkpoints} c WHERE {checkpoint_id} >= %(since)s"
-        f" GROUP BY thread_id ORDER BY {greatest} DESC LIMIT %(most)s",
+        f" GROUP BY thread_id ORDER BY {greatest_id(tables)} DESC LIMIT %(most)s",
         patience,
         since=tail[-1][1] if len(tail) == most else earliest,
         most=most,

@@ -17,6 +17,7 @@ from inspector.analysis.doctor.rules.missing_checkpoint import MissingCheckpoint
 from inspector.analysis.doctor.rules.mutated_state import MutatedState
 from inspector.analysis.doctor.rules.node_loop import NodeLoop
 from inspector.analysis.doctor.rules.overlapping_runs import OverlappingRuns
+from inspector.analysis.doctor.rules.recovered import Recovered
 from inspector.analysis.doctor.rules.repeated_task import RepeatedTask
 from inspector.analysis.doctor.rules.replaced_messages import ReplacedMessages
 from inspector.analysis.doctor.rules.resent_history import ResentHistory
@@ -65,3 +66,5 @@ RULES: tuple[type[Rule], ...] = (
     MissingCheckpoint,
     IncompleteRecording,
 )
+# For `--recovered`.
+WITH_RECOVERED: tuple[type[Rule], ...] = (*RULES, Recovered)

@@ -105,10 +105,10 @@ class Failed(StopRule):
         by_turn: dict[tuple[Key, str], tuple[Snapshot, Task]] = {}
         for stop, following in context.once(earlier_stops) if context.clues.may_have_errors else ():
             if stop.kind == "error" and stop.task:
-                by_turn.setdefault((following, _task_cause(context, stop.key, stop.task)), (stop.snapshot, stop.task))
+                by_turn.setdefault((following, task_cause(context, stop.key, stop.task)), (stop.snapshot, stop.task))
         for (following, cause), (snapshot, task) in by_turn.items():
             described = partial(self._of_task, context, snapshot, task, is_last=False)
-            yield Failure(snapshot.outline.key, cause, _is_a_retry(thread, following), described)
+            yield Failure(snapshot.outline.key, cause, is_a_retry(thread, following), described)
         for ending in context.clues.endings[:-1]:
             stop_if_cancelled()
             key = thread.key("", ending.invocation.last_checkpoint_id or "")
@@ -139,7 +139,7 @@ class Failed(StopRule):
         message += "" if is_last else " That run was not resumed: the thread went on with a new input."
         severity: Severity = "error" if is_last else "info"
         path = culprit.path if culprit else ()
-        finding = self.finding(context, key, message, path, fix=fix, severity=severity, cause=cause)
+        finding = self.finding(context, key, message, path, fix=fix, severity=severity, cause=cause, nodes=[task.name])
         return replace(finding, explained_at=loop.key) if loop else finding
 
     def _of_run(self, context: RuleContext, ending: Ending, is_last: bool) -> Finding:
@@ -198,18 +198,19 @@ def _is_routed(context: RuleContext, key: Key, task: Task) -> bool:
 
 def _with_beginning(context: RuleContext, finding: Finding, earlier: Sequence[Failure]) -> Finding:
     keys = filter(None, [finding.key, *(each.key for each in earlier)])
-    return replace(finding, message=finding.message + since_when(context, keys, "It has failed this way"))
+    message = finding.message + since_when(context, keys, "It has failed this way")
+    return replace(finding, message=message, also_at=tuple(each.key for each in earlier))
 
 
-def _task_cause(context: RuleContext, key: Key, task: Task) -> str:
-    return f"{graph_name(context.thread, key.ns)}|{task.title} {without_particulars(_error_of(context, task))}"
+def task_cause(context: RuleContext, key: Key, task: Task) -> str:
+    return f"{graph_name(context.thread, key.ns)}|{task.title} {without_particulars(error_of(context, task))}"
 
 
 def _is_silent(context: RuleContext, key: Key) -> bool:
     return context.thread.snapshot(key).status == "unfinished"
 
 
-def _is_a_retry(thread: Thread, start: Key) -> bool:
+def is_a_retry(thread: Thread, start: Key) -> bool:
     last = thread.parent(start)
     turn = list(turn_to(thread, last)) if last else [start]
     before, again = (thread.checkpoint(key).body.channels.get(START) for key in (turn[-1], start))
@@ -224,14 +225,14 @@ def _beside(snapshot: Snapshot, task: Task) -> list[Task]:
 def _described(context: RuleContext, snapshot: Snapshot, task: Task) -> tuple[str, str]:
     """The message, and what the same error in another thread would share."""
     key = snapshot.outline.key
-    error = _error_of(context, task)
+    error = error_of(context, task)
     subject, handled = context.subject(key, task), snapshot.handled_by(task)
     is_routed = _is_routed(context, key, task)
     if is_routed and (task.name == START or context.shapes.at(key)):
         subject = "The conditional edge from " + ("START" if task.name == START else f"'{task.label}'")
     message = f"{subject} failed after {context.at(key)}: {error}"
     if handled:
-        message += f" It was handling {_error_of(context, handled)}"
+        message += f" It was handling {error_of(context, handled)}"
     elif is_routed and subject.startswith("The node"):
         message += " Its output was stored first, so the error most likely came from its conditional edge."
     if calls := [
@@ -244,10 +245,10 @@ def _described(context: RuleContext, snapshot: Snapshot, task: Task) -> tuple[st
     if unfinished := [other for other in others if other.kind != "call" and not other.finished]:
         message += f" {context.listed(key, unfinished)} had not finished."
     message += context.started_by(key)
-    return message, _task_cause(context, key, task)
+    return message, task_cause(context, key, task)
 
 
-def _error_of(context: RuleContext, task: Task) -> str:
+def error_of(context: RuleContext, task: Task) -> str:
     error = context.say(readable_error(task.error or ""), 1000)
     return error if error.endswith((".", "!", "?")) else f"{error}."
 

@@ -76,7 +76,7 @@ class RepeatedTask(FlowRule):
             path = tuple(row.channel for task in second.tasks for row in task.updates)[:1]
             severity = self.grade(not repeat.is_in_sequence)
             cause = f"{without_ids(second.key.ns)} {second.name} {after}"
-            yield self.finding(context, second.key, message, path, severity=severity, cause=cause)
+            yield self.finding(context, second.key, message, path, severity=severity, cause=cause, nodes=[second.name])
 
     def _after_resuming(self, context: RuleContext) -> Iterator[Finding]:
         unrecorded = (key for key in context.suspects("results") if context.shapes.invocation_of(key) is None)
@@ -104,6 +104,7 @@ class RepeatedTask(FlowRule):
                 cause=f"{without_ids(key.ns)} {node} {is_recorded} {has_asked} {[call.name for call in calls]}",
                 is_inferred=not is_recorded,
                 shown_by="calls",
+                nodes=[node],
             )
 
 
