@@ -75,6 +75,7 @@ def export_source(
         force,
         progress,
         _placeholders(redact_text),
+        with_memory=not selector,  # the Store is everybody's, so it does not go with one tenant's threads
     )
     pass_on_trust(database.store, out)
     return Export(out, *counts)

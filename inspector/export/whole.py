@@ -37,6 +37,7 @@ def export_threads(
     replace: bool,
     progress: Progress,
     placeholders: "Placeholders | None" = None,
+    with_memory: bool = True,
 ) -> Exported:
     """`redact` is None to mask nothing, or else the paths to mask as well. A bad row costs only itself."""
     refuse_source(database.store, out)
@@ -46,7 +47,7 @@ def export_threads(
             if thread:
                 copy.add(thread)
             database.forget()
-        return copy.finish(progress)
+        return copy.finish(progress, with_memory)
 
 
 class _Copying:
@@ -94,7 +95,7 @@ class _Copying:
         except CannotRedact as refusal:
             self._refused[thread.id] = str(refusal)
 
-    def finish(self, progress: Progress) -> Exported:
+    def finish(self, progress: Progress, with_memory: bool) -> Exported:
         self._flush()
         if self._unseen:
             raise InspectorError(f"No thread has {format_path(min(self._unseen, key=str))}. Check the path.")
@@ -111,7 +112,7 @@ class _Copying:
         warnings += self._limits.warnings() if self._limits and self._copied else ()
         self._copy.finish()
         renamed = mask_thread_ids(self._path, self._placeholders)
-        items = self._add_memory(progress, warnings)
+        items = self._add_memory(progress, warnings) if with_memory else 0
         if not self._copied and (not items or self._lost or self._refused):
             raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
         return with_placeholders(

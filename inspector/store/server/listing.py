@@ -102,6 +102,15 @@ class Listing:
         lacking = min(total, self.total() or 0) - seen if total and seen < total else 0
         self.gap = f"The server counts {count(lacking, 'thread')} that it did not list." if lacking > 0 else None
 
+    def matching(self, since: float | None, metadata: dict[str, Any] | None) -> Iterator[Entry]:
+        """At least those that have this metadata, and were updated since then."""
+        only = {"metadata": metadata} if metadata else {}
+        order = ("created_at", "asc") if since is None else ("updated_at", "desc")
+        for page in self._pages(*order, LARGEST_PAGE if since is None else _PLAIN_PAGE, only=only):
+            yield from self._having_run(page)
+            if since is not None and self.can_sort and page[-1].time < since:
+                return
+
     def total(self) -> int | None:
         with suppress(Failure):  # older servers cannot count
             return self._client.post("/threads/count", int, {})
@@ -156,12 +165,14 @@ class Listing:
         empty = {each.thread_id for each in self._details(new, _VALUES) if bytes(each.values) in (b"null", b"{}")}
         return [entry for entry in entries if entry.thread_id not in empty]
 
-    def _pages(self, sort_by: str, order: str, size: int, expected: int = 0) -> Iterator[list[Entry]]:
+    def _pages(
+        self, sort_by: str, order: str, size: int, expected: int = 0, only: dict[str, Any] | None = None
+    ) -> Iterator[list[Entry]]:
         """Only an empty page is the end, since a server may give fewer than it is asked for."""
         seen, offset = set[str](), 0
         while True:
             try:
-                page = self._page(sort_by, order, size, offset)
+                page = self._page(sort_by, order, size, offset, **only or {})
                 if not page and offset < expected:
                     page = self._page(sort_by, order, size, offset)
             except Failure as failure:
@@ -177,14 +188,15 @@ class Listing:
             self.entries.update((entry.thread_id, entry) for entry in entries)
             yield entries
 
-    def _page(self, sort_by: str, order: str, size: int, offset: int) -> list[Raw]:
+    def _page(self, sort_by: str, order: str, size: int, offset: int, **only: Any) -> list[Raw]:
         if not self._is_plain:
             try:
-                return self._search(limit=size, offset=offset, select=_LIGHT, sort_by=sort_by, sort_order=order)
+                sorting = {"sort_by": sort_by, "sort_order": order}
+                return self._search(limit=size, offset=offset, select=_LIGHT, **sorting, **only)
             except Failure as failure:
                 if not failure.is_unsupported:
                     raise
-        page = self._search(limit=min(size, _PLAIN_PAGE), offset=offset)
+        page = self._search(limit=min(size, _PLAIN_PAGE), offset=offset, **only)
         self._is_plain = True
         return page
 

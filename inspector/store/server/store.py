@@ -32,6 +32,7 @@ from inspector.store.server.listing import Listing
 from inspector.store.server.long_term import ServerMemory
 from inspector.store.server.rows import Row
 from inspector.store.server.threads import Threads
+from inspector.store.thread_filter import ThreadFilter, stored_values
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError, listing
 from inspector.support.keys import Key
@@ -119,6 +120,19 @@ class ServerStore(Store):
         if self._every_row is None:
             self._every_row = [entry.row() for page in self._listing.every_page() for entry in page]
         return list(self._every_row)
+
+    def candidates(self, wanted: ThreadFilter) -> Iterable[list[ThreadRow]]:
+        """A search compares types too, so there is one for each thing that the typed value may be."""
+        key = next((key for key in wanted.meta if "." not in key and key.isprintable()), None)
+        values = [value for typed in wanted.meta.get(key or "", ()) for value in stored_values(typed)]
+        if key is None or not all(str(value).isprintable() for value in values):
+            searches: list[dict[str, Any] | None] = [None]
+        else:
+            searches = [{key: value} for value in values]
+        if searches == [None] and wanted.since is None:
+            return [self.threads()]
+        found = (entry for metadata in searches for entry in self._listing.matching(wanted.since, metadata))
+        return [list({entry.thread_id: entry.row() for entry in found}.values())]
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         return [prefix] if prefix and self._listing.entry(prefix) else super().thread_ids(prefix, most)

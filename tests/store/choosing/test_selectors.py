@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.sqlite import SqliteStore
 
 from inspector import Inspector, InspectorError
 from inspector.api import selection
@@ -156,6 +157,16 @@ def test_every_command_takes_them(shop, lgi, tmp_path):
         assert (none.status, "No thread has tenant=x and has charge next." in none.err) == (0, True), command
     for command in (["doctor"], ["sizes"], ["check"], ["export", "--out", tmp_path / "x.json"]):
         lgi(command[0], shop, "ann", *command[1:], *acme).refused("one or the other")
+
+
+def test_an_export_of_some_threads_leaves_out_the_store(shop, db, lgi, tmp_path):
+    db.write_bytes(shop.read_bytes())
+    with SqliteStore.from_conn_string(str(db)) as store:
+        store.setup()
+        store.put(("zeta",), "card", {"last": "4242"})
+    assert lgi("export", db, "--meta", "tenant=acme", "--out", tmp_path / "acme.sqlite").status == 0
+    assert b"4242" in db.read_bytes()
+    assert sql(tmp_path / "acme.sqlite", "SELECT name FROM sqlite_master WHERE name = 'store'") == []
 
 
 def test_check_looks_only_at_those_selected(shop, lgi, tmp_path):

@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.types import Command
 
 from inspector import Inspector
+from inspector.api.selector import selector_of
 from inspector.store import listed_items
 from inspector.store.opening import open_store
 from tests.dev_server import DevServer, dev_server
@@ -123,6 +124,11 @@ def test_selectors(served, lgi):
     assert chosen("--next", "fetch") == chosen("--meta", "scenario=error") == {"error": ["fetch"]}
     assert chosen("--status", "unfinished", "--since", "1h") == {"static_breakpoint": ["act"]}
     assert chosen("--before", "1h") == {}
+    with closing(open_store(served.url)) as store:
+        (sent,) = store.candidates(selector_of({"scenario": ["error", 7]}))
+    assert [row.thread_id for row in sent] == ["error"]
+    found = lgi("doctor", served.url, "--status", "failed", "--by", "scenario,node", "--json").json
+    assert ("error", "fetch", 1) in [(row["scenario"], row["node"], row["share"]) for row in found]
 
 
 def test_every_snapshot_is_what_the_server_reports(served):
