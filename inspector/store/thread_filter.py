@@ -1,6 +1,5 @@
 """What a store may leave out when threads are being chosen. The exact test is made above it."""
 
-import math
 from typing import Any
 
 import msgspec
@@ -11,6 +10,8 @@ from inspector.support.times import id_of_time
 
 # More than a float loses of a time.
 _SLACK_SECONDS = 0.001
+# Past the first and the last time that an id can hold.
+_FAR_SECONDS = 1e12
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 
 
@@ -31,8 +32,8 @@ class ThreadFilter(Struct, frozen=True):
     @property
     def id_bounds(self) -> tuple[str, str]:
         """A little wider than the times."""
-        since = -math.inf if self.since is None else self.since
-        before = math.inf if self.before is None else self.before
+        since = -_FAR_SECONDS if self.since is None else self.since
+        before = _FAR_SECONDS if self.before is None else self.before
         return id_of_time(since - _SLACK_SECONDS), id_of_time(before + _SLACK_SECONDS)
 
 
