@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
-from inspector.analysis.secrets.detection import MASK, secrets_of_item
+from inspector.analysis.secrets.detection import MASK, Secret, secrets_of_item
 from inspector.analysis.secrets.spellings import spellings
 from inspector.codec.json import JsonValue
 from inspector.codec.plain import TYPE_KEY, to_plain
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # The secrets are looked up by their last characters, which differ more than their first.
 _TAIL = 4
 _FEW_SECRETS = 200
+MOST_SHARED = 200
 
 
 class MemoryCopy:
@@ -32,15 +33,17 @@ class MemoryCopy:
         self._skipped = self._with_objects = self._with_vectors = 0
         self._failure = ""
         self.secrets: set[str] = set()
+        # To mask in the threads. Each is looked for in every text there, so only so many are kept.
+        self.first_secrets: dict[str, Secret] = {}
+
+    def look_for_secrets(self) -> None:
+        """Before anything is masked: what is a credential by its name in one item may stand in prose elsewhere."""
+        for _ in self._items("items searched for secrets"):
+            pass
 
     def write(self, path: str, others_secrets: Iterable[str] | None) -> int:
         """How many items were written. `others_secrets` is None to mask nothing, or else those of the threads."""
-        masks = None
-        if others_secrets is not None:
-            # What is a credential by its name in one item may stand in another's prose.
-            for _ in self._items("items searched for secrets"):
-                pass
-            masks = _Masks([*others_secrets, *self.secrets], self._placeholders)
+        masks = None if others_secrets is None else _Masks([*others_secrets, *self.secrets], self._placeholders)
         return 0 if self._failure else write_items(path, self._rows(masks))
 
     def warnings(self) -> list[str]:
@@ -59,9 +62,10 @@ class MemoryCopy:
             for done, item in enumerate(self._memory.items(), 1):
                 stop_if_cancelled()
                 self._progress(doing, done, 0)
-                own = {secret.text for secret in secrets_of_item(item)}
-                self.secrets |= own
-                yield item, own
+                own = {secret.text: secret for secret in secrets_of_item(item)}
+                self.secrets.update(own)
+                self.first_secrets.update(own if len(self.first_secrets) < MOST_SHARED else {})
+                yield item, set(own)
         except InspectorError as error:
             self._failure = str(error)
 

@@ -43,11 +43,13 @@ def export_threads(
     refuse_source(database.store, out)
     with new_file(out, replace, advice="Choose another name, or add --force to replace it.") as partial:
         copy = _Copying(database.store, partial, redact, bool(ids), placeholders)
+        if with_memory:
+            copy.open_memory(progress)
         for thread in counting(database.threads_in_turn(ids), len(ids), "threads", progress):
             if thread:
                 copy.add(thread)
             database.forget()
-        return copy.finish(progress, with_memory)
+        return copy.finish()
 
 
 class _Copying:
@@ -74,6 +76,17 @@ class _Copying:
         self._limits = None if store.capabilities.stored_rows else CopyLimits()
         self._lost: dict[Key, str] = {}
         self._refused: dict[str, str] = {}
+        self._memory: MemoryCopy | None = None
+        self._memory_failure = ""
+
+    def open_memory(self, progress: Progress) -> None:
+        try:
+            if (memory := self._store.long_term_memory) and memory.holds():
+                self._memory = MemoryCopy(memory, progress, self._placeholders)
+        except InspectorError as error:
+            self._memory_failure = f"The Store is left out: {error}"
+        if self._memory and self._paths is not None:
+            self._memory.look_for_secrets()
 
     def add(self, thread: Thread) -> None:
         recorded = RecordedValues.of(self._store.recording, thread)
@@ -84,18 +97,21 @@ class _Copying:
         if self._paths is None:
             self._take(thread, recorded.rows if recorded else None)
             return
+        own, of_items = {secret.text for secret in secrets}, self._memory.first_secrets if self._memory else {}
+        shared = [secret for text, secret in of_items.items() if text not in own]
+        secrets += shared
         self._redaction = Redaction(
             thread, recorded, secrets, self._paths, strict=True, may_lack_paths=True, placeholders=self._placeholders
         )
         self._unseen &= set(self._redaction.unseen)
-        self._masked += self._redaction.count
+        self._masked += self._redaction.count - len(shared)
         try:
             self._take(thread, recorded.rows if recorded else None)
             self._flush()
         except CannotRedact as refusal:
             self._refused[thread.id] = str(refusal)
 
-    def finish(self, progress: Progress, with_memory: bool) -> Exported:
+    def finish(self) -> Exported:
         self._flush()
         if self._unseen:
             raise InspectorError(f"No thread has {format_path(min(self._unseen, key=str))}. Check the path.")
@@ -112,24 +128,22 @@ class _Copying:
         warnings += self._limits.warnings() if self._limits and self._copied else ()
         self._copy.finish()
         renamed = mask_thread_ids(self._path, self._placeholders)
-        items = self._add_memory(progress, warnings) if with_memory else 0
+        items = self._add_memory(warnings)
         if not self._copied and (not items or self._lost or self._refused):
             raise InspectorError(" ".join([*(warnings or ["There is no thread to copy."]), "Nothing was written."]))
         return with_placeholders(
             Exported(len(self._secrets), self._masked, warnings, items), self._placeholders, renamed
         )
 
-    def _add_memory(self, progress: Progress, warnings: list[str]) -> int:
-        try:
-            if (memory := self._store.long_term_memory) is None or not memory.holds():
-                return 0
-        except InspectorError as error:
-            warnings.append(f"The Store is left out: {error}")
+    def _add_memory(self, warnings: list[str]) -> int:
+        warnings += filter(None, [self._memory_failure])
+        if (copy := self._memory) is None:
             return 0
+        if self._paths is not None and (unshared := len(copy.secrets) - len(copy.first_secrets)):
+            warnings.append(f"{count(unshared, 'secret')} of the Store's may stand unmasked in a thread's prose.")
         if self._paths:
             warnings.append("The Store is left out, since a path names a channel, and not what to mask in an item.")
             return 0
-        copy = MemoryCopy(memory, progress, self._placeholders)
         items = copy.write(self._path, None if self._paths is None else self._secrets)
         self._masked += 0 if self._paths is None else len(copy.secrets - self._secrets)
         self._secrets |= copy.secrets

@@ -16,7 +16,7 @@ PASSWORD, OF_A_THREAD = "q8Zr2LmX0pTw7Yc4", "n5Vb1KdS9eRu3Hj6"
 
 @pytest.fixture
 def store(db):
-    write_values(db, {"password": OF_A_THREAD, "email": "ada@example.test"})
+    write_values(db, {"password": OF_A_THREAD, "email": "ada@example.test", "said": f"it is {PASSWORD}"})
     with SqliteStore.from_conn_string(str(db), ttl={"refresh_on_read": True}) as made:
         fill(made, ttl=60)
         yield made
@@ -57,6 +57,13 @@ def test_a_secret_is_masked_wherever_it_stands(store, db, out, lgi, monkeypatch,
     copied = read_by_langgraph(out)
     assert (len(copied), copied[("a",), "prose"]["text"]) == (9, "try [REDACTED] or [REDACTED]")
     assert copied[("users", "ada"), "profile"] == ITEMS[("users", "ada"), "profile"]
+
+
+def test_too_many_secrets_to_look_for_in_the_threads_are_said(store, db, out, lgi, monkeypatch):
+    monkeypatch.setattr(long_term, "MOST_SHARED", 1)
+    store.put(("z",), "login", {"password": PASSWORD})
+    assert "1 secret of the Store's may stand unmasked" in lgi("export", db, "--out", out, "--redact").err
+    assert read_by_langgraph(out)[("z",), "login"] == {"password": "[REDACTED]"}
 
 
 def test_one_thread_or_a_masked_path_leaves_the_store_out(store, db, out, lgi):
