@@ -24,7 +24,9 @@ def test_every_command_and_flag_is_in_the_reference(name):
     row = next(row for row in REFERENCE.splitlines() if row.startswith(f"| `lgi {name} "))
     row = row.replace("SELECTORS", next(row for row in REFERENCE.splitlines() if row.startswith("| SELECTORS ")))
     options = [p for p in main.lgi.get_command(None, name).params if isinstance(p, click.Option)]
-    common = {"run": [], "demo": ["--json"]}.get(name, ["--schema", "--header", "--json"])
+    common = {"run": [], "demo": ["--json"], "mcp": ["--schema", "--header"]}.get(
+        name, ["--schema", "--header", "--json"]
+    )
     assert [option.opts[0] for option in options if option.opts[0] not in f"{row} --python"] == common
 
 

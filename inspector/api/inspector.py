@@ -199,6 +199,18 @@ class Inspector:
         return rows
 
     @_then_releases
+    def sql(
+        self, query: str, *, out: FilePath | None = None, force: bool = False, **selectors: Unpack[Selectors]
+    ) -> list[dict[str, Any]]:
+        """The rows of a DuckDB query. With `out`, they go to a new .csv, .parquet or .jsonl file instead."""
+        from inspector.api.query import answering
+
+        with answering(self._now(), query, _text(out), force, selector_of(**selectors)) as answer:
+            rows = list(answer.records())
+        _warn(answer.warnings)
+        return rows
+
+    @_then_releases
     def sizes(
         self,
         thread: str | None = None,

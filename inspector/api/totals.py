@@ -123,7 +123,7 @@ def _work_in(
         progress("threads", start, len(rows))
         batch = rows[start : start + _BATCH]
         logs = [None] * len(batch) if recording else store.logs([row.thread_id for row in batch])
-        heads = store.headers([Key(row.thread_id, row.ns, row.head_id) for row in batch])
+        heads = store.headers([Key(r.thread_id, r.ns, r.head_id) for r in batch]) if any(logs) else [None] * len(batch)
         described = thread_metadata(store, batch) if needs.difference(_OWN_KEYS) else repeat({})
         left: list[tuple[ThreadRow, dict[str, Any]]] = []
         for row, log, head, metadata in zip(batch, logs, heads, described, strict=False):

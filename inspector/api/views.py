@@ -76,6 +76,10 @@ class ThreadView:
     def step(self, typed: int | str = LATEST, ns: str = "") -> "StepView":
         return self.at(find_checkpoint(self.history, self.namespace(ns), typed))
 
+    def steps(self, ns: str) -> list["StepView"]:
+        """Newest first. Nothing is read."""
+        return list(map(self.at, self.history.newest_first(ns)))
+
     def snapshots(self, ns: str, convert: Convert | None, progress: Progress = unwatched) -> Iterator[Snapshot]:
         """Newest first. With `convert`, they include the values."""
         keys = self.history.newest_first(ns)

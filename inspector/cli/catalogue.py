@@ -64,6 +64,11 @@ JOBS = {
         "stats": _listed(
             "Total runs, failures, tokens, cost and time", "demo.sqlite --by node", "demo.sqlite support-chat"
         ),
+        "sql": _listed(
+            "Query threads, steps, messages and calls with DuckDB",
+            "demo.sqlite 'SELECT node, count(*) FROM tasks GROUP BY ALL'",
+            "demo.sqlite 'FROM messages' --out messages.parquet",
+        ),
     },
     "Reclaim space": {
         "sizes": _listed("Show where the bytes are", "demo.sqlite", "demo.sqlite support-chat --path messages"),
@@ -77,6 +82,7 @@ JOBS = {
             "demo.sqlite research-failed --out report.html --redact",
             "demo.sqlite --out copy.sqlite",
         ),
+        "mcp": _listed("Let a coding assistant read your runs", "", "demo.sqlite"),
     },
 }
 COMMANDS = {name: listed for commands in JOBS.values() for name, listed in commands.items()}

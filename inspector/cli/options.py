@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -95,14 +96,19 @@ def db_argument(command: F) -> F:
     return click.argument("db", type=DATABASE_PATH)(schema_option(header_option(command)))
 
 
-def _open(db: str) -> Source:
+def opener(db: str) -> Callable[[], Source]:
+    """It opens the source with this command's options."""
     context = click.get_current_context()
     commands = (context, context.parent)  # in a pipe, `lgi DB` runs another command
     python = context.meta.get(_PYTHON) or next(
         (c.params["python"] for c in commands if c and c.params.get("python")), None
     )
+    return partial(open_source, db, context.meta.get(_SCHEMA), python, typed_headers(context.meta.get(_HEADERS, ())))
+
+
+def _open(db: str) -> Source:
     with Progress() as progress, followed_by(progress.count):
-        return open_source(db, context.meta.get(_SCHEMA), python, typed_headers(context.meta.get(_HEADERS, ())))
+        return opener(db)()
 
 
 @contextmanager

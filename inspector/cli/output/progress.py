@@ -59,5 +59,9 @@ class Progress:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.erase()
+
+    def erase(self) -> None:
         if self._is_shown:
             print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+        self._is_shown = False

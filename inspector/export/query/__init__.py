@@ -1,0 +1,1 @@
+"""Running a query in DuckDB, over tables made for it, and writing its rows."""

@@ -1,0 +1,1 @@
+"""The front for coding assistants: the reading use cases as MCP tools."""
