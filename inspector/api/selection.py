@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.api.selector import EVERY_THREAD, Selector, Selectors, parse_terms, selector_of
 from inspector.api.source import Source
@@ -16,11 +16,13 @@ from inspector.support.pacing import Progress, counting, unwatched
 from inspector.support.times import parse_time, time_of_id
 
 __all__ = [
-    "EVERY_THREAD", "Selector", "Selectors", "chosen_rows", "metadata_of", "metadata_text", "parse_terms",
-    "refuse_unknown_keys", "select_threads", "selector_of", "spelled", "unknown_key",
+    "EVERY_THREAD", "MetadataKey", "Selector", "Selectors", "chosen_rows", "dotted_keys", "metadata_keys",
+    "metadata_of", "metadata_text", "parse_terms", "refuse_unknown_keys", "select_threads", "selector_of", "spelled",
+    "unknown_key",
 ]  # fmt: skip
 
 _BATCH = 300
+_LONGEST_EXAMPLE = 40
 _MOST_KEYS_LISTED = 12
 
 
@@ -104,6 +106,22 @@ def metadata_text(metadata: dict[str, Any], key: str) -> str | None:
     """The value at a dotted key, as it is typed after `KEY=`. None if the thread has no such key."""
     value = value_at(metadata, key)
     return None if value is ABSENT else spelled(value)
+
+
+class MetadataKey(NamedTuple):
+    name: str
+    threads: int
+    examples: list[str]
+
+
+def metadata_keys(source: Source, rows: Sequence[ThreadRow]) -> list[MetadataKey]:
+    """The commonest first."""
+    values: dict[str, Counter[str]] = {}
+    for metadata in metadata_of(source, rows):
+        for key in set(dotted_keys(metadata)):
+            values.setdefault(key, Counter())[(metadata_text(metadata, key) or "")[:_LONGEST_EXAMPLE]] += 1
+    keys = (MetadataKey(key, seen.total(), [text for text, _ in seen.most_common(8)]) for key, seen in values.items())
+    return sorted(keys, key=lambda key: (-key.threads, key.name))
 
 
 def refuse_unknown_keys(source: Source, keys: Iterable[str], progress: Progress = unwatched) -> None:

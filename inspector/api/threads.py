@@ -91,9 +91,10 @@ def list_threads(
     return ThreadListing(shown, has_previews, warnings)
 
 
-def summaries_of(source: Source, rows: Sequence[ThreadRow]) -> list[Summary]:
+def summaries_of(source: Source, rows: Sequence[ThreadRow], needs_next: bool = False) -> list[Summary]:
     """The status and the preview of a few rows from a feed."""
-    return list(summarise(source.database.store, rows))
+    store = source.database.store
+    return [with_next(store, each) if needs_next else each for each in summarise(store, rows)]
 
 
 class ThreadUpdate(NamedTuple):
