@@ -1,6 +1,6 @@
 """Hiding credentials in an answer: those that it can be seen to hold, and any that its thread holds elsewhere."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from inspector.analysis.provenance.recorded import RecordedValues
@@ -8,6 +8,7 @@ from inspector.analysis.secrets.detection import MASK, masked, secrets_in, secre
 from inspector.analysis.secrets.spellings import spellings
 from inspector.api.source import Source
 from inspector.store.long_term import MemoryItem
+from inspector.support.cache import Cache
 
 __all__ = ["Mask", "Masks", "masked"]
 
@@ -15,6 +16,7 @@ __all__ = ["Mask", "Masks", "masked"]
 _SHORTEST_INSIDE = 4
 _SHORTEST_PIECE = 5
 _LONGEST_EXCERPT = 2000
+_SHORTEST_SHAPED = 12
 _CUT = "…"
 
 
@@ -43,7 +45,8 @@ class _Hiding(Mask):
             return MASK
         for secret in self._inside:
             text = text.replace(secret, MASK)
-        return text
+        # Not all that is shown is in the thread's rows, such as a server's record of it.
+        return masked(text) if _SHORTEST_SHAPED <= len(text) <= _LONGEST_EXCERPT else text
 
     def excerpt(self, text: str) -> str:
         pieces = self.text(text).split(_CUT)
@@ -80,21 +83,26 @@ class _Hiding(Mask):
 class Masks:
     """For one answer. A thread is looked through, as `export --redact` does, when its mask is first asked for."""
 
-    def __init__(self, source: Source, hides: bool = True) -> None:
-        self._database, self._hides = source.database, hides
+    def __init__(self, source: Source, hides: bool, earlier: Cache[Hashable, Mask]) -> None:
+        """`earlier` outlives the answer, and spares a second look at a thread that has not changed."""
+        self._database, self._hides, self._earlier = source.database, hides, earlier
         self._known: dict[str | None, Mask] = {}
 
     def of_thread(self, thread_id: str | None) -> Mask:
         if not self._hides:
             return Mask()
         if thread_id not in self._known:
-            self._known[thread_id] = _Hiding(self._secrets(thread_id) if thread_id else ())
+            self._known[thread_id] = self._looked_through(thread_id) if thread_id else _Hiding(())
         return self._known[thread_id]
 
     def of_item(self, item: MemoryItem) -> Mask:
         return _Hiding(secret.text for secret in secrets_of_item(item)) if self._hides else Mask()
 
-    def _secrets(self, thread_id: str) -> Iterable[str]:
-        thread, recording = self._database.thread_if_present(thread_id), self._database.store.recording
-        recorded = RecordedValues(recording, thread_id, thread) if recording else None
-        return (secret.text for secret in secrets_in(thread, recorded))
+    def _looked_through(self, thread_id: str) -> Mask:
+        store, thread = self._database.store, self._database.thread_if_present(thread_id)
+        recorded = RecordedValues(store.recording, thread_id, thread) if store.recording else None
+        saved = thread and (thread.size, *thread.oldest_first()[-1:], sum(thread.write_sizes().values()))
+        version = store.name, thread_id, saved, recorded and hash(tuple(recorded.rows.values()))
+        if (mask := self._earlier.get(version)) is None:
+            mask = self._earlier.put(version, _Hiding(secret.text for secret in secrets_in(thread, recorded)))
+        return mask

@@ -2,21 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
 import msgspec
 
-from inspector.api.masks import Masks
+from inspector.api.masks import Mask, Masks
 from inspector.api.source import Source, databases_under, open_source
 from inspector.mcp.pages import page
 from inspector.mcp.tools import TOOLS, ListTool
+from inspector.support.cache import Cache
 from inspector.support.errors import InspectorError, did_you_mean, listing
 
 LAST = "@last"
 _MOST_OFFERED = 10
+_MOST_MASKS_KEPT = 1000
 
 
 class Session:
@@ -26,6 +28,7 @@ class Session:
         """A source that `is_kept` is opened now, and once. `hides` masks credentials."""
         self._open_given, self._hides = open_given, hides
         self._kept = open_given() if open_given and is_kept else None
+        self._masks: Cache[Hashable, Mask] = Cache(_MOST_MASKS_KEPT)
         self._lock = threading.Lock()
         if self._kept:
             self._kept.release()
@@ -47,7 +50,7 @@ class Session:
             takes = listing([*["db"] * self.takes_db, *TOOLS[name].__struct_fields__], 20)
             raise InspectorError(f"{error}. The tool '{name}' takes {takes}.") from None
         with self._lock, self._opened(db) as source:
-            result = tool.run(source, Masks(source, self._hides))
+            result = tool.run(source, Masks(source, self._hides, self._masks))
             recording = source.recording()
             about_source = list(filter(None, [source.partial_view, recording and recording.warning]))
             chosen = (tool.item, tool.inside) if isinstance(tool, ListTool) else (None, "")

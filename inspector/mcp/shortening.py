@@ -66,7 +66,7 @@ class _Cutter:
         if self._room < 0:
             raise _TooLarge
         if isinstance(value, str):
-            return _start(value, self._characters)
+            return _cut_text(value, self._characters)
         if not isinstance(value, list | dict) or not value:
             return value
         if not levels:
@@ -89,9 +89,12 @@ class _Cutter:
         for name, part in fields.items():
             if len(shown) == max(self._parts, _FIELDS_OF_A_RECORD):
                 break
-            shown.setdefault(_start(name, _LONGEST_KEY), self.cut(part, levels))
+            shown.setdefault(_cut_text(name, _LONGEST_KEY), self.cut(part, levels))
         return shown | ({"…": f"{len(fields) - len(shown):,} more keys"} if len(shown) < len(fields) else {})
 
 
-def _start(text: str, most: int) -> str:
-    return text if len(text) <= most + 20 else f"{text[:most]}…[{len(text) - most:,} more characters]"
+def _cut_text(text: str, most: int) -> str:
+    if len(text) <= most + 20:
+        return text
+    gap = f"…[{len(text) - most:,} more characters]"
+    return gap + text[-most:] if text.startswith("Traceback (") else text[:most] + gap  # its cause comes last

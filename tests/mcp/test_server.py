@@ -146,9 +146,11 @@ async def test_secrets_are_masked_wherever_they_are_repeated_or_cut(db):
         assert len((await ask("search", text="needle"))["data"]) == 2
         assert (await ask("search", text=PASSWORD[:12]))["data"] == []
         assert KEY not in await ask.refusal("show", thread="t", path="value.absent")
+        write_values(db, {"password": "a-new-Pass-4-the-db"})
+        assert (await ask("show", thread="t", path="value.password"))["data"] == "[REDACTED]"
         assert (await ask("store", namespace="users/ada", key="login"))["data"][0]["value"]["password"] == "[REDACTED]"
     async with assistant(db, hides=False) as ask:
-        assert (await ask("show", thread="t", path="value.password"))["data"] == PASSWORD
+        assert (await ask("show", thread="t", step=2, path="value.password"))["data"] == PASSWORD
 
 
 async def test_bad_calls_get_a_message_and_later_ones_see_new_threads(db):

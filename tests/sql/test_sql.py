@@ -3,8 +3,10 @@ import io
 import json
 import re
 import shutil
+import signal
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import duckdb
@@ -16,6 +18,7 @@ from make_corpus import chain
 from inspector import Inspector
 from inspector.api.tables.of_thread import ThreadTables
 from inspector.api.tables.schema import SCHEMA
+from inspector.export.query.engine import Engine
 from inspector.render.rows import row_lines
 from inspector.render.text import plain
 from tests.fleet import FORMULA, KEY, cost_of
@@ -229,6 +232,24 @@ def test_text_is_safe_and_fits(fleet, lgi, monkeypatch):
     assert not has_controls(out)
     lines = ["".join(map(plain, parts)) for parts in row_lines(["n", "text"], [[1, "x" * 99], [100, None]], 20)]
     assert [each.rstrip() for each in lines] == ["  n  text", f"  1  {'x' * 14}…", "100  NULL"]
+
+
+@pytest.mark.parametrize("more", [(), ("--out", "a.parquet")])
+def test_ctrl_c_stops_an_endless_query(fleet, lgi, tmp_path, monkeypatch, more):
+    real = Engine.run
+
+    def pressing(engine, query):
+        result = real(engine, query)
+        threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
+        return result
+
+    monkeypatch.setattr(Engine, "run", pressing)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert lgi("sql", fleet.path, "SELECT sum(hash(i)) FROM range(10000000000) t(i)", *more).status == 130
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_missing_extra_gets_its_install_command(fleet, lgi, monkeypatch):

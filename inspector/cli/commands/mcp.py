@@ -1,3 +1,4 @@
+import signal
 import sys
 from contextlib import closing
 
@@ -7,6 +8,7 @@ from inspector.cli.options import DATABASE_PATH, Command, header_option, opener,
 from inspector.cli.output.progress import warn
 from inspector.support.errors import InspectorError
 from inspector.support.extras import how_to_install
+from inspector.support.termination import terminate
 
 
 @click.command("mcp", cls=Command)
@@ -32,4 +34,6 @@ def command(db: str | None, show_secrets: bool) -> None:
     with closing(Session(open_given, is_kept=db != LAST, hides=not show_secrets)) as session:
         if sys.stdin.isatty():
             warn("Waiting for an MCP client on stdin; Ctrl+D ends. Register this command with your assistant.")
+        # A KeyboardInterrupt would wait for the thread that reads stdin.
+        signal.signal(signal.SIGINT, lambda number, _: terminate(number))
         serve(session)

@@ -11,6 +11,7 @@ import duckdb
 import msgspec
 
 from inspector.export.query.rows import Result
+from inspector.export.query.waiting import interruptibly
 from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.termination import Terminated
 from inspector.support.units import format_size
@@ -83,7 +84,7 @@ class Engine:
             self._load(table)
         with self.explaining():
             self._connection.execute("CHECKPOINT; SET lock_configuration = true")
-            relation = self._connection.sql(query)
+            relation = interruptibly(self._connection, lambda: self._connection.sql(query))
         if relation is None:
             raise InspectorError("This statement gives no rows. Write a SELECT.")
         return Result(self._connection, relation)

@@ -9,10 +9,12 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from inspector.export.query.waiting import interruptibly
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 _FORMATS = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _NESTED = ("list", "array", "struct", "map", "union", "variant")
 _json = msgspec.json.encode
-_ROWS_AT_ONCE = 200
+_ROWS_AT_ONCE = 1000
 # A group is held in memory, and a row may be a whole message.
 _ROWS_IN_A_GROUP = 16_384
 # A spreadsheet may skip spaces and invisible marks before it decides.
@@ -62,8 +64,9 @@ def plain_rows(result: Result) -> Iterator[list[Any]]:
         expressions.append(f"to_json(#{place})" if is_json else f"#{place}{cast}")
         converters.append(_from_json if is_json else _plain)
     # A cursor streams, where a relation would hold all its rows.
-    shown = result.connection.execute(result.relation.select(", ".join(expressions)).sql_query())
-    while rows := shown.fetchmany(_ROWS_AT_ONCE):
+    connection, query = result.connection, result.relation.select(", ".join(expressions)).sql_query()
+    cursor = interruptibly(connection, lambda: connection.execute(query))
+    while rows := interruptibly(connection, lambda: cursor.fetchmany(_ROWS_AT_ONCE)):
         stop_if_cancelled()
         for row in rows:
             yield [None if cell is None else convert(cell) for convert, cell in zip(converters, row, strict=True)]
@@ -72,7 +75,8 @@ def plain_rows(result: Result) -> Iterator[list[Any]]:
 def write_rows(result: Result, kind: str, path: str) -> int:
     """How many were written."""
     if kind == "parquet":
-        result.relation.write_parquet(path, compression="zstd", row_group_size=_ROWS_IN_A_GROUP)
+        write = partial(result.relation.write_parquet, path, compression="zstd", row_group_size=_ROWS_IN_A_GROUP)
+        interruptibly(result.connection, write)
         counted = result.connection.execute("SELECT num_rows FROM parquet_file_metadata(?)", [path])
         return int(counted.fetchall()[0][0])
     names, written = column_names(result), 0
