@@ -60,6 +60,8 @@ def totals_lines(totals: Totals, width: int, most: int | None = None) -> Iterato
 def totals_notes(totals: Totals) -> list[str]:
     rows = totals.rows
     notes = [f"Of {count(totals.threads, 'thread')}. {_MEANINGS[totals.kind]}".strip()]
+    if any(str(row.get("node")).endswith("?") for row in rows):
+        notes[0] += ' ? is a node that the file does not name, as under durability="exit".'
     if "day" in totals.keys:
         notes[0] += f" Days are in {totals.zone}."
     if any(row["cost"] != 0 for row in rows):
@@ -80,7 +82,7 @@ def _measure(totals: Totals) -> tuple[str, str]:
     if totals.kind != "tool" and not any(row["unpriced_calls"] for row in rows) and any(row["cost"] for row in rows):
         return "known_cost", "cost"
     if totals.kind != "tool" and any(row["input_tokens"] for row in rows):
-        return "input_tokens", "tokens in"
+        return "input_tokens", "tokens"
     return "runs", _RUNS[totals.kind]
 
 
