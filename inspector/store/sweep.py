@@ -52,3 +52,7 @@ class Split(NamedTuple):
     schema: str | None
     # Each is for that store's `sweeps_of`.
     parts: Iterable[bytes]
+    # By default they wait for a server part of the time. Each takes some 70 MB.
+    processes: int = 3
+    # Nothing is waited for, so the process that shares the parts out takes some too.
+    is_local: bool = False

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class ChannelUsage(Struct, gc=False):
+class ChannelUsage(Struct, gc=False, array_like=True):
     checkpoint_bytes: int = 0
     write_bytes: int = 0
     # The parts of `checkpoint_bytes` that the parent checkpoint also held: as the whole value, as the items of a
@@ -35,7 +35,7 @@ class ChannelUsage(Struct, gc=False):
         self.compressed_away += other.compressed_away
 
 
-class Usage(Struct):
+class Usage(Struct, array_like=True):
     """Of one namespace of one thread. A large one may come in several pieces, which add up."""
 
     thread_id: str

@@ -19,6 +19,8 @@ from inspector.support.errors import InspectorError
 
 _PATIENCE_SECONDS = 0.05
 _HEADER = 8
+# Results that wait for an earlier one.
+_MOST_HELD = 32
 # Garbage is mostly collected between items, when little is alive.
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
 # The first byte of a reply.
@@ -35,10 +37,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def shared_out(worker: Worker, setup: bytes, items: Iterable[bytes], processes: int) -> Generator[bytes, None, None]:
+def shared_out(
+    worker: Worker, setup: bytes, items: Iterable[bytes], processes: int, here: Callable[[bytes], bytes] | None = None
+) -> Generator[bytes, None, None]:
     """Each process calls `worker(setup)` once, and what that returns on some of the items. Results come in order.
 
     `setup` goes through a pipe, so it may hold a password. Leaving early, or being cancelled, ends the processes.
+    With `here`, this process does an item whenever the others have enough.
     """
     program = _PROGRAM.format(__name__, worker.__module__, worker.__name__)
     children: list[subprocess.Popen[bytes]] = []
@@ -66,8 +71,12 @@ def shared_out(worker: Worker, setup: bytes, items: Iterable[bytes], processes: 
             children.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True))
             idle.put(children[-1])
         for item in items:
-            coming.append(pool.submit(work, item))
-            if len(coming) > 2 * processes:
+            if here and sum(not future.done() for future in coming) >= 2 * processes:
+                coming.append(Future())
+                coming[-1].set_result(here(item))
+            else:
+                coming.append(pool.submit(work, item))
+            while coming and (coming[0].done() or len(coming) > (_MOST_HELD if here else 2 * processes)):
                 yield first()
         while coming:
             yield first()

@@ -129,7 +129,7 @@ class Doctor(Scan):
     def _share_out(self, split: Split, orphans: dict[str, list[Orphans]]) -> Iterator[float]:
         from inspector.analysis.doctor.sharing import results_of
 
-        with closing(results_of(split, list(self._rules))) as results:
+        with closing(results_of(split, self._database, list(self._rules))) as results:
             for found, coverage, unclaimed, size in results:
                 self.each += found
                 self.coverage.add(coverage)

@@ -203,6 +203,10 @@ class SqliteFile:
         stamp = _stamp(self.path + "-wal")
         return stamp.size if stamp else 0
 
+    @property
+    def is_read_in_place(self) -> bool:
+        return self._copy is None and not self.truncation
+
     def is_in_use(self) -> bool:
         return _in_use(self.path)
 

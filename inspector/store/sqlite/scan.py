@@ -10,20 +10,47 @@ from inspector.codec.blobs import Decrypt, read_blob
 from inspector.codec.checkpoint import Body, raw_channels, read_body, stored_step
 from inspector.codec.msgpack import MsgpackValue
 from inspector.codec.value import Encoded
-from inspector.store.records import BATCH_BYTES, ScannedCheckpoint, ScannedWrite, scanned_write
+from inspector.store.records import (
+    BATCH_BYTES,
+    ROOT,
+    ScannedCheckpoint,
+    ScannedWrite,
+    ThreadRow,
+    scanned_write,
+    thread_rows,
+)
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.schema import Table
+from inspector.store.sqlite.spans import Scope, Span
 
 _MOST_ROWS = 2000
 
 
-def checkpoint_rows(reader: Reader, thread_id: str | None, metadata: str) -> Iterator[list[Any]]:
+def thread_list(reader: Reader, span: Span | None = None) -> list[ThreadRow]:
+    table = reader.schema.checkpoints
+    where, bounds = span.condition() if span else ("thread_id NOT NULL", [])
+    rows = reader.rows(
+        f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
+        f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT) FROM checkpoints"
+        f" WHERE {where} AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
+        f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}",
+        bounds,
+    )
+    return list(thread_rows(rows).values())
+
+
+def checkpoint_rows(reader: Reader, scope: Scope, metadata: str) -> Iterator[list[Any]]:
     """Rows of thread, namespace, id, parent, type, the expression `metadata`, and the blob."""
     table = reader.schema.checkpoints
     if not reader.schema.has_checkpoints:
         return iter(())
-    stored = [table.parent_id, table.type, metadata, "ifnull(CAST(checkpoint AS BLOB), x'')"]
-    return _batches(reader, "checkpoints", table, [], stored, (None, None, 0, b""), thread_id)
+    stored = [f"CAST({table.parent_id} AS TEXT)", table.type, metadata, "ifnull(CAST(checkpoint AS BLOB), x'')"]
+    return _batches(reader, "checkpoints", table, [], stored, (None, None, 0, b""), scope)
+
+
+def as_text(key: object) -> str:
+    """SQLite lets a column hold any type. A key cannot be cast in the query, which goes on from it."""
+    return key.decode(errors="replace") if isinstance(key, bytes) else str(key)
 
 
 class _Row(ScannedCheckpoint, gc=False):
@@ -37,10 +64,12 @@ class _Row(ScannedCheckpoint, gc=False):
         return self.whole
 
 
-def scan_checkpoints(reader: Reader, thread_id: str | None) -> Iterator[ScannedCheckpoint]:
+def scan_checkpoints(reader: Reader, scope: Scope) -> Iterator[ScannedCheckpoint]:
     decrypt = reader.decrypt
-    for rows in checkpoint_rows(reader, thread_id, f"CAST({reader.schema.checkpoints.metadata} AS BLOB)"):
+    for rows in checkpoint_rows(reader, scope, f"CAST({reader.schema.checkpoints.metadata} AS BLOB)"):
         for thread, ns, checkpoint_id, parent_id, tag, metadata, blob in rows:
+            if type(ns) is not str or type(checkpoint_id) is not str:
+                ns, checkpoint_id = as_text(ns), as_text(checkpoint_id)
             step = stored_step(blob) if tag == "msgpack" else None
             stored = (
                 (MsgpackValue, step.channel_values) if step else raw_channels(tag, blob, decrypt, opens_pickles=True)
@@ -56,7 +85,7 @@ def scan_checkpoints(reader: Reader, thread_id: str | None) -> Iterator[ScannedC
             )
 
 
-def scan_writes(reader: Reader, thread_id: str | None) -> Iterator[ScannedWrite]:
+def scan_writes(reader: Reader, scope: Scope) -> Iterator[ScannedWrite]:
     table = reader.schema.writes
     if table is None:
         return
@@ -71,12 +100,12 @@ def scan_writes(reader: Reader, thread_id: str | None) -> Iterator[ScannedWrite]
                 else:
                     yield scanned_write(row[0], row[2], row[-3], read_blob(tag, blob, reader.decrypt))
 
-    if thread_id is None and table.serial == "rowid":
+    if scope is None and table.serial == "rowid":
         # Damage ends a walk along the table, so the pass then starts again by the index, which can step over it.
         with suppress(DamagedPages):
             yield from opened(_stored_order(reader, "writes", [table.checkpoint_id, *stored]))
             return
-    yield from opened(_batches(reader, "writes", table, ["task_id", "idx"], stored, ("?", None, b""), thread_id))
+    yield from opened(_batches(reader, "writes", table, ["task_id", "idx"], stored, ("?", None, b""), scope))
 
 
 def _stored_order(reader: Reader, name: str, stored: list[str]) -> Iterator[list[Any]]:
@@ -120,20 +149,22 @@ def _batches(
     more_keys: list[str],
     stored: list[str],
     damaged: tuple[Any, ...],
-    thread_id: str | None,
+    scope: Scope,
 ) -> Iterator[list[Any]]:
     """Each row is its key and then `stored`, which ends with the blob. `damaged` stands in on a corrupt page."""
     indexed = ["thread_id", table.ns, table.checkpoint_id, *more_keys]
     # Within one thread the comparison leaves out thread_id, or SQLite would start each read at the thread's first row.
-    moving = [place for place, column in enumerate(indexed) if column != "''" and (place or thread_id is None)]
+    moving = [place for place, column in enumerate(indexed) if column != "''" and (place or not isinstance(scope, str))]
     order = ", ".join(indexed[place] for place in moving)
-    scope = "typeof(thread_id) = 'text'" if thread_id is None else "thread_id = ?"
     last: list[Any] = []
     limit = 1
     while True:
         after = f" AND ({order}) > ({', '.join('?' * len(moving))})" if last else ""
-        source = f"FROM {name} WHERE {scope}{after} ORDER BY {order} LIMIT {limit}"
-        parameters = [*([] if thread_id is None else [thread_id]), *last]
+        where, bounds = (
+            ("thread_id = ?", [scope]) if isinstance(scope, str) else (scope or Span()).condition(bool(last))
+        )
+        source = f"FROM {name} WHERE {where}{after} ORDER BY {order} LIMIT {limit}"
+        parameters = [*bounds, *last]
         try:
             rows = reader.read(partial(_some_rows, f"SELECT {', '.join(indexed + stored)} {source}", parameters))
         except DamagedPages:

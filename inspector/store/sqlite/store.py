@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from inspector.codec.blobs import read_blob, unreadable
@@ -18,7 +19,6 @@ from inspector.store.protocol import Store
 from inspector.store.records import (
     BATCH_BYTES,
     GONE,
-    ROOT,
     Checkpoint,
     ControlWrites,
     Copy,
@@ -31,7 +31,6 @@ from inspector.store.records import (
     ThreadRow,
     Write,
     missing_checkpoint,
-    thread_rows,
 )
 from inspector.store.sqlite import advice, scan, usage
 from inspector.store.sqlite.address import path_in
@@ -40,6 +39,8 @@ from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
 from inspector.store.sqlite.file import Source, SqliteFile, is_part_of, primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
+from inspector.store.sqlite.spans import Span, even_spans
+from inspector.store.sweep import Split, Sweep
 from inspector.store.usage import Orphans, Space, Usage
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
 _BATCH_CHECKPOINT_BYTES = BATCH_BYTES // 4
 _BATCH_ROWS = 500
 _LARGEST_GLANCE = 64_000
+_FEWEST_SPANS = 8
 
 
 class SqliteStore(Store):
@@ -130,14 +132,7 @@ class SqliteStore(Store):
         self._reader.source.close()
 
     def threads(self, newest: int | None = None) -> list[ThreadRow]:
-        table = self.schema.checkpoints
-        rows = self._reader.rows(
-            f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
-            f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT) FROM checkpoints"
-            f" WHERE thread_id NOT NULL AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
-            f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}"
-        )
-        return list(thread_rows(rows).values())
+        return scan.thread_list(self._reader)
 
     def thread_ids(self, prefix: str, most: int) -> list[str]:
         prefix = prefix.encode("utf-8", "replace").decode()
@@ -291,7 +286,34 @@ class SqliteStore(Store):
         return {Key(thread_id, ns, checkpoint_id): size for ns, checkpoint_id, size in rows}
 
     def usage(self, thread_id: str | None = None) -> Iterator[list[Usage]]:
+        if thread_id is None and (spans := self._shared_spans()):
+            from inspector.store.sqlite.sharing import shared_usage
+
+            return shared_usage(self._reader, spans)
         return usage.usage(self._reader, thread_id)
+
+    def split(self, rows: Sequence[ThreadRow] | None = None) -> Split | None:
+        if rows is not None or not (spans := self._shared_spans()):
+            return None
+        from inspector.store.sqlite.sharing import helpers
+
+        return Split(self._reader.source.path, None, map(msgpack.encode, spans), helpers(), is_local=True)
+
+    def sweeps_of(self, part: bytes) -> Iterable[Sweep]:
+        from inspector.store.sqlite.sharing import SpanSweep
+
+        return [SpanSweep(self, self._reader, msgpack.decode(part, type=Span))]
+
+    def _shared_spans(self) -> list[Span]:
+        """Empty unless the pass is long, and another process would read the file as this one does."""
+        source = self._reader.source
+        spans = even_spans(self._reader) if isinstance(source, SqliteFile) else []
+        if len(spans) < _FEWEST_SPANS or self._cipher is not ENVIRONMENT_CIPHER:
+            return []
+        from inspector.support.workers import cores
+
+        assert isinstance(source, SqliteFile)
+        return spans if cores() > 1 and source.is_read_in_place and source.path.isprintable() else []
 
     def space(self) -> Space:
         return usage.space(self._reader)

@@ -11,6 +11,7 @@ from inspector.store.records import ControlWrites
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.scan import checkpoint_rows
 from inspector.store.sqlite.schema import quoted, table_names
+from inspector.store.sqlite.spans import Scope, Span
 from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
 
 _THREADS_A_READ = 500
@@ -48,12 +49,12 @@ def stored_length(column: str) -> str:
     return f"CASE typeof({column}) WHEN 'blob' THEN length({column}) WHEN 'text' THEN {as_text} ELSE 0 END"
 
 
-def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
+def orphans(reader: Reader, scope: Scope) -> Iterator[Orphans]:
     writes, checkpoints = reader.schema.writes, reader.schema.checkpoints
     if writes is None:
         return
     same_ns = "" if checkpoints.ns == "''" else f"AND c.{checkpoints.ns} = w.ns"
-    for low, high in _thread_ranges(reader) if thread_id is None else [(thread_id, thread_id)]:
+    for low, high in _thread_ranges(reader, scope):
         missing = reader.rows(
             f"SELECT * FROM (SELECT DISTINCT thread_id, {writes.ns} AS ns, {writes.checkpoint_id} AS id FROM writes"
             f" WHERE thread_id BETWEEN ? AND ?) AS w WHERE NOT EXISTS (SELECT 1 FROM checkpoints AS c"
@@ -69,14 +70,14 @@ def orphans(reader: Reader, thread_id: str | None) -> Iterator[Orphans]:
             yield Orphans(str(key[0]), str(key[1]), str(key[2]), rows, size, bool(holds_sends))
 
 
-def threads_with_errors(reader: Reader) -> set[str]:
+def threads_with_errors(reader: Reader, scope: Scope = None) -> set[str]:
     """LangGraph numbers an error's row -1, so the index alone answers."""
     query = "SELECT DISTINCT thread_id FROM writes WHERE thread_id BETWEEN ? AND ? AND idx = -1"
-    ranges = _thread_ranges(reader) if reader.schema.writes else ()
+    ranges = _thread_ranges(reader, scope) if reader.schema.writes else ()
     return {str(row[0]) for bounds in ranges for row in reader.rows(query, bounds)}
 
 
-def control_writes(reader: Reader, thread_id: str | None) -> Iterator[ControlWrites]:
+def control_writes(reader: Reader, scope: Scope) -> Iterator[ControlWrites]:
     writes = reader.schema.writes
     if writes is None:
         return
@@ -86,7 +87,7 @@ def control_writes(reader: Reader, thread_id: str | None) -> Iterator[ControlWri
         f" AND (channel BETWEEN 'branch:' AND 'branch;' OR channel = '{INTERRUPT}' OR task_id = '{INPUT_TASK_ID}')"
         " GROUP BY 1, 2, 3"
     )
-    for bounds in _thread_ranges(reader) if thread_id is None else [(thread_id, thread_id)]:
+    for bounds in _thread_ranges(reader, scope):
         try:
             yield from reader.rows(query, bounds)
         except DamagedPages:  # which then cost only their own threads
@@ -95,25 +96,29 @@ def control_writes(reader: Reader, thread_id: str | None) -> Iterator[ControlWri
                     yield from reader.rows(query, (one, one))
 
 
-def _thread_ranges(reader: Reader) -> Iterator[tuple[str, str]]:
+def _thread_ranges(reader: Reader, scope: Scope) -> Iterator[tuple[str, str]]:
     """The threads that have writes, a few hundred at a time, so that no read is long."""
-    query = (
-        "SELECT DISTINCT thread_id FROM writes WHERE thread_id {} ? AND typeof(thread_id) = 'text' ORDER BY 1 LIMIT ?"
-    )
-    ids = reader.rows(query.format(">="), ("", _THREADS_A_READ))
-    while ids:
-        yield ids[0][0], ids[-1][0]
-        last, ids = ids[-1], reader.rows(query.format(">"), (ids[-1][0], _THREADS_A_READ))
-        if ids and ids[-1] == last:  # an id that is not UTF-8 does not compare as it was read
+    if isinstance(scope, str):
+        yield scope, scope
+        return
+    left = scope or Span()
+    while True:
+        where, bounds = left.condition()
+        query = f"SELECT DISTINCT thread_id FROM writes WHERE {where} ORDER BY 1 LIMIT {_THREADS_A_READ}"
+        ids = reader.rows(query, bounds)
+        if not ids or ids[-1][0] == left.after:  # an id that is not UTF-8 does not compare as it was read
             return
+        yield ids[0][0], ids[-1][0]
+        left = Span(ids[-1][0], left.last)
 
 
-def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
+def usage(reader: Reader, scope: Scope) -> Iterator[list[Usage]]:
     """In batches. All the pieces of one thread come before the next thread's."""
     current: Usage | None = None
     previous_id, previous = None, None
-    written_up_to: str | None = None
-    for rows in checkpoint_rows(reader, thread_id, stored_length(reader.schema.checkpoints.metadata)):
+    # The threads whose writes are yet to be counted.
+    left = Span() if scope is None or isinstance(scope, str) else scope
+    for rows in checkpoint_rows(reader, scope, stored_length(reader.schema.checkpoints.metadata)):
         batch: list[Usage] = []
         if current is not None:
             current = Usage(current.thread_id, current.ns, {})
@@ -134,19 +139,11 @@ def usage(reader: Reader, thread_id: str | None) -> Iterator[list[Usage]]:
                     previous = _channels_at(reader, (thread, ns, parent_id)) if parent_id else None
                 count_channels(current.channels, stored, previous)
             previous_id, previous = checkpoint_id, stored
-        if thread_id is None and current is not None and current.thread_id != written_up_to:
-            bounds = ("thread_id > ? AND " if written_up_to is not None else "") + "thread_id <= ?"
-            batch = _with_writes(
-                reader, batch, bounds, [t for t in (written_up_to, current.thread_id) if t is not None]
-            )
-            written_up_to = current.thread_id
+        if not isinstance(scope, str) and current is not None and current.thread_id != left.after:
+            batch = _with_writes(reader, batch, *Span(left.after, current.thread_id).condition())
+            left = Span(current.thread_id, left.last)
         yield batch
-    if thread_id is not None:
-        yield _with_writes(reader, [], "thread_id = ?", [thread_id])
-    else:
-        yield _with_writes(
-            reader, [], "thread_id >= ?" if written_up_to is None else "thread_id > ?", [written_up_to or ""]
-        )
+    yield _with_writes(reader, [], *(("thread_id = ?", [scope]) if isinstance(scope, str) else left.condition()))
 
 
 def _channels_at(reader: Reader, key: tuple[str, str, str]) -> RawChannels | None:
