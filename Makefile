@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test servers lint snapshots screenshots bench soak fuzz
+.PHONY: demo test servers lint reference snapshots screenshots bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/lgi demo
 
+# Hundreds of tests start a process, and with no bytecode each would compile lgi again.
 test: .venv/installed-dev .venv/projects/installed
-	$(BIN)/python -m pytest -q -n 2 -rfEs
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/python -m pytest -q -n 2 -rfEs
 
 servers: .venv/projects/server/installed .venv/projects/mongodb/bin/mongod
 
@@ -16,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed-dev
+	$(BIN)/python -m scripts.command_reference
 
 snapshots: .venv/installed-dev
 	$(BIN)/python -m pytest -q tests/tui/test_snapshots.py --snapshot-update

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -24,6 +25,12 @@ def state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A shell starts a background job with Ctrl+C ignored, which the programs under test would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

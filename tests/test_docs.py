@@ -5,13 +5,12 @@ import shlex
 import shutil
 from pathlib import Path
 
-import click
 import pytest
 
 import inspector
-from inspector.cli import main
 from inspector.tui.app import InspectorApp
 from inspector.tui.screens.main import MainScreen
+from scripts import command_reference
 from tests.releases import IS_CURRENT
 
 ROOT = Path(__file__).parent.parent
@@ -19,19 +18,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = (ROOT / "docs/reference.md").read_text()
 
 
-@pytest.mark.parametrize("name", main.COMMANDS)
-def test_every_command_and_flag_is_in_the_reference(name):
-    row = next(row for row in REFERENCE.splitlines() if row.startswith(f"| `lgi {name} "))
-    row = row.replace("SELECTORS", next(row for row in REFERENCE.splitlines() if row.startswith("| SELECTORS ")))
-    options = [p for p in main.lgi.get_command(None, name).params if isinstance(p, click.Option)]
-    common = {"run": [], "demo": ["--json"], "mcp": ["--schema", "--header"]}.get(
-        name, ["--schema", "--header", "--json"]
-    )
-    assert [option.opts[0] for option in options if option.opts[0] not in f"{row} --python"] == common
+def test_the_page_of_commands_is_as_the_code_has_them():
+    assert command_reference.PAGE.read_text() == command_reference.reference(), "python -m scripts.command_reference"
 
 
 def test_every_public_name_is_in_the_reference():
-    names = [*inspector.__all__, *(name for name in vars(inspector.Inspector) if not name.startswith("_"))]
+    names = [*inspector.__all__, *(name for name in dir(inspector.Inspector) if not name.startswith("_"))]
     assert [name for name in names if not re.search(rf"`[\w\[]*\b{name}\b", REFERENCE)] == []
 
 

@@ -8,6 +8,7 @@ from inspector.analysis.provenance.tracking import Tracker, differs, nearest_cha
 from inspector.api.diff import difference
 from inspector.api.records import Revision, Written
 from inspector.api.views import StepView
+from inspector.codec.channels import START
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Value
 from inspector.support.keys import Key
@@ -20,6 +21,10 @@ _LARGEST_WHOLE = 4000
 
 class RevisionView(NamedTuple):
     revision: provenance.Revision
+
+    @property
+    def is_a_nodes_write(self) -> bool:
+        return any(node != START for node in self.revision.nodes)
 
     def record(self) -> Revision:
         found = self.revision

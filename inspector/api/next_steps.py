@@ -1,11 +1,17 @@
 """What one would most likely do next, as commands that can be pasted."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.analysis.finding import Evidence
 from inspector.api.source import Source
 from inspector.api.views import StepView
+from inspector.history.summary import Summary
+from inspector.support.keys import Key
+
+if TYPE_CHECKING:
+    from inspector.api.checks import Examination
 
 _ID_END = 8
 
@@ -41,6 +47,40 @@ def keeping(source: Source, step: StepView, graph: str | None) -> NextStep:
     name = re.sub(r"\W+", "_", step.thread.id, flags=re.ASCII).strip("_")[:40] or "run"
     options = "--out", f"test_{name}.py", *_naming_the_graph(step, graph)
     return at_step(source, "Keep it as a test", "test", step, *options)
+
+
+def debugging_a_writer(source: Source, key: Key) -> NextStep:
+    return debugging(source, source.thread_with_id(key.thread_id).at(key))._replace(
+        purpose="Stop in the node that wrote it"
+    )
+
+
+def after_listing(source: Source, first: Summary) -> NextStep:
+    if first.status in ("failed", "unfinished"):
+        return next_step(source, "Find why the first stopped", "doctor", first.row.thread_id)
+    return next_step(source, "Read the first", "history", first.row.thread_id)
+
+
+def after_measuring(source: Source) -> list[NextStep]:
+    steps = [next_step(source, "See what could be saved", "audit")]
+    if not source.lacks("disk_usage"):
+        steps += [next_step(source, "See what old checkpoints hold", "prune", options=("--keep-last", "5"))]
+    return steps
+
+
+def after_examining(source: Source, check: "Examination", graph: str | None) -> Iterator[NextStep]:
+    faults = [found for found in check.findings if found.severity != "info" and found.key]
+    if not faults and source.database.store.recording and (rows := source.database.threads(1)):
+        yield next_step(source, "See what the model was sent", "calls", check.thread_id or rows[0].thread_id)
+    if (key := next((found.key for found in faults if found.rule == "failed"), None)) and (
+        key in (thread := source.thread_with_id(key.thread_id)).history
+    ):
+        yield debugging(source, thread.at(key), graph)._replace(purpose="Stop in the node that failed")
+    if faults and len(source.database.threads(2)) > 1:
+        yield next_step(source, "Count the threads with each fault", "doctor", options=("--by", "day"))
+    if faults and check.thread_id:
+        options = ("--out", "thread.sqlite", "--redact", "--redact-text", "email")
+        yield next_step(source, "Hand it over", "export", check.thread_id, options=options)
 
 
 def _naming_the_graph(step: StepView, typed: str | None = None) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from inspector.analysis.provenance import search as provenance
 from inspector.api.records import CallName, Hit
 from inspector.api.selection import EVERY_THREAD, Selector, chosen_rows
 from inspector.api.source import Source
+from inspector.codec.channels import START
 from inspector.history.thread import Thread
 from inspector.history.unreadable import Skipped, unreadable_rows
 from inspector.store.long_term import LongTermMemory, MemoryItem, left_out
@@ -24,6 +25,10 @@ class HitView(NamedTuple):
     hit: provenance.Hit
     # If it is in long-term memory, and so in no thread.
     item: MemoryItem | None = None
+
+    @property
+    def is_a_nodes_write(self) -> bool:
+        return self.hit.where == "state" and any(node != START for node in self.hit.nodes)
 
     def record(self) -> Hit:
         hit = self.hit

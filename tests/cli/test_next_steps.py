@@ -32,6 +32,27 @@ def test_a_prompt_leads_to_an_offline_replay_and_that_to_a_test(offered, lgi, re
     assert (tmp_path / "test_support_chat.py").exists()
 
 
+def test_a_failure_leads_to_its_node_its_pattern_and_a_copy(offered, lgi, recorded_demo):
+    after_listing = offered("threads", recorded_demo, "--status", "failed")
+    after_doctor = offered(*after_listing["doctor"])
+    assert list(after_doctor) == ["debug", "doctor", "export"]
+    assert "--ns" in after_doctor["debug"]
+    assert "failed" in lgi(*after_doctor["doctor"]).out
+    assert lgi(*after_doctor["export"]).status == 0
+
+
+def test_a_value_leads_to_the_node_that_wrote_it(offered, recorded_demo):
+    after_blame = offered("blame", recorded_demo, "research-failed", "sources")
+    assert after_blame["debug"][2] == "research-failed"
+    assert offered("search", recorded_demo, "patents", "--thread", "research-failed") == after_blame
+
+
+def test_sizes_lead_to_reports_that_change_nothing(offered, lgi, demo_copy):
+    before = demo_copy.read_bytes()
+    assert [lgi(*words).status for words in offered("sizes", demo_copy).values()] == [0, 0]
+    assert demo_copy.read_bytes() == before
+
+
 def test_a_plain_file_is_said_to_need_the_graph(offered, demo):
     assert offered("calls", demo, "support-chat", "2")["debug"][-2:] == ["--graph", "FILE:NAME"]
 

@@ -46,7 +46,7 @@ def command(db: str, thread: str, step: str | None, ns: str, only_store: bool, a
         warn(*calls.warnings)
         if chosen and step is not None and not as_json:
             shown = source.step(thread, step, ns)
-            offer(lambda: replaying(source, shown), lambda: debugging(source, shown))
+            offer(lambda: [replaying(source, shown), debugging(source, shown)])
 
 
 def _print_store_calls(source: Source, thread: str, step: str | None, ns: str, as_json: bool) -> bool:

@@ -3,10 +3,12 @@ from contextlib import ExitStack
 import click
 
 from inspector.api.checks import doctor
+from inspector.api.next_steps import after_examining
 from inspector.api.selection import Selector
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.findings import report_findings
+from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, log, warn
 from inspector.cli.selectors import selector_options
 
@@ -50,5 +52,8 @@ def command(
             progress.follow("examining", check.scan())
             if by:
                 patterns = Patterns(source, check, keys, progress.count)
-    warn(*code.warnings if code else ())
-    report_findings(check, as_json, "Nothing wrong was found.", failing=("error", "warning"), patterns=patterns)
+        warn(*code.warnings if code else ())
+        try:
+            report_findings(check, as_json, "Nothing wrong was found.", failing=("error", "warning"), patterns=patterns)
+        finally:
+            offer(lambda: () if by or as_json else after_examining(source, check, graph))

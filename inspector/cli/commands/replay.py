@@ -106,6 +106,6 @@ def command(
                 print_json(result) if as_json else print_new_steps(finished)
         report_ending(replay, result, finished)
         if offline and not (request.changes_the_run or loose or result.mismatch or as_json):
-            offer(lambda: keeping(source, start, graph))
+            offer(lambda: [keeping(source, start, graph)])
     if result.mismatch:
         raise click.exceptions.Exit(1)

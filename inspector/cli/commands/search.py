@@ -1,9 +1,11 @@
 import click
 
+from inspector.api.next_steps import debugging_a_writer
 from inspector.api.search import search
 from inspector.api.selection import Selector
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json_list
+from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, warn
 from inspector.cli.selectors import selector_options
 
@@ -29,7 +31,10 @@ def command(
         from inspector.render.search import hit_entry
 
         printer, number = Printer(), 0
+        written = None
         for number, hit in enumerate(hits, 1):
+            written = written or (hit.hit.key if hit.is_a_nodes_write else None)
             printer.entries([hit_entry(hit, number, thread is None, printer.entry_width)])
+        offer(lambda: [debugging_a_writer(source, written)] if written else [])
     if not number:
         warn("No value that can be read holds that text.")

@@ -1,9 +1,11 @@
 import click
 
+from inspector.api.next_steps import after_measuring
 from inspector.api.selection import Selector
 from inspector.api.sizes import Measurement
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
+from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, warn
 from inspector.cli.selectors import selector_options
 
@@ -29,10 +31,11 @@ def command(
             measurement.add_parts(describe)
         if nodes:
             measurement.add_nodes(progress.count)
-    if as_json:
-        print_json(measurement.record())
-    else:
-        from inspector.cli.output.sizes import print_sizes
+        if as_json:
+            print_json(measurement.record())
+        else:
+            from inspector.cli.output.sizes import print_sizes
 
-        print_sizes(measurement)
-    warn(*measurement.warnings)
+            print_sizes(measurement)
+        warn(*measurement.warnings)
+        offer(lambda: [] if as_json or thread else after_measuring(source))

@@ -1,9 +1,11 @@
 import click
 
+from inspector.api.next_steps import after_listing
 from inspector.api.selection import Selector
 from inspector.api.threads import list_threads
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
+from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, warn
 from inspector.cli.selectors import selector_options
 
@@ -19,16 +21,17 @@ def command(db: str, selector: Selector, preview: bool | None, limit: int | None
     with opened(db) as source, Progress() as progress:
         listed = list_threads(source, selector, limit, False if as_json else preview, progress.count)
         records = listed.records(source) if as_json else []
-    if as_json:
-        print_json(records)
-    elif listed.summaries:
-        from inspector.cli.output.threads import print_threads
+        if as_json:
+            print_json(records)
+        elif listed.summaries:
+            from inspector.cli.output.threads import print_threads
 
-        print_threads(listed)
-        if not listed.has_previews and preview is None:
-            warn("Add --preview to see each thread's first input.")
-    elif not selector:
-        warn(f"{source.name} has no threads yet. Run a graph that saves to it. `lgi store` shows long-term memory.")
-    else:
-        warn(selector.nothing_found)
-    warn(*listed.warnings)
+            print_threads(listed)
+            if not listed.has_previews and preview is None:
+                warn("Add --preview to see each thread's first input.")
+        elif not selector:
+            warn(f"{source.name} has no threads yet. Run a graph that saves to it. `lgi store` shows long-term memory.")
+        else:
+            warn(selector.nothing_found)
+        warn(*listed.warnings)
+        offer(lambda: [] if as_json else [after_listing(source, first) for first in listed.summaries[:1]])
