@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import checking, dev_folder, growth, mongodb, offline, recording
+from benchmarks import checking, dev_folder, growth, mongodb, offline, pruning, recording
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -179,6 +179,9 @@ class Bench:
     def check(self):
         checking.measure(self, LGI)
 
+    def prune(self):
+        pruning.measure(self, LGI)
+
     def recording(self):
         recording.measure(self, LGI)
 
@@ -222,6 +225,7 @@ GROUPS = (
     "history",
     "threads",
     "diff",
+    "prune",
     "sizes",
     "postmortem",
     "totals",
