@@ -90,6 +90,7 @@ def prune(
 
 def undo_prune(source: Source, backup: str, force: bool = False, progress: Progress = unwatched) -> Restoration:
     """With `force`, the database need not show that the backup is its own."""
+    _refuse_the_source(source.database.store, backup)
     with closing(source.database.store.editor()) as editor, closing(Backup(backup)) as kept:
         if kept.kind != editor.kind:
             raise InspectorError(f"{backup} is a backup of {origin_of(kept)}, whose rows do not fit {editor.kind}.")
@@ -131,8 +132,13 @@ def _check_backup_choice(store: Store, apply: bool, backup: str | None, no_backu
         raise InspectorError("Give either --backup FILE or --no-backup, not both.")
     if apply and backup is None and not no_backup:
         raise InspectorError("--apply deletes rows. Add --backup FILE to be able to undo that, or --no-backup.")
-    if backup is not None and store.is_stored_at(backup):
-        raise InspectorError(f"{backup} is the database itself. Give --backup another name.")
+    if backup is not None:
+        _refuse_the_source(store, backup)
+
+
+def _refuse_the_source(store: Store, backup: str) -> None:
+    if store.is_stored_at(backup):
+        raise InspectorError(f"{backup} is the database itself. A backup is a file of its own.")
 
 
 def _chosen(

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -28,6 +28,7 @@ from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 
 _MOST_LEAVES_STUDIED = 32
+_MOST_EDITS_STUDIED = 1000
 _WRITE_BYTES = 8_000_000
 _AHEAD_ROWS = 100
 _AHEAD_BYTES = 32_000_000
@@ -305,7 +306,14 @@ class Thread:
                 # The parent too: the leaf may be unreadable, or a snapshot that lists no delta channels.
                 nearest = (leaf, *filter(None, [tree.parents.get(leaf)]))
                 studied += [self.outline(self.key(ns, checkpoint_id)) for checkpoint_id in nearest]
-            self._wirings[ns] = Wiring(studied)
+            wiring = Wiring(studied)
+            # Only a run is sure to list the delta channels, so look back past any edits.
+            for checkpoint_id in islice(tree.lineage(tree.head), _MOST_EDITS_STUDIED):
+                outline = self.outline(self.key(ns, checkpoint_id))
+                wiring.delta_channels.update(outline.delta_channels)
+                if outline.source not in ("update", "fork"):
+                    break
+            self._wirings[ns] = wiring
         return self._wirings[ns]
 
     def delta_channels(self, outline: Outline) -> list[str]:

@@ -13,6 +13,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from inspector import Inspector, InspectorError
 from tests.helpers import CORPUS, HOSTILE, has_controls, on, run_values, saver_at, sql, write_values
+from tests.releases import needs_current
 from tests.store.pruning.conftest import SEEDS, OnPostgres, OnSqlite
 from tests.store.pruning.histories import graph_on
 
@@ -92,6 +93,19 @@ def test_old_sends_stay_with_the_parent_that_holds_them(pg):
         Inspector(database.address).prune(keep_last=1, apply=True, no_backup=True)
         assert database.count("t") == 2
         assert graph.get_state(on("t")).next == ("worker",) * 3
+
+
+@needs_current
+def test_a_delta_channel_is_kept_behind_edits_that_do_not_name_it(db, lgi):
+    with saver_at(db) as saver:
+        graph = graph_on(saver)
+        graph.invoke({"moves": ["note", "note"]}, on("t"))
+        for _ in range(3):
+            graph.update_state(on("t"), {"log": ["edited"]}, as_node="note")
+        unlisted = "CAST(json_remove(CAST(metadata AS TEXT), '$.counters_since_delta_snapshot') AS BLOB)"
+        sql(db, f"UPDATE checkpoints SET metadata = {unlisted} WHERE CAST(metadata AS TEXT) LIKE '%\"update\"%'")
+        assert lgi("prune", db, *APPLY, "--json").json["checkpoints_needed"] > 3
+        assert graph.get_state(on("t")).values["notes"] == [0, 1]
 
 
 def test_a_thread_that_cannot_be_read_is_left_and_named(empty, lgi, monkeypatch):

@@ -133,6 +133,7 @@ def test_what_is_no_backup_is_refused_and_left_as_it_is(db, lgi, tmp_path, backu
     lgi("prune", db, "--undo", backup).refused("is not a file")
     for own in (db, f"{db}-wal"):
         lgi("prune", db, "--keep-last", 1, "--apply", "--backup", own).refused("the database itself")
+        lgi("prune", db, "--undo", own).refused("the database itself")
     lgi("prune", db, "--keep-last", 1, "--apply", "--backup", tmp_path / "absent" / "b").refused("Cannot write")
     lgi("prune", db, "--keep-last", 1, "--apply", "--backup", backup)
     sql(backup, "UPDATE lgi_backup SET version = 2")
