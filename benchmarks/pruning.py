@@ -25,7 +25,9 @@ def measure(bench, lgi):
                 result = f"{ours.seconds / theirs.seconds:.1f}×; a writer waited at most {max(waits):.2f} s"
                 is_met = max(waits) < LONGEST_WAIT_SECONDS and ours.megabytes < 200
                 target = f"a wait under {LONGEST_WAIT_SECONDS} s, under 200 MB"
-                bench.row(f"`prune {option}` of `{name}`", shown(ours), "`compact`", shown(theirs), result, target, is_met)
+                bench.row(
+                    f"`prune {option}` of `{name}`", shown(ours), "`compact`", shown(theirs), result, target, is_met
+                )
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from inspector import Inspector, InspectorError
+from tests.export.test_compaction import SCENARIOS
 from tests.helpers import CORPUS, HOSTILE, has_controls, on, run_values, saver_at, sql, write_values
 from tests.releases import needs_current
 from tests.store.pruning.conftest import SEEDS, OnPostgres, OnSqlite
@@ -195,3 +196,47 @@ def test_on_postgres_what_it_cannot_do_safely_is_refused(pg, lgi):
     pg.sql("ALTER TABLE checkpoints ENABLE ROW LEVEL SECURITY")
     assert "Row-level security may hide rows that a thread needs" in lgi("prune", pg.url, "--keep-last", 1).err
     assert pg.sql("SELECT count(*) FROM checkpoints") == [(4,)]
+
+
+def test_on_postgres_every_scenario_reads_the_same(pg):
+    def heads():
+        states = {name: graph.get_state(on(name), subgraphs=True) for name, graph in graphs.items()}
+        return {name: repr((state.values, state.next, state.interrupts)) for name, state in states.items()}
+
+    with pg.saver() as saver:
+        graphs = {scenario.__name__: scenario(saver, on(scenario.__name__)) for scenario, *_ in SCENARIOS}
+        before = heads()
+        with Inspector(pg.server.url(pg.name)) as db:
+            report = db.prune(keep_last=1, apply=True, no_backup=True)
+        assert (report.skipped, heads()) == ([], before)
+    assert report.checkpoints_kept < report.checkpoints / 2
+
+
+def test_partitioned_tables_are_pruned_and_restored(pg, lgi, backup):
+    database = OnPostgres(pg)
+    with pg.saver() as saver:
+        for table in database.tables:
+            pg.sql(f"ALTER TABLE {table} RENAME TO old")
+            pg.sql(f"CREATE TABLE {table} (LIKE old INCLUDING ALL) PARTITION BY HASH (thread_id); DROP TABLE old")
+            for part in range(2):
+                pg.sql(f"CREATE TABLE {table}{part} PARTITION OF {table} FOR VALUES WITH (MODULUS 2, REMAINDER {part})")
+        for thread_id in "abcd":
+            run_values(saver, [1], [2], thread=thread_id)
+    before = database.rows()
+    lgi("prune", database.address, "--keep-last", 1, "--thread", "[abc]", "--apply", "--backup", backup)
+    assert list(map(database.count, "abcd")) == [1, 1, 1, 4]
+    lgi("prune", database.address, "--undo", backup)
+    assert database.rows() == before
+
+
+@pytest.mark.parametrize("setting", ["journal_mode = DELETE", "auto_vacuum = FULL"])
+def test_a_file_keeps_its_own_settings(db, lgi, backup, small_transactions, setting):
+    database, name = OnSqlite(write_values(db, *range(30))), setting.split()[0]
+    with closing(sqlite3.connect(db)) as connection:
+        connection.executescript(f"PRAGMA {setting}; VACUUM")
+    before = database.rows(), sql(db, f"PRAGMA {name}")
+    report = lgi("prune", db, "--keep-last", 1, "--apply", "--backup", backup, "--json").json
+    assert report["checkpoints_kept"] == 1
+    assert (report["out_bytes"] < report["file_bytes"]) == ("shrinks by itself" in report["space"])
+    lgi("prune", db, "--undo", backup)
+    assert (database.rows(), sql(db, f"PRAGMA {name}")) == before
