@@ -10,6 +10,7 @@ from inspector.codec.messages import role_of
 from inspector.codec.value import Encoded, Fields, Items, Opaque, Scalar, Value
 from inspector.history.outline import sends_of
 from inspector.history.thread import Thread
+from inspector.store.protocol import Write
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -18,6 +19,8 @@ from inspector.support.paths import Path
 # Given a value's stored bytes, False only if nothing inside can be of interest.
 Screen = Callable[[bytes], bool]
 _SCREENED_WHOLE_BYTES = 1_000_000
+_KEPT_BYTES = 16_000_000
+_WRITE_OVERHEAD = 400
 _LONGEST_LABEL = 80
 _LABELS = ("name", "key", "Name", "Key")
 _LABELLED = (1, "value", "Value")
@@ -48,13 +51,23 @@ class Leaf(NamedTuple):
     task_id: str | None = None
 
 
+class _Rest(NamedTuple):
+    """What a second pass needs of a checkpoint, which in a long thread is no longer at hand by then."""
+
+    key: Key
+    has_inputs: bool
+    # None if they have to be read again.
+    writes: list[Write] | None
+    metadata: Value | None
+
+
 def first_appearances(thread: Thread, screen: Screen, keys: Iterable[Key] | None = None) -> Iterator[Leaf]:
     """The state comes first, oldest step first, and then the rows in which most values merely stand again.
 
     A write's leaf does not name its node, which takes working out: see `with_its_task`.
     """
-    # What the second pass needs of each checkpoint, since in a long thread that is no longer at hand by then.
-    rest: list[tuple[Key, bool, bool, Value | None]] = []
+    rest: list[_Rest] = []
+    room = _KEPT_BYTES
     for key in thread.oldest_first() if keys is None else keys:
         stop_if_cancelled()
         parent = thread.parent(key)
@@ -65,17 +78,18 @@ def first_appearances(thread: Thread, screen: Screen, keys: Iterable[Key] | None
                 labels = _labels_at(after, change.path, change.after)
                 yield from leaves(Leaf(key, "state", change.path, change.after, change.before, labels=labels), screen)
         outline = thread.outline(key)
-        has_writes = any(not is_routing(write.channel) for write in thread.writes(key))
+        writes = [write for write in thread.writes(key) if not is_routing(write.channel)]
+        room -= sum(_WRITE_OVERHEAD + write.size for write in writes)
         metadata = outline.metadata.detached() if isinstance(outline.metadata, Encoded) else outline.metadata
-        rest.append((key, START in outline.sizes or bool(outline.sends), has_writes, metadata))
-    for key, has_inputs, has_writes, metadata in rest:
+        rest.append(_Rest(key, START in outline.sizes or bool(outline.sends), writes if room > 0 else None, metadata))
+    for key, has_inputs, kept, metadata in rest:
         stop_if_cancelled()
         if has_inputs and (checkpoint := thread.checkpoint(key)):
             if given := checkpoint.body.channels.get(START):
                 yield from leaves(Leaf(key, "input", (START,), given), screen)
             for index, send in enumerate(sends_of(checkpoint)):
                 yield from leaves(Leaf(key, "send", (SENDS, index), send), screen)
-        for write in thread.writes(key) if has_writes else ():
+        for write in thread.writes(key) if kept is None else kept:
             if not is_routing(write.channel):
                 yield from leaves(Leaf(key, "write", (write.channel,), write.value, task_id=write.task_id), screen)
         yield from leaves(Leaf(key, "metadata", (), metadata or thread.metadata(key)), screen)
