@@ -24,6 +24,7 @@ def state_folder(tmp_path_factory):
     """For the whole session, since a fixture that makes a recording writes there too."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
         yield
 
 

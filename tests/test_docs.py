@@ -32,6 +32,10 @@ def test_every_key_is_in_the_manual():
     names = {
         "right_square_bracket": "]",
         "left_square_bracket": "[",
+        "right_curly_bracket": "}",
+        "left_curly_bracket": "{",
+        "right_parenthesis": ")",
+        "left_parenthesis": "(",
         "plus": "+",
         "less_than_sign": "<",
         "greater_than_sign": ">",

@@ -10,7 +10,16 @@ import pytest
 from tests.releases import needs_current
 
 SMALL, TIMES, SLACK = 60, 4, 1.2
-COMMANDS = ("doctor", "search needle", "blame t x", "show t", "diff t", "stats t", "export t --out OUT.html")
+COMMANDS = (
+    "doctor",
+    "search needle",
+    "blame t x",
+    "history t",
+    "show t",
+    "diff t",
+    "stats t",
+    "export t --out OUT.html",
+)
 
 
 @needs_current

@@ -32,6 +32,8 @@ class Flagged(NamedTuple):
 
     thread_id: str | None
     steps: dict[str, set[Key]]
+    # By thread, the gravest first and a cause before its consequence. Those that give a status are among them.
+    findings: dict[str, list[Finding]]
 
 
 class Check(Scan):
@@ -101,10 +103,14 @@ class Examination(Check):
 
     def flagged(self) -> Flagged:
         steps: dict[str, set[Key]] = {}
-        for finding in self._doctor.each:
-            if finding.key and finding.severity != "info" and finding.rule not in _SHOWN_AS_STATUS:
-                steps.setdefault(finding.key.thread_id, set()).add(finding.key)
-        return Flagged(self.thread_id, steps)
+        findings: dict[str, list[Finding]] = {}
+        for finding in self._doctor.ungrouped:
+            is_status = finding.rule in _SHOWN_AS_STATUS
+            if finding.key and (is_status or finding.severity != "info"):
+                findings.setdefault(finding.key.thread_id, []).append(finding)
+                if not is_status:
+                    steps.setdefault(finding.key.thread_id, set()).add(finding.key)
+        return Flagged(self.thread_id, steps, {id_: self._doctor.in_order(own) for id_, own in findings.items()})
 
     def coverage(self) -> list[str]:
         coverage, store = self._doctor.coverage, self._store

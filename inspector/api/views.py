@@ -86,6 +86,10 @@ class ThreadView:
         steps = map(self.at, keys) if convert else self.reading_ahead(keys)
         return counting((step.record(convert) for step in steps), len(keys), "steps", progress)
 
+    def keys(self, ns: str) -> list[Key]:
+        """Of one graph's steps, newest first."""
+        return self.history.newest_first(ns)
+
     def reading_ahead(self, keys: Iterable[Key]) -> Iterator["StepView"]:
         """For a pass that wants many steps and none of their values."""
         return map(self.at, self.history.reading_ahead(keys))

@@ -78,7 +78,7 @@ class CheckpointCache:
 
 def outline_weight(outline: Outline) -> int:
     entries = len(outline.versions) + 2 * len(outline.sizes) + sum(map(len, outline.versions_seen.values()))
-    return 1500 + 250 * entries
+    return 1500 + 250 * (entries + len(outline.short_values))
 
 
 def _detached(value: Value) -> Value:

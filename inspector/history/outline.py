@@ -5,12 +5,13 @@ from msgspec import Struct
 from inspector.codec.channels import FORMAT_WITH_NAMED_EDGES, ROUTING_PREFIXES, SENDS, is_bookkeeping, target_of
 from inspector.codec.checkpoint import Version
 from inspector.codec.sends import tools_called
-from inspector.codec.value import Built, Items, Value
+from inspector.codec.value import Built, Encoded, Items, Value
 from inspector.store.protocol import Checkpoint
 from inspector.support.keys import Key
 from inspector.support.times import iso_time, parse_time, time_of_id
 
 _LARGEST_METADATA_KEPT = 1000
+_LONGEST_VALUE_KEPT = 60
 
 
 class Outline(Struct, frozen=True):
@@ -37,6 +38,8 @@ class Outline(Struct, frozen=True):
     tools: tuple[str | None, ...] = ()
     # Channels whose value is no encoded bytes, and so may be encrypted, pickled or damaged.
     unopened: tuple[str, ...] = ()
+    # The state's numbers, flags and short texts, so that their changes can be told without the blobs.
+    short_values: dict[str, Value] = {}
 
     @property
     def time(self) -> float | None:
@@ -60,6 +63,7 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
     body, metadata = checkpoint.body, checkpoint.metadata
     has_node_channels = body.format_version < FORMAT_WITH_NAMED_EDGES
     sizes, digests, ready = {}, {}, []
+    short_values: dict[str, Value] = {}
     unopened: tuple[str, ...] = ()
     for name, value in body.channels.items():
         sizes[name] = value.size
@@ -69,6 +73,8 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
             ready.append(name)
         if not is_bookkeeping(name) and not (has_node_channels and _is_node_channel(name, value, checkpoint)):
             digests[name] = value.digest
+            if sizes[name] <= _LONGEST_VALUE_KEPT and isinstance(value, Encoded):
+                short_values[name] = value.detached()
     sends = sends_of(checkpoint)
     sent_to = tuple(send.text_field("node") or "?" for send in sends)
     return Outline(
@@ -90,6 +96,7 @@ def outline_of(checkpoint: Checkpoint) -> Outline:
         metadata.value if metadata.value.size < _LARGEST_METADATA_KEPT else None,
         tools_called(sends, sent_to) if sends else (),
         unopened,
+        short_values,
     )
 
 

@@ -1,17 +1,21 @@
 """Findings as lines."""
 
+import re
 from collections.abc import Iterator
 
 from rich.text import Text
 
 from inspector.analysis.finding import Finding
 from inspector.history.namespaces import without_ids
-from inspector.render.text import line, wrap
+from inspector.render.text import fit, line, width_of, wrap
+from inspector.render.threads import STATUS_MARKS
 from inspector.support.paths import format_path
 from inspector.support.shell import printable_shell_line
 from inspector.support.units import format_size
 
 SEVERITY_MARKS = {"error": ("✗", "bad"), "warning": ("▲", "warning"), "info": ("•", "number")}
+_SENTENCE_END = re.compile(r"\.(?= [A-Z])")
+_GIST = re.compile(r": | for a decision on ")
 UNWRAPPED = 1 << 20
 ESTIMATES_NOTE = "Savings are estimates. Two findings about one channel may count the same bytes."
 
@@ -21,6 +25,27 @@ def finding_title(finding: Finding, with_saving: bool = True) -> Text:
     mark, role = SEVERITY_MARKS[finding.severity]
     return line(
         (mark, role), f" {saving:>8}  " if with_saving else " ", (finding.rule, role), "  ", finding_place(finding)
+    )
+
+
+def finding_line(finding: Finding, width: int) -> Text:
+    """Its first sentence. One that ends in an error's own words loses its middle, and not those."""
+    mark, role = STATUS_MARKS.get(finding.rule) or SEVERITY_MARKS[finding.severity]
+    rule = "" if finding.rule in STATUS_MARKS else f"{finding.rule}: "
+    start = line((f"{mark} {rule}", role), ("(inferred) " * finding.is_inferred, "dim"))
+    room, message = width - start.cell_len, " ".join(finding.message[:2000].split())
+    sentence = message[: end.end()] if (end := _outside_brackets(message, _SENTENCE_END)) else message
+    if width_of(sentence) > room and (split := _outside_brackets(sentence, _GIST)):
+        head, gist = sentence[: split.start()], sentence[split.start() :]
+        kept = max(room - width_of(gist), room // 3)
+        return line(start, fit(line(fit(head, min(kept, width_of(head))), gist), room))
+    return line(start, fit(sentence, room))
+
+
+def _outside_brackets(text: str, pattern: re.Pattern[str]) -> re.Match[str] | None:
+    """A call's arguments may hold anything."""
+    return next(
+        (m for m in pattern.finditer(text) if text.count("(", 0, m.start()) <= text.count(")", 0, m.start())), None
     )
 
 

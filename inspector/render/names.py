@@ -7,8 +7,13 @@ from rich.text import Text
 from inspector.render.text import fit, fit_both_ends, line, width_of
 
 # LangChain names a middleware's node after its class and its hook.
-_HOOK = re.compile(r"(?P<suffix>Middleware)?(?P<when>\.(?:before|after))_(?:model|agent)$")
+_HOOK = re.compile(r"(?P<suffix>Middleware(?:\[\w*\])?)?(?P<when>\.(?:before|after))_(?:model|agent)$")
 _SHORTEST_CLASS = 6
+
+
+def short_name(name: str, width: int) -> str:
+    """As `fit_name`, with no padding."""
+    return name if width_of(name) <= width else fit_name(line(name), width).plain.rstrip(" ")
 
 
 def fit_name(name: Text, width: int) -> Text:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from html import escape
+from itertools import count as count_up
 from pathlib import Path
 
 from rich.text import Text
@@ -12,9 +13,10 @@ from inspector.analysis.size.parts import Series, scan_series
 from inspector.api.diff import DiffView
 from inspector.api.export import Report
 from inspector.api.exported_calls import ExportedCall, Repeat, exported_calls, tracebacks
+from inspector.api.flowchart import graph_view
 from inspector.api.stats import stats
 from inspector.api.store_calls import store_calls_of
-from inspector.api.timeline import branches
+from inspector.api.story import Story
 from inspector.api.views import StepView, ThreadView
 from inspector.codec.channels import is_bookkeeping
 from inspector.codec.messages import role_of
@@ -27,10 +29,11 @@ from inspector.render.details import diff_entries, state_entries, stops, unreada
 from inspector.render.documents import document
 from inspector.render.entries import CUT_NOTICE, Entry
 from inspector.render.findings import finding_title
+from inspector.render.graph import graph_lines, graph_title
+from inspector.render.markup import html
+from inspector.render.page_timeline import timeline
 from inspector.render.previews import preview
-from inspector.render.safe import safe
 from inspector.render.stats import stats_entries
-from inspector.render.steps import step_facts
 from inspector.render.store_calls import store_section
 from inspector.render.text import line, split_lines
 from inspector.render.threads import STATUS_MARKS
@@ -38,6 +41,7 @@ from inspector.render.transcript import message_in_full, transcript_entries
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.pacing import Progress
+from inspector.support.times import iso_time, local_time
 from inspector.support.units import count, format_size
 
 _WIDTH = 110
@@ -45,6 +49,7 @@ _MOST_CHILDREN = 2000
 _MOST_DEPTH = 5
 _MOST_CHARACTERS = 20_000
 _MOST_SERIES = 6
+_MOST_NODES_OPEN = 30
 _CHART = (860, 200, 70)  # width, height, and the margin for labels
 _NOTHING_FOUND = (
     "<p>Nothing wrong was found in this thread's rows. Steps that they do not hold were not checked, nor whether the "
@@ -62,21 +67,22 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
     head = thread.snapshot(thread.head())
     anchors = {key: f"s{number}" for number, key in enumerate(thread.oldest_first())}
     status = line(STATUS_MARKS[view.status], f" {view.status}", " (inferred)" if head.status_inferred else "")
+    last_at = iso_time(head.outline.time)
     note = " · redacted; sizes are those of the masked values" if is_redacted else ""
     yield (
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f'<meta name="viewport" content="width=device-width, initial-scale=1"><title>{_html(thread.id)} · lgi</title>'
-        f"<style>{Path(__file__).with_name('page.css').read_text(encoding='utf-8')}</style>\n<h1>{_html(thread.id)}</h1>"
-        f"<p>{_html(status)} · {count(len(anchors), 'step')} "
-        f"· last at {_html(head.outline.created_at or '?')}{note}</p>\n"
+        f'<meta name="viewport" content="width=device-width, initial-scale=1"><title>{html(thread.id)} · lgi</title>'
+        f"<style>{Path(__file__).with_name('page.css').read_text(encoding='utf-8')}</style>\n<h1>{html(thread.id)}</h1>"
+        f"<p>{html(status)} · {count(len(anchors), 'step')} "
+        f"· last at {html(local_time(last_at) if last_at else '?')}{note}</p>\n"
     )
     yield "<h2>Findings</h2>\n" + ("" if findings else _NOTHING_FOUND)
     for finding in findings:
         link = f' <a href="#{anchors[finding.key]}">go to the step</a>' if finding.key in anchors else ""
         yield (
-            f'<div class="finding"><b>{_html(finding_title(finding, with_saving=False))}</b>{link}'
-            f"<p>{_html(finding.message)}</p><p><span class=good>Fix:</span> {_html(finding.fix)}</p></div>\n"
+            f'<div class="finding"><b>{html(finding_title(finding, with_saving=False))}</b>{link}'
+            f"<p>{html(finding.message)}</p><p><span class=good>Fix:</span> {html(finding.fix)}</p></div>\n"
         )
     yield from _tracebacks(view, anchors)
     calls: dict[Key, list[ExportedCall]] = {}
@@ -85,20 +91,28 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
     # The call that shows each list of tools, or of parameters, in full.
     shown: dict[bytes, int] = {}
     stores = store_calls_of(view)
+    flagged, story, done = {finding.key for finding in findings}, Story(view), count_up(1)
+
+    def inside(key: Key) -> Iterator[str]:
+        progress("writing", next(done), len(anchors))
+        yield from _changes(view.at(key))
+        yield from (part for call in calls.get(key, ()) for part in _call(call, shown))
+        own = [call for call in stores.at(key) if stores.saved_step(call) == key]
+        yield from _entries(store_section(stores, own, _WIDTH)) if own else ()
+
+    graphs = sorted(thread.trees, key=lambda ns: (ns != thread.top, thread.trees[ns].ids[0]))
+    for ns in graphs:
+        yield f"<h2>{'Timeline' if ns == thread.top else _subgraph_heading(thread, ns)}</h2>\n"
+        opens_on = "changes, its calls and their prompts" if calls else "changes"
+        yield f'<p class="dim">A row opens on its {opens_on}.</p>\n' * (ns == thread.top)
+        yield from timeline(story, ns, anchors, flagged, inside)
+    yield f'<p class="warning">{html(story.price_problem)}</p>\n' if story.price_problem else ""
+    # One run of each graph.
+    for ns in {graph_name(thread, ns): ns for ns in graphs}.values():
+        yield f"<h2>{'Graph' if ns == thread.top else f'Graph of {html(graph_name(thread, ns))}'}</h2>\n"
+        yield from _graph(view.head(ns))
     yield "<h2>Size at each step</h2>\n"
     yield from _chart(deque(scan_series(thread, without_ids(thread.top)), maxlen=1)[0])
-    flagged, done = {finding.key for finding in findings}, 0
-    for ns, tree in sorted(thread.trees.items(), key=lambda item: (item[0] != thread.top, item[1].ids[0])):
-        yield f"<h2>{'Timeline' if ns == thread.top else _subgraph_heading(thread, ns)}</h2>\n"
-        yield '<div class="step dim"><span>step</span><span>ran</span><span>changed</span>'
-        yield "<i>size</i><i>Δ</i><i>took</i></div>\n"
-        for checkpoint_id, rails in branches(tree, tree.ids):
-            key, done = thread.key(ns, checkpoint_id), done + 1
-            progress("writing", done, len(anchors))
-            made = [part for call in calls.get(key, ()) for part in _call(call, shown)]
-            own = [call for call in stores.at(key) if stores.saved_step(call) == key]
-            made += _entries(store_section(stores, own, _WIDTH)) if own else ()
-            yield from _step(view.at(key), rails, anchors, key in flagged or key == thread.head(), made)
     if not head.outline.problem:
         for title, entries in (
             (
@@ -113,28 +127,24 @@ def _page(view: ThreadView, findings: list[Finding], is_redacted: bool, progress
 
 
 def _subgraph_heading(thread: Thread, ns: str) -> str:
-    return f"{'Subagent' if thread.subagent(ns) else 'Subgraph'} {_html(graph_name(thread, ns))}"
+    return f"{'Subagent' if thread.subagent(ns) else 'Subgraph'} {html(graph_name(thread, ns))}"
 
 
-def _step(step: StepView, rails: str, anchors: dict[Key, str], is_open: bool, calls: Iterable[str]) -> Iterator[str]:
-    (thread, key), facts = step.located, step_facts(step)
-    cells = (line((rails, "dim"), ("● ", "bar"), facts.step), line(facts.ran), line(facts.changed))
-    yield f'<details id="{anchors[key]}"{" open" * is_open}><summary class="step">'
-    yield "".join(f"<span>{_html(cell)}</span>" for cell in cells) + "".join(
-        f"<i>{_html(figure)}</i>" for figure in facts.figures
-    )
-    yield '</summary><div class="inside">\n'
+def _changes(step: StepView) -> Iterator[str]:
     try:
         changes = diff_entries(DiffView(step), _WIDTH)
     except InspectorError as error:
         changes = unreadable(error, _WIDTH)
     yield from _entries([*changes, *stops(step, _WIDTH)])
-    yield from calls
-    for run in thread.runs.get((key.ns, key.checkpoint_id), ()):
-        target = anchors[thread.key(run.ns, run.checkpoint_ids[0])]
-        what = f"subagent {name}" if (name := thread.subagent(run.ns)) else f"subgraph {run.node}"
-        yield f'<div class="row"><a href="#{target}">the {_html(what)} starts from here</a></div>\n'
-    yield "</div></details>\n"
+
+
+def _graph(step: StepView) -> Iterator[str]:
+    """From a recording's shape, or else the edges that were seen. No code is loaded."""
+    view = graph_view(step)
+    drawing = "\n".join(map(html, graph_lines(view, _WIDTH)))
+    yield f'<details{" open" * (len(view.chart.nodes) <= _MOST_NODES_OPEN)}><summary class="row">'
+    yield f'<span class="dim">{html(graph_title(view))}</span></summary>'
+    yield f'<pre class="drawing">{drawing}</pre></details>\n'
 
 
 def _tracebacks(view: ThreadView, anchors: dict[Key, str]) -> Iterator[str]:
@@ -144,8 +154,8 @@ def _tracebacks(view: ThreadView, anchors: dict[Key, str]) -> Iterator[str]:
         where = " in ".join(filter(None, (each.call.name if each.call else None, each.node))) or "the run"
         anchor = anchors[view.history.key(each.ns, each.checkpoint_id)]
         yield (
-            f'<details><summary class="row"><span class="bad">{_html(each.error[:300])}</span>'
-            f'<span>{_html(where[:80])} <a href="#{anchor}">go to the step</a></span></summary>'
+            f'<details><summary class="row"><span class="bad">{html(each.error[:300])}</span>'
+            f'<span>{html(where[:80])} <a href="#{anchor}">go to the step</a></span></summary>'
             f"<pre>{_in_full([(each.traceback or each.error)[-_MOST_CHARACTERS + 1 :]])}</pre></details>\n"
         )
 
@@ -156,7 +166,7 @@ def _call(exported: ExportedCall, shown: dict[bytes, int]) -> Iterator[str]:
     title = line(call_mark(call, contents), (f" call {number + 1} ", "dim"), call_name(call, contents), "  ", outcome)
     facts = "  ".join(filter(None, (call_tokens(contents), call_time(call))))
     note = line(((call.node or "?")[:60], "node"), (f"  {facts}", "dim"))
-    yield f'<details id="c{number}"><summary class="row"><span>{_html(title)}</span><span>{_html(note)}</span>'
+    yield f'<details id="c{number}"><summary class="row"><span>{html(title)}</span><span>{html(note)}</span>'
     yield '</summary><div class="inside">\n'
     for message in exported.messages or ():
         if isinstance(message, Repeat):
@@ -185,9 +195,7 @@ def _as_in(what: str, number: int) -> str:
 def _folded(name: str, value: Value) -> str:
     whole = message_in_full(value) if not value.is_text and role_of(value) else [document(value)]
     label = line((name, "key"), "  ", preview(value))
-    return (
-        f'<details><summary class="row"><span>{_html(label)}</span></summary><pre>{_in_full(whole)}</pre></details>\n'
-    )
+    return f'<details><summary class="row"><span>{html(label)}</span></summary><pre>{_in_full(whole)}</pre></details>\n'
 
 
 def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
@@ -197,7 +205,7 @@ def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
             return
         is_open = entry.starts_open and entry.can_open
         label = entry.label(is_open)
-        row = f"<span>{_html(label)}</span><span>{_html(entry.note)}</span>"
+        row = f"<span>{html(label)}</span><span>{html(entry.note)}</span>"
         is_cut = label.plain.endswith(CUT_NOTICE) or (label.plain.endswith("…") and entry.value is not None)
         if entry.can_open and depth < _MOST_DEPTH:
             yield f'<details{" open" * is_open}><summary class="row">{row}</summary><div class="inside">\n'
@@ -212,26 +220,11 @@ def _entries(entries: Iterable[Entry], depth: int = 0) -> Iterator[str]:
 def _in_full(parts: Iterable[str | Text]) -> str:
     lines, room = [], _MOST_CHARACTERS
     for part in parts:
-        lines += [_html(part[:room])] if isinstance(part, Text) else [_html(text) for text in split_lines(part[:room])]
+        lines += [html(part[:room])] if isinstance(part, Text) else [html(text) for text in split_lines(part[:room])]
         room -= len(part) + 1
         if room <= 0:
             return "\n".join([*lines, "… more, in the .json export"])
     return "\n".join(lines)
-
-
-def _html(text: str | Text) -> str:
-    """The only way that stored text reaches the page. Roles, which become classes, are lgi's own words."""
-    if isinstance(text, str):
-        return escape(safe(text))
-    plain, parts, start = text.plain, [], 0
-    for span in sorted(text.spans):
-        if span.start >= start:
-            parts += [
-                escape(plain[start : span.start]),
-                f'<span class="{span.style}">{escape(plain[span.start : span.end])}</span>',
-            ]
-            start = span.end
-    return "".join(parts) + escape(plain[start:])
 
 
 def _chart(series: Series) -> Iterator[str]:
@@ -259,7 +252,7 @@ def _chart(series: Series) -> Iterator[str]:
         )
         yield f'<polyline class="series{number}" points="{" ".join(points)}"/>'
     legend = (
-        f'<span class="series{n}">━ {_html(name)}</span> up to {format_size(max(lines[name]))}'
+        f'<span class="series{n}">━ {html(name)}</span> up to {format_size(max(lines[name]))}'
         for n, name in enumerate(names)
     )
     yield f"</svg>\n<p>{' · '.join(legend)}</p>\n"

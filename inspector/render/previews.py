@@ -6,7 +6,7 @@ from inspector.analysis.diff.values import type_label
 from inspector.codec.content_blocks import Block, blocks_of
 from inspector.codec.messages import ToolCall, role_of, tool_calls
 from inspector.codec.value import Fields, Items, Opaque, Scalar, Value
-from inspector.render.text import Part, line
+from inspector.render.text import Piece, line
 from inspector.support.units import count, format_size
 
 ROOM = 200
@@ -19,6 +19,11 @@ def preview(value: Value, room: int = ROOM) -> Text:
     return line(*_parts(value, room, nested=False))
 
 
+def preview_parts(value: Value, room: int = ROOM) -> list[Piece]:
+    """As `preview`, not yet made safe or joined."""
+    return _parts(value, room, nested=False)
+
+
 def heading(value: Value) -> Text:
     """For a value whose parts are listed under it."""
     if role := role_of(value):
@@ -28,20 +33,24 @@ def heading(value: Value) -> Text:
 
 
 def call_preview(call: ToolCall, room: int = ROOM) -> Text:
+    return line(*call_parts(call, room))
+
+
+def call_parts(call: ToolCall, room: int = ROOM, role: str = "strong") -> list[Piece]:
     args = call.args
     if args is None:
-        inside: list[Part] = []
+        inside: list[Piece] = []
     elif isinstance(args.shape, Fields):
         inside = _listed([(f"{name}=", field) for name, field in list(args.fields.items())[:40]], room)
     else:
-        inside = [args.text_start(room) or ""]
-    return line((call.name[:room], "strong"), "(", *inside, ")")
+        inside = [(args.text_start(room) or "", "")]
+    return [(call.name[:room], role), ("(", ""), *inside, (")", "")]
 
 
-def _parts(value: Value, room: int, nested: bool) -> list[Part]:
+def _parts(value: Value, room: int, nested: bool) -> list[Piece]:
     room = max(room, 8)
     if value.size > 1000 and (start := value.text_start(room)) is not None:
-        return [f'"{start}…']
+        return [(f'"{start}…', "")]
     shape = value.shape
     if isinstance(shape, Scalar):
         return _scalar(shape, value, room, nested)
@@ -55,30 +64,30 @@ def _parts(value: Value, room: int, nested: bool) -> list[Part]:
     if isinstance(shape, Items):
         name = f"{type_label(value)} " if shape.type_name else ""
         if len(shape.items) == 1 and role_of(shape.items[0]) and room > 8:
-            return ["[", *_parts(shape.items[0], room - 8, nested=True), "]"]
+            return [("[", ""), *_parts(shape.items[0], room - 8, nested=True), ("]", "")]
         if shape.items and (role_of(shape.items[0]) or room <= 8):
             return [(name + count(len(shape.items), "message" if role_of(shape.items[0]) else "item"), "dim")]
         length = f"{count(len(shape.items), 'item')} " if len(shape.items) > 3 and not nested else ""
-        return [(name + length, "dim"), "[", *_listed([("", item) for item in shape.items[:60]], room), "]"]
+        return [(name + length, "dim"), ("[", ""), *_listed([("", item) for item in shape.items[:60]], room), ("]", "")]
     if role := role_of(value):
         return _message(value, role, room)
     name = f"{type_label(value)} " if shape.type_name else ""
     if room <= 8 and shape.fields:
-        return [(name, "dim"), "{…}"]
+        return [(name, "dim"), ("{…}", "")]
     named = [
         (f"{key[:60]}: ", field) for key, field in zip(shape.fields, list(shape.fields.values())[:60], strict=False)
     ]
-    return [(name, "dim"), "{", *_listed(named, room), "}"]
+    return [(name, "dim"), ("{", ""), *_listed(named, room), ("}", "")]
 
 
-def _scalar(shape: Scalar, value: Value, room: int, nested: bool) -> list[Part]:
+def _scalar(shape: Scalar, value: Value, room: int, nested: bool) -> list[Piece]:
     primitive = shape.value
     if shape.type_name and not isinstance(primitive, str):
         return [(f"{type_label(value)}(", "dim"), (str(primitive), "number"), (")", "dim")]
     if shape.type_name:
         return [(str(primitive)[:room], "number"), ("" if nested else f" {type_label(value)}", "dim")]
     if isinstance(primitive, str):
-        return [f'"{primitive}"' if len(primitive) <= room else f'"{primitive[:room]}…']
+        return [(f'"{primitive}"' if len(primitive) <= room else f'"{primitive[:room]}…', "")]
     return [(str(primitive), "dim" if primitive is None else "number")]
 
 
@@ -94,14 +103,14 @@ def block_text(block: Block, most: int) -> tuple[str, str]:
     return f"[{block.name}]" if block.kind == "other" else text, ""
 
 
-def _message(message: Value, role: str, room: int) -> list[Part]:
+def _message(message: Value, role: str, room: int) -> list[Piece]:
     """The answer comes before the reasoning, which would leave it no room."""
-    parts: list[Part] = [(role[:20], ROLE_STYLES.get(role, "strong")), "  "]
+    parts: list[Piece] = [(role[:20], ROLE_STYLES.get(role, "strong")), ("  ", "")]
     if role == "remove":
-        return [*parts, (message.text_field("id") or "")[:room]]
+        return [*parts, ((message.text_field("id") or "")[:room], "")]
     blocks = sorted(blocks_of(message), key=lambda block: _PREVIEW_ORDER.get(block.kind, 0))
     for call in [*tool_calls(message), *(block.call for block in blocks if block.kind == "call")][:5]:
-        parts += [call_preview(call, room // 2), " "]
+        parts += [*call_parts(call, room // 2), (" ", "")]
     between = ""
     for block in blocks:
         if block.kind == "call" or (block.kind == "result" and role == "ai"):
@@ -115,14 +124,13 @@ def _message(message: Value, role: str, room: int) -> list[Part]:
     return parts
 
 
-def _listed(named: list[tuple[str, Value]], room: int) -> list[Part]:
-    parts: list[Part] = []
+def _listed(named: list[tuple[str, Value]], room: int) -> list[Piece]:
+    parts: list[Piece] = []
     for name, value in named:
         if room <= 0:
-            return [*parts, ", …"]
-        shown = line(
-            ", " if parts else "", (name, "dim"), *_parts(value, room // 2 if len(named) > 1 else room - 8, nested=True)
-        )
-        parts.append(shown)
-        room -= len(shown.plain)
+            return [*parts, (", …", "")]
+        inner = _parts(value, room // 2 if len(named) > 1 else room - 8, nested=True)
+        shown = [(", " if parts else "", ""), (name, "dim"), *inner]
+        parts += shown
+        room -= sum([len(text) for text, _ in shown])
     return parts

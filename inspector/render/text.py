@@ -1,9 +1,10 @@
 """Building, fitting and wrapping lines. Styles are roles, which each front maps to its own colours."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from rich.cells import cell_len, get_character_cell_size
+from rich.cells import cell_len, get_character_cell_size, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Span, Text
@@ -26,7 +27,11 @@ ROLES = {
     "match": "reverse",
     "chosen": "bold magenta reverse",
 }
-Part = str | tuple[str, str] | Text
+# A text and its role, which may be empty.
+Piece = tuple[str, str]
+Part = str | Piece | Text
+# ASCII and lgi's own marks take one cell each. Rich measures anything else, a character at a time.
+_is_narrow = re.compile("[ -~·Δ…‖←↑→↵≈⋯─│├┆▸▾○●✓✗]*").fullmatch
 
 
 def line(*parts: Part) -> Text:
@@ -53,7 +58,7 @@ def plain(part: Part) -> str:
 
 
 def width_of(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+    return len(text) if text.isascii() or _is_narrow(text) else cell_len(text)
 
 
 def padded(width: int, *parts: Part) -> tuple[Part, ...] | None:
@@ -70,6 +75,24 @@ def fit(part: Part, width: int, right: bool = False) -> Text:
     text = line(part)
     text.truncate(max(width, 0), overflow="ellipsis" if width > 0 else "crop")
     return text
+
+
+def clipped(pieces: list[Piece], width: int) -> list[Piece]:
+    """As `fit`, for safe pieces. A list of a thousand rows is much quicker without a Text for each cell."""
+    spare = width - width_of("".join([text for text, _ in pieces]))
+    if spare >= 0 or width <= 0:
+        return [*pieces, (" " * spare, "")] if spare >= 0 else []
+    kept: list[Piece] = []
+    room = width - 1
+    for text, role in pieces:
+        if (cells := width_of(text)) > room:
+            return [
+                *kept,
+                ((text[:room] if cells == len(text) and _is_narrow(text) else set_cell_size(text, room)) + "…", role),
+            ]
+        kept.append((text, role))
+        room -= cells
+    return kept
 
 
 def fit_both_ends(text: Text, width: int) -> Text:

@@ -1,7 +1,7 @@
-"""`[tool.lgi]` in pyproject.toml."""
+"""`[tool.lgi]` in pyproject.toml, and the user's own config.toml."""
 
+import os
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,13 @@ _LARGEST_CONFIG = 5_000_000
 def lgi_table(config: str | None = None) -> tuple[Path | None, Any]:
     """The table and its file, which is `config` or else the nearest pyproject.toml that has one."""
     return _named_table(Path(config).expanduser()) if config is not None else _nearest_table()
+
+
+def user_table() -> tuple[Path, Any]:
+    """All of the user's file, which is for what does not belong to a project."""
+    named = os.environ.get("XDG_CONFIG_HOME", "")
+    path = Path(named if os.path.isabs(named) else os.path.expanduser("~/.config"), "lgi", "config.toml")
+    return path, _parsed(path, _text_of(path)) if os.path.isfile(path) else {}
 
 
 def _named_table(path: Path) -> tuple[Path, Any]:
@@ -47,9 +54,11 @@ def _text_of(path: Path) -> str:
     return decoded_text(data)
 
 
-def _table_in(path: Path, text: str) -> Any:
+def _parsed(path: Path, text: str) -> dict[str, Any]:
+    import tomllib
+
     try:
-        tools = tomllib.loads(text).get("tool")
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         advice = "Correct that line."
         if "\u00a0" in text:
@@ -57,6 +66,10 @@ def _table_in(path: Path, text: str) -> Any:
         elif re.search(r"=\s*[\d.]+ ?[kmgt]", text, re.IGNORECASE):
             advice = 'A size with a unit needs quotes, as in "2MB".'
         raise InspectorError(f"{path} is not valid TOML: {error}. {advice}") from None
+
+
+def _table_in(path: Path, text: str) -> Any:
+    tools = _parsed(path, text).get("tool")
     return (
         next((table for name, table in tools.items() if name.lower() == "lgi"), None)
         if isinstance(tools, dict)

@@ -39,4 +39,7 @@ def iso_time(seconds: float | None) -> str | None:
 
 def local_time(iso: str) -> str:
     """For reading: to the second, in this machine's zone, which it names."""
-    return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+    try:
+        return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+    except (ValueError, OverflowError, OSError):  # at the calendar's ends
+        return iso

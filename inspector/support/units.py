@@ -42,7 +42,12 @@ def format_growth(change: int) -> str:
     """A signed, short size: `+4`, `-1.2k`. No change is blank."""
     if not change:
         return ""
-    return ("+" if change > 0 else "-") + format_size(abs(change)).replace(" ", "").removesuffix("B")
+    return ("+" if change > 0 else "-") + format_count(abs(change))
+
+
+def format_count(number: int) -> str:
+    """`812`, `4.1k`, `38M`."""
+    return format_size(number).replace(" ", "").removesuffix("B")
 
 
 def format_duration(seconds: float) -> str:

@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
-from textual.keys import format_key
 from textual.screen import Screen
 
 from inspector.api.source import Source
@@ -19,7 +18,9 @@ from inspector.tui.collector import Collector
 from inspector.tui.controllers.flagging import Flagging
 from inspector.tui.faults import Faults
 from inspector.tui.jobs import own_fault
+from inspector.tui.keys import key_name, keys_of
 from inspector.tui.messages import Chosen, Examined, Faulted, GoTo, Launched
+from inspector.tui.preferences import configured_keys, remember_theme, remembered_theme
 from inspector.tui.replay_settings import ReplaySettings
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.screens.help import HelpScreen, own_bindings
@@ -30,6 +31,8 @@ from inspector.tui.side_screens import SIDE_SCREENS
 from inspector.tui.tabs import TABS
 from inspector.tui.topics import ANYWHERE, FAULTS
 from inspector.tui.widgets.line_list import LineList
+
+_MOST_PROBLEMS_SHOWN = 4
 
 
 class InspectorApp(App[None], inherit_bindings=False):
@@ -50,9 +53,18 @@ class InspectorApp(App[None], inherit_bindings=False):
     ]
 
     def __init__(
-        self, source: Source | None = None, thread_id: str | None = None, settings: ReplaySettings | None = None
+        self,
+        source: Source | None = None,
+        thread_id: str | None = None,
+        settings: ReplaySettings | None = None,
+        uses_preferences: bool = False,
     ) -> None:
         super().__init__()
+        self.remapped_keys, self._key_problems = configured_keys() if uses_preferences else ({}, [])
+        self._uses_preferences = uses_preferences
+        if uses_preferences and (theme := remembered_theme()) and theme in self.available_themes:
+            self.theme = theme
+            self.stylesheet.set_variables(self.get_css_variables())  # or the first frame would be in the usual one
         self.settings = settings or ReplaySettings()
         self.faults = Faults()
         self._source = source
@@ -88,8 +100,17 @@ class InspectorApp(App[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_interval(1, Collector().tick)
+        if self.remapped_keys:
+            self.set_keymap(self.remapped_keys)
+        for problem in self._key_problems[:_MOST_PROBLEMS_SHOWN]:
+            self.notify(safe(problem), severity="warning", markup=False, timeout=20)
+        if self._uses_preferences:
+            self.watch(self, "theme", self._remember_theme, init=False)
         if hasattr(signal, "SIGHUP") and not self.is_headless and os.isatty(0):
             self.set_interval(0.5, self._leave_if_hung_up)
+
+    def _remember_theme(self) -> None:
+        self.run_worker(lambda: remember_theme(self.theme), thread=True)
 
     def _leave_if_hung_up(self) -> None:
         """The signal goes to the session's leader, who may not pass it on. Textual would spin on the dead terminal."""
@@ -180,7 +201,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         for node in (screen.focused, screen, self):
             for binding in own_bindings(node, stop_at=LineList) if node else ():
                 if binding.id not in ("palette", "quit-now", "back"):
-                    key = format_key(binding.key.split(",")[0]).replace("[", r"\[")
+                    key = key_name(keys_of(self, binding)[0]).replace("[", r"\[")
                     yield SystemCommand(
                         f"{binding.description} ({key})", "", partial(self.run_action, binding.action, node)
                     )

@@ -7,7 +7,7 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from inspector.api.source import Source
-from inspector.tui.topics import BYTES, FAULTS
+from inspector.tui.topics import BYTES, FAULTS, FIELDS
 
 
 class SideScreen(NamedTuple):
@@ -47,7 +47,7 @@ def _memory(source: Source) -> Screen[None]:
 
 SIDE_SCREENS = {
     "doctor": SideScreen("D", "Doctor: what went wrong", FAULTS, _doctor),
-    "memory": SideScreen("M", "Long-term memory: the Store", FAULTS, _memory),
+    "memory": SideScreen("M", "Long-term memory: the Store", FIELDS, _memory),
     "sizes": SideScreen("S", "Sizes: where the bytes are", BYTES, _sizes),
     "audit": SideScreen("A", "Audit: what could be saved", BYTES, _audit),
 }

@@ -2,9 +2,11 @@
 
 from textual.binding import Binding
 
+STORY = Binding.Group("Read the story")
 FAULTS = Binding.Group("Find what went wrong")
+FIELDS = Binding.Group("Follow a value")
 BYTES = Binding.Group("Find the bytes")
-TIME = Binding.Group("Travel in time")
+TIME = Binding.Group("Run it again")
 PANES = Binding.Group("Panes")
 ANYWHERE = Binding.Group("Anywhere")
-TOPICS = (FAULTS, BYTES, TIME, PANES, ANYWHERE)
+TOPICS = (STORY, FAULTS, FIELDS, TIME, BYTES, PANES, ANYWHERE)

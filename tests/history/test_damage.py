@@ -1,6 +1,7 @@
 """One bad row costs only that row."""
 
 import random
+import re
 import shutil
 
 import msgspec
@@ -66,7 +67,7 @@ def test_a_parent_loop_does_not_hang(db, lgi, child, parent):
     ids = id_of_step(db, parent), id_of_step(db, child)
     sql(db, "UPDATE checkpoints SET parent_checkpoint_id = ? WHERE checkpoint_id = ?", *ids)
     assert len(lgi("history", db, "t", "--values", "--json").json) == 4
-    assert lgi("history", db, "t").out.count("●") == 4
+    assert len(re.findall("^[●▾]", lgi("history", db, "t").out, re.MULTILINE)) == 4
     assert lgi("diff", db, "t", "--json").json["changes"][0]["after"] == "b"
 
 

@@ -29,7 +29,7 @@ def finished(tmp_path_factory):
 
 def test_a_step_is_named_after_its_tools_and_the_json_keeps_its_nodes(db, lgi):
     ask(db, shop, "order")
-    assert "get_order(), get_policy()" in lgi("history", db, "t").out
+    assert "get_order ← A1 was delivered  get_policy ← Refunds" in lgi("history", db, "t").out
     steps = lgi("history", db, "t", "--json").json
     assert ["tools", "tools"] in [step["ran"] for step in steps]
     tasks = next(step["tasks"] for step in steps if step["next"] == ["tools", "tools"])

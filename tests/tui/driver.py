@@ -9,8 +9,8 @@ from inspector.tui.app import InspectorApp
 PATIENCE_SECONDS = 60
 
 
-def app_for(path, thread=None, settings=None):
-    return InspectorApp(None if path is None else open_source(path), thread, settings)
+def app_for(path, thread=None, settings=None, preferences=False):
+    return InspectorApp(None if path is None else open_source(path), thread, settings, preferences)
 
 
 class Driver:
@@ -73,8 +73,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def opened(path, thread=None, size=(120, 40), settings=None, faults=0):
-    app = app_for(path, thread, settings)
+async def opened(path, thread=None, size=(120, 40), settings=None, faults=0, preferences=False):
+    app = app_for(path, thread, settings, preferences)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.settle()

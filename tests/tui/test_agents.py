@@ -26,7 +26,7 @@ async def test_a_finished_agent_opens_on_its_answer(db):
     async with opened(ask(db, deep, "cells"), size=SMALL) as ui:
         assert ui.cursor("#timeline").startswith("○")
         assert "HumanInTheLoop" in ui.text("#timeline")
-        assert "edit_file()" in ui.text("#timeline")
+        assert "model The report is ready." in ui.text("#timeline")
         assert "The last change" in ui.text("#details")
         assert "The report is ready." in ui.text("#details")
 

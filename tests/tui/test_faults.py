@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 from inspector.api import checks, size_tree
-from inspector.tui.widgets import thread_list, timeline_list
+from inspector.tui.widgets import thread_list, timeline_facts
 from tests.tui.driver import PATIENCE_SECONDS, opened
 
 
@@ -24,7 +24,7 @@ def broken(*_):
 @pytest.mark.parametrize(
     ("owner", "name", "keys"),
     [
-        (timeline_list, "step_facts", []),
+        (timeline_facts, "step_facts", []),
         (thread_list, "summaries_of", []),
         (checks, "doctor", []),
         (size_tree.SizeBrowser, "read_series", ["S"]),

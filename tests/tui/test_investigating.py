@@ -7,7 +7,7 @@ async def test_a_finding_leads_into_the_subgraph_that_failed(demo):
         await ui.press("D")
         assert "'worker[2]' failed" in ui.text("#evidence")
         await ui.press("enter")
-        assert ui.cursor("#timeline").startswith("┆ ● 0 __start__")
+        assert ui.cursor("#timeline").startswith("┆ ● 0 input")
         assert "429" in ui.text("#details")
 
 

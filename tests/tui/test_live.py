@@ -80,7 +80,7 @@ async def test_the_cursor_in_a_running_subgraph(db, follows):
             for steps, followed in (("6 steps", "┆ ● 2 two"), ("8 steps", "● 1 ▸ inner")):
                 graph.invoke(None, on("t"))
                 await ui.until(lambda steps=steps: steps in ui.text("#timeline"))
-                assert ui.cursor("#timeline").startswith(followed if follows else "┆ ● 0 __start__")
+                assert ui.cursor("#timeline").startswith(followed if follows else "┆ ● 0 input")
 
 
 async def test_results_say_when_their_thread_has_grown_and_refresh(db):

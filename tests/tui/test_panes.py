@@ -30,7 +30,7 @@ async def test_it_opens_on_the_newest_threads_last_step_with_its_diff(demo):
     async with opened(demo) as ui:
         assert ui.cursor("#threads").startswith("✓ support-chat")
         assert "16 steps · Hi, can you" in ui.text("#threads")
-        assert ui.cursor("#timeline").startswith("● 14 model messages")
+        assert ui.cursor("#timeline").startswith("● 14 model Deliveries now go to")
         assert "messages  9 → 10 items" in ui.text("#details")
         assert ui.cursor("#channels").startswith("messages █")
 
@@ -297,7 +297,8 @@ async def test_help_lists_every_key_once_under_a_topic(demo, width):
         text = ui.text("#text")
         cells = re.split(r" {2,}", text)
         assert [description for description in described if cells.count(description) != 1] == []
-        assert text.index("Find what went wrong") < text.index("Doctor: what went wrong") < text.index("Next pane")
+        in_order = ["Read the story", "Next turn", "Find what went wrong", "Doctor: what went wrong"]
+        assert sorted(in_order, key=text.index) == in_order
 
 
 async def test_a_narrow_pane_keeps_a_channels_name_whole(demo):

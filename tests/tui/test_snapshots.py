@@ -1,9 +1,12 @@
 """Whole screens, on a recorded file so that ids and times are fixed. `make snapshots` records them again."""
 
+import time
+
 import pytest
 
-from inspector.render import threads
+from inspector.render import story, threads
 from inspector.support.times import time_of_id
+from inspector.tui.controllers.flagging import Flagging
 from tests.helpers import CORPUS
 from tests.tui.driver import Driver, app_for
 
@@ -18,17 +21,28 @@ SCREENS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def in_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        time.tzset()
+        yield
+    time.tzset()
+
+
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)], ids=["80x24", "160x48"])
 @pytest.mark.parametrize("name", SCREENS)
 def test_screen(snap_compare, monkeypatch, name, size):
     thread, keys = SCREENS[name]
     app = app_for(CORPUS / "data/langgraph-1.3.6.sqlite", thread)
     an_hour_later = time_of_id(app._source.database.threads()[0].newest_id) + 3601
-    monkeypatch.setattr(threads, "time", type("Clock", (), {"time": lambda: an_hour_later}))
+    for module in (threads, story):
+        monkeypatch.setattr(module, "time", type("Clock", (), {"time": lambda: an_hour_later}))
 
     async def drive(pilot):
         driver = Driver(pilot)
-        await driver.settle()
+        flagging = app.screen.controller(Flagging)
+        await driver.until(lambda: flagging._examined)
         await driver.press(*keys)
         # After a slow job, its progress stays in the footer until the next tick.
         await driver.until(lambda: "esc cancel" not in driver.text("#footer"))

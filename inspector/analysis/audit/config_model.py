@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from inspector.support.errors import InspectorError, did_you_mean
 from inspector.support.units import parse_size
 
-_KEYS = ("max-checkpoint", "max-channel", "max-thread", "prices")
+_KEYS = ("max-checkpoint", "max-channel", "max-thread", "prices", "keys")
 
 
 def _size(value: Any) -> int:
@@ -62,6 +62,7 @@ class BudgetsModel(BaseModel):
         if len(spelled) < len(table):
             raise ValueError("A key is given twice, in two spellings. Remove one.")
         spelled.pop("prices", None)  # analysis/prices reads them
+        spelled.pop("keys", None)  # and the TUI these
         return spelled
 
 

@@ -50,6 +50,15 @@ class RecordedThread:
         """The calls whose rows cannot be read."""
         return self._listing[1]
 
+    @cached_property
+    def run_seconds(self) -> dict[str | None, float]:
+        """Of the runs that have ended, by the id of the checkpoint that they ended at."""
+        seconds: dict[str | None, float] = {}
+        for run in self._recording.invocations(self._id).rows:
+            at = run.last_checkpoint_id or run.from_checkpoint_id
+            seconds[at] = seconds.get(at, 0) + max((run.ended_at or 0) - run.started_at, 0)
+        return seconds
+
     def is_later(self, key: Key) -> bool:
         """Whether a step came after all that was recorded, as a replay's steps do. Ids hold the time."""
         return key.checkpoint_id > self._last_id

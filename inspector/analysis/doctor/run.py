@@ -229,6 +229,13 @@ class Doctor(Scan):
     def ungrouped(self) -> list[Finding]:
         return list(map(self._in_doubt, self.each)) if self._store.truncation else self.each
 
+    @staticmethod
+    def in_order(findings: list[Finding]) -> list[Finding]:
+        """Some of `ungrouped`, in the order that `findings` has."""
+        newest_first = sorted(findings, key=_age, reverse=True)
+        gravest_first = sorted(newest_first, key=lambda finding: _SEVERITIES.index(finding.severity))
+        return [group[0] for group in causes_first([[finding] for finding in gravest_first])]
+
     def _in_doubt(self, finding: Finding) -> Finding:
         if not self._rules[finding.rule].rests_on_absence:
             return finding

@@ -12,13 +12,22 @@ from inspector.cli.output.progress import Progress, warn
 @click.argument("thread")
 @ns_option
 @click.option("--values", is_flag=True, help="Include the state at each step.")
+@click.option("--all", "every_step", is_flag=True, help="List the steps that changed nothing, too.")
 @graph_options
 @exact_option
 @json_option
 def command(
-    db: str, thread: str, ns: str, values: bool, graph: str | None, python: str | None, exact: bool, as_json: bool
+    db: str,
+    thread: str,
+    ns: str,
+    values: bool,
+    every_step: bool,
+    graph: str | None,
+    python: str | None,
+    exact: bool,
+    as_json: bool,
 ) -> None:
-    """List a thread's steps: what ran, what changed and what it weighs."""
+    """Tell a thread's story: its turns, what each step did and what it weighs."""
     with opened(db) as source, attached(source, thread, graph, python, exact) as warn_of_mismatches:
         found = source.thread(thread)
         ns = found.namespace(ns)
@@ -29,5 +38,5 @@ def command(
         else:
             from inspector.cli.output.timeline import print_timeline
 
-            print_timeline(found, ns, values)
+            print_timeline(found, ns, values, every_step)
         warn(*source.lacks("exact_sizes"))

@@ -69,7 +69,7 @@ def _run_tui(db: str | None, thread: str | None, replay_settings: dict[str, Any]
 
         gc.freeze()  # what the imports made is never garbage, so collections need not walk it
         settings = ReplaySettings(**replay_settings)
-        InspectorApp(source, thread_id, settings).run_to_its_end()
+        InspectorApp(source, thread_id, settings, uses_preferences=True).run_to_its_end()
     warn(*(f"Kept the replay {path}" for path in settings.kept_files if settings.folder is None))
 
 

@@ -9,6 +9,7 @@ from inspector.tui.controllers.flagging import Flagging
 from inspector.tui.controllers.following import Following
 from inspector.tui.controllers.graph import Graph
 from inspector.tui.controllers.guide import Guide
+from inspector.tui.controllers.jumping import Jumping
 from inspector.tui.controllers.log import Log
 from inspector.tui.controllers.marking import Marking
 from inspector.tui.controllers.navigating import Navigating
@@ -21,6 +22,7 @@ from inspector.tui.controllers.tracking import Tracking
 
 CONTROLLERS: list[type[Controller]] = [
     Navigating,
+    Jumping,
     Following,
     Recorded,
     Alerts,

@@ -8,12 +8,12 @@ from textual.binding import Binding
 from inspector.api.threads import ThreadFeed, ThreadUpdate
 from inspector.support.errors import InspectorError
 from inspector.tui.controllers.controller import Controller
-from inspector.tui.topics import TIME
+from inspector.tui.topics import STORY
 
 
 class Following(Controller):
     BINDINGS: ClassVar[list[Binding]] = [
-        Binding("F", "follow", "Follow the last step, into a running subgraph", id="follow", group=TIME)
+        Binding("F", "follow", "Follow the last step, into a running subgraph", id="follow", group=STORY)
     ]
     file_bytes = 0
     # Only the first look is announced.

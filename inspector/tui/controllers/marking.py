@@ -16,7 +16,7 @@ _ONE_BRANCH = "This thread has one branch. Mark a step of another thread with m,
 class Marking(Controller):
     BINDINGS: ClassVar[list[Binding]] = [
         Binding("m", "mark", "Mark this step to compare with, or unmark", id="mark", group=FAULTS),
-        Binding("c", "compare", "Compare this branch with the marked or the other one", id="compare", group=FAULTS),
+        Binding("c", "compare", "Compare with the marked or the other branch", id="compare", group=FAULTS),
     ]
 
     def action_mark(self) -> None:

@@ -5,13 +5,13 @@ from typing import ClassVar
 from textual.binding import Binding
 
 from inspector.tui.controllers.controller import Controller
-from inspector.tui.topics import PANES, TIME
+from inspector.tui.topics import PANES, STORY
 
 
 class Navigating(Controller):
     BINDINGS: ClassVar[list[Binding]] = [
-        Binding("K", "step(-1)", "Step back in time", id="step-back", group=TIME),
-        Binding("J", "step(1)", "Step forward in time", id="step-forward", group=TIME),
+        Binding("K", "step(-1)", "Step back in time", id="step-back", group=STORY),
+        Binding("J", "step(1)", "Step forward in time", id="step-forward", group=STORY),
         Binding("tab", "cycle_pane(1)", "Next pane", id="next-pane", group=PANES, priority=True),
         Binding("shift+tab", "cycle_pane(-1)", "Previous pane", id="previous-pane", group=PANES, priority=True),
         Binding("1", "pane(0)", "Go to Threads", id="threads", group=PANES, priority=True),

@@ -7,11 +7,11 @@ from textual.binding import Binding
 from inspector.render.entries import Entry
 from inspector.tui.controllers.controller import Controller
 from inspector.tui.report import Report
-from inspector.tui.topics import FAULTS
+from inspector.tui.topics import STORY
 
 
 class Stats(Controller):
-    BINDINGS: ClassVar[list[Binding]] = [Binding("T", "stats", "Time and tokens by node", id="stats", group=FAULTS)]
+    BINDINGS: ClassVar[list[Binding]] = [Binding("T", "stats", "Time and tokens by node", id="stats", group=STORY)]
 
     def action_stats(self) -> None:
         if (step := self.selection.step) is None:

@@ -13,7 +13,7 @@ from inspector.support.keys import Key
 from inspector.support.paths import Path, format_path
 from inspector.tui.controllers.controller import Controller
 from inspector.tui.report import Report
-from inspector.tui.topics import FAULTS
+from inspector.tui.topics import FIELDS
 
 if TYPE_CHECKING:
     from inspector.api.blame import Field
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 
 class Tracking(Controller):
     BINDINGS: ClassVar[list[Binding]] = [
-        Binding("B", "blame", "Blame: every step that changed this field", id="blame", group=FAULTS),
+        Binding("B", "blame", "Blame: every step that changed this field", id="blame", group=FIELDS),
         Binding(
-            "less_than_sign", "change(-1)", "Go to this field's previous change", id="previous-change", group=FAULTS
+            "less_than_sign", "change(-1)", "Go to this field's previous change", id="previous-change", group=FIELDS
         ),
-        Binding("greater_than_sign", "change(1)", "Go to this field's next change", id="next-change", group=FAULTS),
-        Binding("p", "pin", "Pin this field in view, or unpin it", id="pin", group=FAULTS),
+        Binding("greater_than_sign", "change(1)", "Go to this field's next change", id="next-change", group=FIELDS),
+        Binding("p", "pin", "Pin this field in view, or unpin it", id="pin", group=FIELDS),
     ]
     # The field last jumped along. It is kept while the cursor stays, since Diff may have no row for it.
     _followed: "tuple[object, Field] | None" = None

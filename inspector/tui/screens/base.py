@@ -16,7 +16,8 @@ from inspector.render.text import line
 from inspector.support.paths import Path, format_path
 from inspector.tui import clipboard
 from inspector.tui.jobs import Jobs
-from inspector.tui.topics import ANYWHERE, FAULTS
+from inspector.tui.keys import shown_key
+from inspector.tui.topics import ANYWHERE, FIELDS
 from inspector.tui.widgets.bar import Bar
 from inspector.tui.widgets.line_list import LineList
 
@@ -33,12 +34,12 @@ class BaseScreen(Screen[None], inherit_bindings=False):
             "search",
             "Search; Tab chooses rows, the thread or all threads",
             id="search",
-            group=FAULTS,
+            group=FIELDS,
             priority=True,
         ),
         Binding("ctrl+r", "toggle_regex", "", id="regex", priority=True),
-        Binding("n", "find_again(1)", "Next match", id="next-match", group=FAULTS),
-        Binding("N", "find_again(-1)", "Previous match", id="previous-match", group=FAULTS),
+        Binding("n", "find_again(1)", "Next match", id="next-match", group=FIELDS),
+        Binding("N", "find_again(-1)", "Previous match", id="previous-match", group=FIELDS),
         Binding("escape", "escape", "Cancel, clear, or go back", id="back", group=ANYWHERE),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("q", "quit")]
@@ -66,14 +67,19 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         return self.focused if isinstance(self.focused, LineList) else self._searching
 
     def hints(self) -> list[tuple[str, str]]:
-        return self.pane.HINTS if self.pane else []
+        return self.pane.hints() if self.pane else []
 
     def show_footer(self) -> None:
         if progress := self.jobs.progress:
             spinner = _SPINNER[self._ticks % len(_SPINNER)]
-            self.footer.show((f"{spinner} {progress}…", "warning"), line(("esc", "key"), (" cancel", "dim")))
+            self.footer.show(
+                (f"{spinner} {progress}…", "warning"), line((shown_key(self, "esc"), "key"), (" cancel", "dim"))
+            )
         else:
-            self.footer.show_keys(self.hints(), self.ALWAYS_HINTED)
+            keys, always = (
+                [(shown_key(self, k), does) for k, does in each] for each in (self.hints(), self.ALWAYS_HINTED)
+            )
+            self.footer.show_keys(keys, always)
 
     def on_descendant_focus(self) -> None:
         if self._searching and isinstance(self.focused, LineList):

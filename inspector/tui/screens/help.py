@@ -8,11 +8,11 @@ from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
-from textual.keys import format_key
 from textual.screen import Screen
 
 from inspector.render.text import fit, line, wrap
 from inspector.render.threads import INFERRED_DONE, STATUS_MARKS
+from inspector.tui.keys import declared_bindings, key_name, keys_of
 from inspector.tui.screens.base import BaseScreen
 from inspector.tui.side_screens import SIDE_SCREENS
 from inspector.tui.topics import TOPICS
@@ -21,8 +21,14 @@ from inspector.tui.widgets.text_view import TextView
 
 _KEY_WIDTH = 13
 _COLUMN_WIDTH = 74
+_WIDEST_COLUMN = 92
+_GUTTER = 3
 _FRAME = 5
-_KEY_NAMES = {"enter": "enter", "escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
+_REMAPPING = (
+    "The word at the right of a key is its id. Give it other keys under [keys] in ~/.config/lgi/config.toml, or under "
+    "[tool.lgi.keys] in pyproject.toml:",
+    'next-turn = "ctrl+n"',
+)
 _MOUSE = Binding("click", "", "Select a row, a tab or ▸; twice, open it")
 _MARKS = (
     (STATUS_MARKS["done"], "Done"),
@@ -31,7 +37,10 @@ _MARKS = (
     (STATUS_MARKS["unfinished"], "Unfinished: work is left, with no error. It may be running now"),
     (STATUS_MARKS["pending"], "A task that is due and has not finished"),
     (("✓?", "good"), f"Probably done. {INFERRED_DONE}"),
-    (("○", "dim"), "A step that changed no state"),
+    (("○", "dim"), "A step that changed nothing, or a middleware's that left the messages alone"),
+    (("▾ ───", "bar"), "A turn: its time, how long it ran, its tokens and their estimated cost"),
+    (("→ ←", "dim"), "A call to a tool, and its result"),
+    (("‖ ✗", "dim"), "Dimmed: a question that was answered, or an error that the run got past"),
     (("f()", "node"), "A call to the tool f. f(name) ran the subagent of that name"),
     (("!", "bad"), "A row that cannot be read"),
     (("▲", "warning"), "The doctor has found something here; D says what"),
@@ -44,16 +53,12 @@ _MARKS = (
 
 
 def own_bindings(node: DOMNode, stop_at: type = DOMNode) -> Iterator[Binding]:
-    """The bindings that lgi's own classes declare for a node, down to the class `stop_at`."""
-    for kind in type(node).__mro__:
-        if kind is stop_at:
-            return
-        if kind.__module__.startswith("inspector."):
-            for binding in vars(kind).get("BINDINGS", ()):
-                if binding.description and (
-                    not isinstance(node, App) or node.check_action(binding.action.partition("(")[0], ())
-                ):
-                    yield binding
+    """Those of `declared_bindings` that a user can be told of."""
+    for binding in declared_bindings(type(node), stop_at):
+        if binding.description and (
+            not isinstance(node, App) or node.check_action(binding.action.partition("(")[0], ())
+        ):
+            yield binding
 
 
 class HelpScreen(BaseScreen):
@@ -78,14 +83,20 @@ class HelpScreen(BaseScreen):
         width = self.app.size.width - _FRAME
         is_wide = width >= 2 * _COLUMN_WIDTH
         column = width // 2 if is_wide else width
-        sections = list(self._sections(max(column - _KEY_WIDTH - 2, 10)))
+        sections = list(self._sections(max(min(column, _WIDEST_COLUMN) - _KEY_WIDTH - 2 - _GUTTER * is_wide, 10)))
         self.view.set_items(_side_by_side(sections, column) if is_wide else [row for rows in sections for row in rows])
 
     def _sections(self, width: int) -> Iterator[list[Text]]:
         for title, bindings in self._topics().items():
             if bindings:
-                yield _section(title, [((_keys(binding), "key"), binding.description) for binding in bindings], width)
-        yield _section("Marks", _MARKS, width)
+                yield _section(
+                    title, [((self._keys(key), "key"), key.description, key.id or "") for key in bindings], width
+                )
+        yield _section("Marks", [(sign, meaning, "") for sign, meaning in _MARKS], width)
+        yield _section("Your own keys", [(("", ""), text, "") for text in _REMAPPING], width)
+
+    def _keys(self, binding: Binding) -> str:
+        return " ".join(map(key_name, keys_of(self, binding)))
 
     def _topics(self) -> dict[str, list[Binding]]:
         pane = self._focused_below
@@ -105,15 +116,15 @@ class HelpScreen(BaseScreen):
         }
 
 
-def _keys(binding: Binding) -> str:
-    return " ".join(_KEY_NAMES.get(key) or format_key(key) for key in binding.key.split(","))
-
-
-def _section(title: str, meanings: Iterable[tuple[tuple[str, str], str]], width: int) -> list[Text]:
+def _section(title: str, meanings: Iterable[tuple[tuple[str, str], str, str]], width: int) -> list[Text]:
+    """Each meaning is with its binding's id."""
     rows = [line((title, "strong"))]
-    for (sign, role), meaning in meanings:
-        for number, part in enumerate(wrap(meaning, width)):
-            rows.append(line((f"  {'' if number else sign:<{_KEY_WIDTH}}", role), part))
+    for (sign, role), meaning, name in meanings:
+        parts = list(wrap(meaning, width))
+        parts += [""] * (len(parts[-1]) + len(name) + 2 > width and bool(name))
+        for number, part in enumerate(parts, 1):
+            shown = name.rjust(width - len(part)) if name and number == len(parts) else ""
+            rows.append(line((f"  {sign * (number == 1):<{_KEY_WIDTH - 1}} ", role), part, (shown, "dim")))
     return [*rows, line("")]
 
 

@@ -84,6 +84,7 @@ class MainScreen(BaseScreen):
     def on_mount(self) -> None:
         for controller in self._controllers:
             controller.opened()
+        self.selection.observe(self.show_footer)
 
     def tick(self) -> None:
         super().tick()

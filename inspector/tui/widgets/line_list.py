@@ -71,6 +71,10 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         """Gives the text to search in an item. That runs in a job, so it may read."""
         return lambda item: self.draw(item, 0, 1000).plain
 
+    def hints(self) -> list[tuple[str, str]]:
+        """For the footer, the most useful first. Each key is named as it is by default."""
+        return self.HINTS
+
     def view_changed(self) -> None:
         """Other items may be in view now."""
 

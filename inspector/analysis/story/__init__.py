@@ -1,0 +1,1 @@
+"""What happened in a thread, step by step and turn by turn."""
