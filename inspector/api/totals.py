@@ -65,8 +65,8 @@ def totals(
 ) -> Totals:
     """Costliest first or, by day, oldest first. `config` is a file with `[tool.lgi.prices]`."""
     keys, prices = _keys(by), PriceList(config)
-    _refuse_unknown(source, [key for key in keys if key not in _OWN_KEYS], progress)
     scope = scope_of(source, thread, selector, progress)
+    _refuse_unknown(source, scope, [key for key in keys if key not in _OWN_KEYS], progress)
     groups, skipped = Groups(keys, prices), Skipped()
     of_threads = [key for key in keys if key not in _OF_WORK]
     values: dict[tuple[str, str], Any] = {}
@@ -103,8 +103,11 @@ def _keys(by: str | Iterable[str]) -> list[str]:
     return list(dict.fromkeys(keys))
 
 
-def _refuse_unknown(source: Source, keys: list[str], progress: Progress) -> None:
+def _refuse_unknown(source: Source, scope: Scope, keys: list[str], progress: Progress) -> None:
+    newest = list(thread_metadata(source.database.store, scope.rows[:_BATCH])) if keys else []
     for key in keys:
+        if any(value_at(metadata, key.removeprefix(_META)) is not ABSENT for metadata in newest):
+            continue
         try:
             refuse_unknown_keys(source, [key.removeprefix(_META)], progress)
         except InspectorError as error:

@@ -71,6 +71,8 @@ class _Inference:
         # By tool call id and then namespace, the message that asked. Some models number their calls from 0 each time.
         self._askers: dict[str, dict[str, Value]] = {}
         self._ns = ""
+        # The checkpoints whose rows have been counted.
+        self._started: set[Key] = set()
 
     def learn_state(self, key: Key) -> None:
         self._ns = key.ns
@@ -81,13 +83,21 @@ class _Inference:
     def take_step(self, key: Key) -> None:
         thread, self._ns = self._thread, key.ns
         step, parent = thread.step(key), thread.parent(key)
-        if step.tasks and parent:
+        # Before LangGraph saved a checkpoint for a fork, a step that ran again kept the rows of its first run.
+        ran_again = bool(step.tasks) and parent in self._started
+        if step.tasks and parent and not ran_again:
+            self._started.add(parent)
             self.take_tasks(key, parent, step.tasks)
-        elif step.spans_steps or (parent is None and thread.link(key).parent_id):
+        elif ran_again or step.spans_steps or (parent is None and thread.link(key).parent_id):
             # The writes are not in the file, so the state is all there is to go by.
             for channel, value in self._state(key).items():
+                writers = [task for task in step.tasks if any(row.channel == channel for row in task.rows)]
+                task = writers[0] if len(writers) == 1 else None
                 for message in self._new(list(_messages_in(value)), parent, channel, _depth(key)):
-                    self._count(message, key, None, _depth(key))
+                    if task and task.name == START:
+                        self._learn(message, _depth(key))
+                    else:
+                        self._count(message, key, task, _depth(key))
         elif step.outline.source == "update":
             self.learn_state(key)
 

@@ -121,7 +121,8 @@ class ThreadWork:
                 yield from (
                     TaskRun(key, None, name, None, "done", None, time, None) for name in step.ran if name != START
                 )
-            ended = next((child for child in thread.children(key) if thread.step(child).tasks), None)
+            ends = [child for child in thread.children(key) if thread.step(child).tasks]
+            ended = ends[0] if ends else None
             seconds = self._seconds(key, ended) if ended else None
             for task in step.snapshot.tasks:
                 if _is_node(task) and (task.rows or (ended and self._ran_silently(task, key, ended))):
@@ -129,6 +130,9 @@ class ThreadWork:
                     outcome = task.outcome if task.rows else "done"
                     own = seconds if task.is_scheduled else None
                     yield TaskRun(key, task.id, task.name, task.tool, outcome, error, time, own)
+                    # In earlier releases, a fork runs the same task again, and leaves no rows of its own.
+                    for child in () if self._is_recorded(key) else ends[1:]:
+                        yield TaskRun(key, None, task.name, task.tool, "done", None, self._time(child), None)
 
     def _ran_silently(self, task: Task, start: Key, end: Key) -> bool:
         """In some releases, a node that writes nothing leaves no row. But a join may also be saved as full too soon."""
@@ -150,7 +154,7 @@ class ThreadWork:
             step, parent = thread.step(key), thread.parent(key)
             if self._is_recorded(key) or step.outline.problem:
                 continue
-            source, run = step.outline.source, run_at.get(parent)
+            source, run = step.outline.source, run_at.pop(parent, None)  # a second child is another run's
             is_edit = source in ("update", "fork")
             if source == "input":
                 runs.append(run := Work("run", self._time(key), 0))

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import time
 from datetime import date
@@ -125,6 +126,33 @@ def test_a_recording_is_measured(demo, recorded_demo, lgi):
             figures = ("runs", "failures", "input_tokens", "output_tokens")
             assert [plain[name][each] for each in figures] == [recorded[name][each] for each in figures], name
         assert all(row["timed_runs"] == row["runs"] for row in recorded.values())
+
+
+@pytest.mark.parametrize("saves_forks", [True, False])
+def test_a_step_that_is_run_again_is_paid_for_again(db, lgi, saves_forks):
+    numbers = itertools.count()
+
+    def reply(_):
+        usage = {"input_tokens": 10 ** (number := next(numbers)), "output_tokens": 0, "total_tokens": 0}
+        return {"messages": [AIMessage("same", id=str(number), usage_metadata=usage)]}
+
+    with saver_at(db) as saver:
+        graph = chain(MessagesState, first=reply, second=reply).compile(checkpointer=saver)
+        graph.invoke({"messages": ["hi"]}, on("t"))
+        graph.invoke(None, next(each.config for each in graph.get_state_history(on("t")) if each.next == ("first",)))
+    forks = "SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE CAST(metadata AS TEXT) LIKE '%\"fork\"%'"
+    for fork, parent in [] if saves_forks else sql(db, forks):  # as LangGraph 0.6 leaves it
+        sql(db, "DELETE FROM writes WHERE checkpoint_id = ?", fork)
+        sql(db, "DELETE FROM checkpoints WHERE checkpoint_id = ?", fork)
+        sql(db, "UPDATE checkpoints SET parent_checkpoint_id = ? WHERE parent_checkpoint_id = ?", parent, fork)
+        earlier = "json_set(CAST(metadata AS TEXT), '$.step', json_extract(CAST(metadata AS TEXT), '$.step') - 1)"
+        sql(db, f"UPDATE checkpoints SET metadata = CAST({earlier} AS BLOB) WHERE checkpoint_id > ?", fork)
+    rows = by(lgi, db, "node")
+    assert {node: (row["runs"], row["input_tokens"]) for node, row in rows.items()} == {
+        "first": (2, 101),
+        "second": (2, 1010),
+    }
+    assert by(lgi, db, "thread")["t"]["runs"] == 2
 
 
 def test_percentiles():
