@@ -109,9 +109,13 @@ class Bench:
         self.within("`doctor` of `wide`", both("doctor", self.db("wide")), "wide", 15)
 
     def totals(self):
-        wide = self.db("wide")
+        wide = self.db("wide-meta")
         commands = [*both("stats", wide, "--by", "tenant"), *both("stats", wide, "--by", "day,node,model")]
-        self.within("`stats --by` of `wide`", commands, "wide", 10)
+        self.within("`stats --by` of `wide` with metadata", commands, "wide-meta", 10)
+        query = [*LGI, "sql", wide, "SELECT name, sum(input_tokens) FROM calls GROUP BY ALL"]
+        whole, part = median_cost(query, 1), median_cost([*query, "--meta", "tenant=tenant-7"], 1)
+        figures = shown(whole), "the same on a fiftieth", shown(part), f"{whole.seconds / part.seconds:.1f}×"
+        self.row("`sql` over the calls of `wide`", *figures, "under 300 MB", whole.megabytes < 300)
 
     def launch(self):
         for name, checkpoints in FIRST_THREAD_STEPS.items():
