@@ -15,7 +15,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import checking, dev_folder, growth, mongodb, offline, pruning, recording
+from benchmarks import checking, dev_folder, growth, mongodb, offline, pruning, recording, selecting
 from benchmarks.processes import Cost, cost_of, on_a_terminal, shown, typical
 
 HERE = Path(__file__).parent
@@ -37,6 +37,8 @@ class Bench:
         if not path.exists():
             if name == "demo":
                 subprocess.run([*LGI, "demo", "--out", path], check=True)
+            elif name == "wide-meta":
+                selecting.with_metadata(self.db("wide"), path)
             elif name.endswith("-x10"):
                 tenfold(self.db(name.removesuffix("-x10")), path)
             else:
@@ -89,6 +91,9 @@ class Bench:
     def threads(self):
         baseline = [*self.peer(), "threads", "--db", self.db("wide")]
         self.faster("`threads` of `wide`", both("threads", self.db("wide")), "the peer's `threads`", baseline, 20)
+
+    def selecting(self):
+        selecting.on_sqlite(self, LGI)
 
     def diff(self):
         baseline = [*self.peer(), "diff", "long", "--db", self.db("long")]
@@ -205,14 +210,15 @@ class Bench:
             "TUI, until all are listed": lambda url, threads: tui_cost([*LGI, url], f" {threads:,} ─", 1),
             "`threads`": lambda url, _: median_cost([*LGI, "threads", url, "--json"], 1),
             "`sizes`": lambda url, _: median_cost([*LGI, "sizes", url, "--json"], 1),
-            "`doctor`": lambda url, _: median_cost([*LGI, "doctor", url, "--json"], 1),
         }
         with throwaway_server() as server:
             urls = {threads: server.url(f"threads_{threads}", "reader") for threads in (10_000, 100_000)}
             for threads in urls:
                 fill(server, f"threads_{threads}", threads)
+            on_all = {}
             for work, measure in {**measures, **passes}.items():
                 small, large = (measure(url) if work in measures else measure(url, n) for n, url in urls.items())
+                on_all[work] = large
                 ratio, most = large.seconds / small.seconds, 2 if work in measures else None
                 self.row(
                     f"Postgres, {work}",
@@ -223,11 +229,14 @@ class Bench:
                     f"at most {most}×, under 200 MB" if most else "under 200 MB",
                     ratio <= (most or ratio) and large.megabytes < 200,
                 )
+            doctor = selecting.tree_cost([*LGI, "doctor", urls[100_000], "--json"])
+            selecting.on_postgres(self, LGI, urls[100_000], 100_000, on_all["`sizes`"], doctor)
 
 
 GROUPS = (
     "history",
     "threads",
+    "selecting",
     "diff",
     "prune",
     "sizes",

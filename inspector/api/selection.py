@@ -1,7 +1,7 @@
 """The threads of a source that a selector chooses. Every command that takes selectors starts here."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -97,9 +97,11 @@ def metadata_of(
     source: Source, rows: Sequence[ThreadRow], only: Collection[str] | None = None
 ) -> Iterator[dict[str, Any]]:
     """One for each row, to be shown. LangGraph copies a config's API keys there too, so credentials are masked."""
-    from inspector.analysis.secrets.masking import without_credentials
-
-    return map(without_credentials, thread_metadata(source.database.store, rows, only))
+    mask: Callable[[Any], Any] | None = None
+    for metadata in thread_metadata(source.database.store, rows, only):
+        if metadata and mask is None:  # its patterns take a while to compile
+            from inspector.analysis.secrets.masking import without_credentials as mask
+        yield mask(metadata) if mask and metadata else metadata
 
 
 def metadata_text(metadata: dict[str, Any], key: str) -> str | None:

@@ -59,9 +59,12 @@ def own_metadata(value: Value) -> dict[str, Any]:
         except (*DAMAGE, RecursionError):
             pass
         else:
-            own = {name: part for name, part in stored.items() if name not in LANGGRAPHS_KEYS}
-            if dict not in map(type, own.values()):
-                return own
+            if LANGGRAPHS_KEYS.issuperset(stored):
+                return {}
+            for name in LANGGRAPHS_KEYS.intersection(stored):
+                del stored[name]
+            if dict not in map(type, stored.values()):
+                return stored
     return {name: to_plain(part) for name, part in value.fields.items() if name not in LANGGRAPHS_KEYS}
 
 
