@@ -28,8 +28,8 @@ _FIELDS = (
     "rule", "severity", "message", "count", "threads", "of_threads", "share", "first_seen", "last_seen", "thread_id",
     "command",
 )  # fmt: skip
-# One for each key. A list or an object stands as its JSON.
-Values = tuple[str | int | float | bool | None, ...]
+# One for each key, as it is typed after `KEY=`, so that 4711 and "4711" are one value, as for a selector.
+Values = tuple[str | None, ...]
 
 
 class Tally(Struct):
@@ -86,6 +86,8 @@ class Patterns:
     def __init__(self, source: Source, check: Examination, keys: list[str], progress: Progress = unwatched) -> None:
         self.keys, self._check, self._source = keys, check, source
         self._names = _metadata_keys(keys)
+        # Each key's values as they were first met, for JSON.
+        self._stored: dict[tuple[str, str | None], Any] = {}
         rows = source.database.threads() if check.rows is None else check.rows
         rows = rows if check.thread_id is None else [row for row in rows if row.thread_id == check.thread_id]
         found = check.each
@@ -112,7 +114,8 @@ class Patterns:
         times = iso_time(tally.first_seen), iso_time(tally.last_seen)
         said = example.rule, example.severity, example.message
         fields = *said, *figures, *times, example.thread_id, command and shell_line(command)
-        return dict(zip((*self.keys, *_FIELDS), (*tally.values, *fields), strict=True))
+        values = (self._stored.get(pair, pair[1]) for pair in zip(self.keys, tally.values, strict=True))
+        return dict(zip((*self.keys, *_FIELDS), (*values, *fields), strict=True))
 
     def _metadata(self, rows: Sequence[ThreadRow]) -> Iterable[dict[str, Any]]:
         return metadata_of(self._source, rows, self._names.values()) if self._names else [{}] * len(rows)
@@ -121,7 +124,8 @@ class Patterns:
         values: dict[str, Any] = {"node": node, "day": _day(time) if "day" in self.keys else None}
         for key, name in self._names.items():
             value = value_at(metadata, name)
-            values[key] = None if value is ABSENT else spelled(value) if isinstance(value, list | dict) else value
+            values[key] = text = None if value is ABSENT or value is None else spelled(value)
+            self._stored.setdefault((key, text), None if text is None else value)
         return tuple(values[key] for key in self.keys)
 
     def _tallied(self, found: list[Finding], examined: Counter[Values]) -> list[Pattern]:
@@ -147,7 +151,7 @@ class Patterns:
 
     def _ordered(self, parts: Iterable[Tally]) -> list[Tally]:
         ranked = sorted(parts, key=_rank)
-        return sorted(ranked, key=lambda part: str(part.values[0] or "")) if self.keys[0] == "day" else ranked
+        return sorted(ranked, key=lambda part: part.values[0] or "") if self.keys[0] == "day" else ranked
 
     def _with_metadata(self, found: list[Finding]) -> Iterator[tuple[_Occurrence, dict[str, Any]]]:
         """A thread may outlive a release, so a finding goes by its own checkpoint where that has the key."""

@@ -17,7 +17,7 @@ from inspector.support.times import parse_time, time_of_id
 
 __all__ = [
     "EVERY_THREAD", "MetadataKey", "Selector", "Selectors", "chosen_rows", "dotted_keys", "metadata_keys",
-    "metadata_of", "metadata_text", "parse_terms", "refuse_unknown_keys", "select_threads", "selector_of", "spelled",
+    "metadata_of", "metadata_text", "parse_terms", "refuse_unknown_keys", "select_threads", "selector_of",
     "unknown_key",
 ]  # fmt: skip
 

@@ -93,7 +93,8 @@ class Doctor(Scan):
         chosen = [row.thread_id for row in self._rows or ()] if only is None else [only]
         recorded = _Recorded(set(), set(), {})
         if recording:
-            recorded.stopped_short.update(recording.threads_with_stops(None if is_whole else chosen))
+            stopped = recording.threads_with_stops(None if only is None else chosen)
+            recorded.stopped_short.update(stopped if is_whole else stopped.intersection(chosen))
             recorded.dropping.update(recording.threads_with_dropped_keys())
             for thread_id, place, damaged in recorded_suspects(recording, None if is_whole else chosen):
                 if place or damaged:

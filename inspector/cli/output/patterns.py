@@ -3,7 +3,6 @@
 import time
 
 from inspector.api.patterns import Patterns, Tally
-from inspector.api.selection import spelled
 from inspector.cli.output.progress import warn
 from inspector.cli.output.text import Printer
 from inspector.render.channels import bar
@@ -40,7 +39,9 @@ def print_patterns(found: Patterns) -> None:
 
 
 def _print_table(printer: Printer, keys: list[str], parts: list[Tally], role: str) -> None:
-    cells = [["(none)" if value is None else safe(spelled(value)) for value in part.values] for part in parts]
+    cells = [
+        ["(none)" if value is None else safe(" ".join(value[:200].split())) for value in part.values] for part in parts
+    ]
     widths = [min(max(map(width_of, column)), _WIDEST_VALUE) for column in zip(keys, *cells, strict=True)]
     threads = [f"{len(part.threads):,} of {part.of_threads:,}" for part in parts]
     room, largest = max(len("threads"), *map(len, threads)), max(part.share or 0 for part in parts) or 1

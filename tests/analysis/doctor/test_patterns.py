@@ -50,6 +50,9 @@ def test_by_several_keys_among_selected_threads(shop):
         assert [row["node"] for row in rows if row["rule"] == "interrupted"] == ["approve"]
         days = [(row["day"], row["first_seen"]) for row in db.patterns("day") if "KeyError" in row["message"]]
         assert (len(days), days) == (2, sorted(days))
+        assert figures(db.patterns("user_id"), "user_id")[-1] in [
+            ("TimeoutError", each, 1, 2) for each in (4711, "4711")
+        ]
         assert figures(db.patterns("vip"), "vip")[0] == ("KeyError", None, 2, 6)
 
 

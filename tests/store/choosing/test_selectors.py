@@ -116,6 +116,14 @@ def test_the_doctor_and_sizes_of_a_selection_are_those_of_its_threads(anywhere):
         )
 
 
+def test_a_selection_of_a_recording_has_only_its_own_calls_and_endings(recorded_demo):
+    with Inspector(recorded_demo) as db:
+        (failed,) = db.threads(status="failed")
+        assert db.doctor(status="failed") == db.doctor(failed.thread_id)
+        assert db.sizes(status="failed").breakdown == db.sizes(failed.thread_id).breakdown
+        assert db.doctor(before="2020-01-01") == db.sizes(before="2020-01-01").threads == []
+
+
 def test_threads_gives_metadata_without_credentials(shop, lgi):
     listed = {each["thread_id"]: each for each in lgi("threads", shop, "--json").json}
     own = {"tenant": "acme", "user_id": 4711, "release": "v1", "vip": True, "api_key": "[REDACTED]"}
