@@ -27,19 +27,31 @@ GRAPHS = {
 }
 
 
-def guide(thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool) -> str:
-    """Leads through one round of debugging: find the bad step, edit, replay, compare."""
-    if is_replay:
-        return "Tour 5/5: c compares this run with the original. a answers a question."
-    if thread_id != "research-failed":
-        return "Tour 1/5: a run failed; D, then Enter, goes there. The Calls tab has prompts."
-    if ns:
-        return "Tour 2/5: worker[2] was sent to 'patents'. Press h, then k, to see by whom."
-    if field == ("sources",):
-        return "Tour 3/5: plan chose it. Press 4, l to open sources, then j to [2], 'patents'."
-    if field != ("sources", 2):
-        return "Tour 3/5: plan chose it. Press 4, then j down to sources [2], 'patents'."
-    return "Tour 4/5: press e, type forums, then Enter to preview and Enter to run."
+class Tour:
+    """Leads through the whole loop: find the bad step, stop in it, edit, replay, compare, and replay for free."""
+
+    def __init__(self) -> None:
+        self._has_replayed = False
+
+    def hint(self, thread_id: str, ns: str, field: tuple[str | int, ...], is_replay: bool) -> str:
+        self._has_replayed |= is_replay
+        if is_replay and thread_id == "support-chat":
+            return "Tour 7/7: offline, no model or tool runs. q quits, and says how to keep a test."
+        if is_replay:
+            return "Tour 5/7: c compares this run with the original. Then Esc, back to the demo."
+        if self._has_replayed:
+            if thread_id != "support-chat":
+                return "Tour 6/7: press 1, and go up to support-chat, which has a model and tools."
+            return "Tour 6/7: Calls shows each prompt. On an earlier step, r replays for free."
+        if thread_id != "research-failed":
+            return "Tour 1/7: another thread failed. Press D for the doctor, then Enter."
+        if ns:
+            return "Tour 2/7: d stops pdb in worker[2]. To see who sent it 'patents', press h, k."
+        if field == ("sources",):
+            return "Tour 3/7: plan chose it. Press 4, l to open sources, then j to [2], 'patents'."
+        if field != ("sources", 2):
+            return "Tour 3/7: plan chose it. Press 4, then j down to sources [2], 'patents'."
+        return "Tour 4/7: press e, type forums, then Enter to preview and Enter to run."
 
 
 def record_demo(path: str) -> None:

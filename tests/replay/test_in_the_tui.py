@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from inspector import Inspector
-from sample_graphs.demo import guide
+from sample_graphs.demo import Tour
 from tests.replay import project
 from tests.replay.environments import environment_with
 from tests.tui.driver import opened
@@ -23,21 +23,21 @@ async def run(ui):
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 48)])
 async def test_the_tour_reaches_its_field_whether_or_not_the_list_is_folded(recorded_demo, settings, size):
-    settings.guide = guide
+    settings.guide = Tour().hint
     async with opened(recorded_demo, settings=settings, size=size) as ui:
         await ui.press("D", "enter", "h", "k")
         await ui.click("#details", "sources")
         await ui.until(lambda: "l to open" in ui.text("#guide"))
         await ui.press("l", "j", "j", "j")
-        await ui.until(lambda: "Tour 4/5" in ui.text("#guide"))
+        await ui.until(lambda: "Tour 4/7" in ui.text("#guide"))
 
 
 async def test_find_the_bad_step_edit_replay_and_compare(recorded_demo, settings):
     before = recorded_demo.read_bytes()
-    settings.guide = guide
+    settings.guide = Tour().hint
     async with opened(recorded_demo, settings=settings, size=(80, 24)) as ui:
         for stage, keys in enumerate((["D", "enter"], ["h", "k"], ["4", *"j" * 11], ["e"]), 1):
-            await ui.until(lambda stage=stage: f"Tour {stage}/5" in ui.text("#guide"))
+            await ui.until(lambda stage=stage: f"Tour {stage}/7" in ui.text("#guide"))
             await ui.press(*keys)
         assert ui.screen.fields["value"].value == '"patents"'
         await ui.type("forums")
@@ -46,7 +46,7 @@ async def test_find_the_bad_step_edit_replay_and_compare(recorded_demo, settings
         assert "Nodes really run" in ui.text("#preview")
         assert settings.kept_files == []
         await run(ui)
-        await ui.until(lambda: "‖" in ui.text("#timeline") and "Tour 5/5" in ui.text("#guide"))
+        await ui.until(lambda: "‖" in ui.text("#timeline") and "Tour 5/7" in ui.text("#guide"))
         assert "research-failed-20" in ui.text("#header")
         await ui.press("c")
         assert '"patents" → "forums"' in ui.text("#results")
@@ -58,6 +58,12 @@ async def test_find_the_bad_step_edit_replay_and_compare(recorded_demo, settings
         assert Inspector(settings.kept_files[1]).value("research-failed", "approved") is True
         await ui.press("escape", "escape")
         assert "demo.sqlite" in ui.text("#header")
+        await ui.until(lambda: "Tour 6/7: press 1" in ui.text("#guide"))
+        await ui.press("1", "g")
+        await ui.until(lambda: "r replays for free" in ui.text("#guide"))
+        await ui.press("2", "k", "r", "enter")
+        await run(ui)
+        await ui.until(lambda: "Tour 7/7" in ui.text("#guide"))
     assert recorded_demo.read_bytes() == before
 
 

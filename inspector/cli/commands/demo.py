@@ -9,6 +9,11 @@ from inspector.cli.options import Command, json_option
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import warn
 
+_NEXT = (
+    "Keep a run as an offline test: lgi demo --out demo.sqlite && lgi test demo.sqlite support-chat --out test_chat.py",
+    "Record a program of your own: lgi run app.py",
+)
+
 
 @click.command("demo", cls=Command)
 @click.option("--out", metavar="DB", help="Write the samples' recording to this new file, and exit.")
@@ -19,9 +24,11 @@ def command(out: str | None, as_json: bool) -> None:
         with tempfile.TemporaryDirectory(prefix="lgi-demo-") as folder:
             path = os.path.join(folder, "demo.sqlite")
             _write(path)
-            from sample_graphs.demo import GRAPHS, guide
+            from sample_graphs.demo import GRAPHS, Tour
 
-            show(path, as_json=as_json, graphs_by_thread=GRAPHS, guide=guide, folder=folder)
+            show(path, as_json=as_json, graphs_by_thread=GRAPHS, guide=Tour().hint, folder=folder)
+        if sys.stdout.isatty() and not as_json:
+            warn(*_NEXT)
         return
     _write(out)
     if as_json:
