@@ -80,3 +80,13 @@ def thread_in(path, thread="t"):
 
 def has_controls(text):
     return any((ord(c) < 32 and c not in "\n\t") or 127 <= ord(c) < 160 or c == "\u202e" for c in text)
+
+
+def hand_down(saver, value, thread="t"):
+    """A value that two subgraphs take in turn, the second through a third, and that none of them changes."""
+
+    def passing(**nodes):
+        return chain(Box, **{name: node or (lambda _: {"other": 1}) for name, node in nodes.items()})
+
+    nested = passing(inner=passing(leaf=None).compile()).compile()
+    passing(first=passing(leaf=None).compile(), second=nested).compile(saver).invoke({"value": value}, on(thread))

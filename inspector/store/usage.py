@@ -13,6 +13,8 @@ class ChannelUsage(Struct, gc=False, array_like=True):
     kept_field_bytes: int = 0
     # What compression takes off `bytes` on disk.
     compressed_away: int = 0
+    # In a subgraph, what else of `checkpoint_bytes` the graph that called it already held.
+    inherited_bytes: int = 0
 
     @property
     def bytes(self) -> int:
@@ -24,7 +26,7 @@ class ChannelUsage(Struct, gc=False, array_like=True):
 
     @property
     def repeated_bytes(self) -> int:
-        return self.unchanged_bytes + self.kept_item_bytes + self.kept_field_bytes
+        return self.unchanged_bytes + self.kept_item_bytes + self.kept_field_bytes + self.inherited_bytes
 
     def add(self, other: "ChannelUsage") -> None:
         self.checkpoint_bytes += other.checkpoint_bytes
@@ -32,6 +34,7 @@ class ChannelUsage(Struct, gc=False, array_like=True):
         self.unchanged_bytes += other.unchanged_bytes
         self.kept_item_bytes += other.kept_item_bytes
         self.kept_field_bytes += other.kept_field_bytes
+        self.inherited_bytes += other.inherited_bytes
         self.compressed_away += other.compressed_away
 
 

@@ -3,16 +3,20 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import count
 
 from msgspec import Struct
 
+from inspector.codec.channels import START
+from inspector.codec.inherited import Inheritance, takes_input
 from inspector.codec.repeats import repeated_bytes
 from inspector.codec.value import Fields, Items, Value
 from inspector.history.namespaces import node_name, without_ids
 from inspector.history.task import Task
 from inspector.history.thread import Thread
 from inspector.store.protocol import Write
+from inspector.support.cache import Cache
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.keys import Key
 from inspector.support.pacing import Pace
@@ -72,18 +76,48 @@ def _inside(value: Value | None, path: Path) -> Value | None:
     return value
 
 
+class _Callers:
+    def __init__(self, thread: Thread) -> None:
+        self._thread = thread
+        self._last: Cache[Key, Inheritance] = Cache(1)
+
+    @cached_property
+    def _starts(self) -> dict[tuple[str, str], Key]:
+        runs = ((self._thread.key(ns, at), run) for (ns, at), its in self._thread.runs.items() if at for run in its)
+        return {(run.ns, checkpoint_id): start for start, run in runs for checkpoint_id in run.checkpoint_ids}
+
+    def of(self, key: Key) -> Inheritance | None:
+        """What a subgraph's caller held, if this checkpoint is one that takes its input."""
+        thread, start, parent = self._thread, self._starts.get((key.ns, key.checkpoint_id)), self._thread.parent(key)
+        if start is None or not takes_input(
+            thread.outline(key).sizes, thread.outline(parent).sizes if parent else None
+        ):
+            return None
+        return self._last.get(start) or self._last.put(start, Inheritance(thread.checkpoint(start).body.channels))
+
+
+def _handed(caller: Inheritance, path: Path) -> Value | None:
+    """The caller's value at the same path. A subgraph's input has the caller's channels as its fields."""
+    path = path[1:] if path[0] == START else path
+    return _inside(caller.channels.get(str(path[0])), path[1:]) if path else None
+
+
 def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value], str]) -> Iterator[Parts]:
     """The parts of the value at `path`, over every checkpoint. Yields the totals so far as it goes, and at the end."""
     items: dict[bytes, Part] = {}
     fields: dict[str, Part] = {}
     copies: Counter[bytes] = Counter()
     whole, pace = 0, Pace()
+    callers = _Callers(thread)
+    # Items whose first copy here is already a second one.
+    inherited: set[bytes] = set()
     largest: tuple[int, Key | None, str] = (-1, None, "")
 
     def totals() -> Parts:
         for digest, part in items.items():
             part.copies = copies[digest]
             part.bytes, part.repeated_bytes = part.size * part.copies, part.size * (part.copies - 1)
+            part.repeated_bytes += part.size * (digest in inherited)
         return Parts([*items.values(), *fields.values()], whole, *largest[1:])
 
     for key in keys_in(thread, group):
@@ -94,7 +128,11 @@ def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value
         shape = value.open() if not value.is_text else None
         if value.size > largest[0] and not (items or fields):
             largest = (value.size, key, describe(value))
+        caller = callers.of(key) if group else None
+        handed = _handed(caller, path) if caller else None
         if isinstance(shape, Items):
+            if handed and not handed.is_text:
+                inherited.update({item.digest for item in handed.items} - items.keys())
             digests = [item.digest for item in shape.items]
             copies.update(digests)
             for index, digest in enumerate(digests if len(copies) > len(items) else ()):
@@ -112,8 +150,11 @@ def scan_parts(thread: Thread, group: str, path: Path, describe: Callable[[Value
                     part.description = describe(field)
                 part.bytes += field.size
                 part.copies += 1
-                if before and name in before.fields:
-                    part.repeated_bytes += repeated_bytes(before.fields[name], field)
+                earlier = (each.fields.get(name) for each in (before, handed) if each)
+                repeats = [repeated_bytes(old, field) for old in earlier if old]
+                if caller and path == (START,):
+                    repeats.append(caller.bytes_in(name, field))
+                part.repeated_bytes += max(repeats, default=0)
         if pace.is_due():
             yield totals()
     yield totals()

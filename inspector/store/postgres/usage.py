@@ -6,6 +6,7 @@ On disk a value also has a header of up to four bytes, which counts with the ove
 from collections.abc import Iterable, Iterator
 
 from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT, SENDS
+from inspector.store.postgres.inherited import inherited
 from inspector.store.postgres.ranges import Range, ranges
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import BLOB_SIZE, Tables, members, whole
@@ -35,7 +36,7 @@ def usage(server: Server, tables: Tables, spans: Iterable[Range]) -> Iterator[li
     for span in spans:
         where = span.where
         queries = _rows(tables, where), _inline_values(tables, where), _blobs(tables, where), _writes(tables, where)
-        rows, inline, blobs, writes = server.read(*queries, **span.parameters)
+        rows, inline, blobs, writes, handed = server.read(*queries, inherited(tables, where), **span.parameters)
         pieces: dict[tuple[str, str], Usage] = {}
         # The share of its rows' bytes that compression takes off. A value inside a row has no size on disk of its own.
         shrinkage: dict[tuple[str, str], float] = {}
@@ -51,6 +52,9 @@ def usage(server: Server, tables: Tables, spans: Iterable[Range]) -> Iterator[li
             piece.blob_bytes += size
         for thread_id, ns, name, size, disk in writes:
             _add(pieces, thread_id, ns, name, ChannelUsage(0, size, 0, 0, 0, size - disk)).write_bytes += size
+        for thread_id, ns, name, size in handed:
+            if (run := pieces.get((thread_id, ns))) and (channel := run.channels.get(name)):
+                channel.inherited_bytes = min(size, channel.checkpoint_bytes - channel.repeated_bytes)
         yield [pieces[place] for place in sorted(pieces)]
 
 

@@ -3,10 +3,11 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from inspector.codec.channels import INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import raw_channels
-from inspector.store.measuring import RawChannels, count_channels
+from inspector.store.measuring import Callers, RawChannels, count_channels
 from inspector.store.records import ControlWrites
 from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.scan import checkpoint_rows
@@ -116,6 +117,7 @@ def usage(reader: Reader, scope: Scope) -> Iterator[list[Usage]]:
     """In batches. All the pieces of one thread come before the next thread's."""
     current: Usage | None = None
     previous_id, previous = None, None
+    callers = Callers(partial(_last_before, reader), partial(_channels_at, reader))
     # The threads whose writes are yet to be counted.
     left = Span() if scope is None or isinstance(scope, str) else scope
     for rows in checkpoint_rows(reader, scope, stored_length(reader.schema.checkpoints.metadata)):
@@ -138,12 +140,21 @@ def usage(reader: Reader, scope: Scope) -> Iterator[list[Usage]]:
                 if parent_id != previous_id:  # a fork, or the row after a pruned one
                     previous = _channels_at(reader, (thread, ns, parent_id)) if parent_id else None
                 count_channels(current.channels, stored, previous)
+                if ns:
+                    callers.count(current, checkpoint_id, stored, previous)
             previous_id, previous = checkpoint_id, stored
         if not isinstance(scope, str) and current is not None and current.thread_id != left.after:
             batch = _with_writes(reader, batch, *Span(left.after, current.thread_id).condition())
             left = Span(current.thread_id, left.last)
         yield batch
     yield _with_writes(reader, [], *(("thread_id = ?", [scope]) if isinstance(scope, str) else left.condition()))
+
+
+def _last_before(reader: Reader, key: tuple[str, str, str]) -> str | None:
+    table = reader.schema.checkpoints
+    where = f"thread_id = ? AND {table.ns} = ? AND {table.checkpoint_id} < ?"
+    row = reader.sound_row(f"SELECT {table.checkpoint_id} FROM checkpoints WHERE {where} ORDER BY 1 DESC LIMIT 1", key)
+    return str(row[0]) if row else None
 
 
 def _channels_at(reader: Reader, key: tuple[str, str, str]) -> RawChannels | None:

@@ -2,11 +2,12 @@ import os
 import shutil
 import sqlite3
 from collections import ChainMap, Counter, deque
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Annotated, TypedDict
 
 import make_corpus
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from inspector import Inspector
 from inspector.analysis.size.parts import scan_series
@@ -19,6 +20,7 @@ from inspector.store.sqlite import scan
 from tests.helpers import (
     CORPUS,
     Box,
+    hand_down,
     id_of_step,
     on,
     run_values,
@@ -199,3 +201,38 @@ def test_the_plot_of_several_runs_counts_them_and_its_note_fits(db):
     series = deque(scan_series(thread_in(db), "inner"), maxlen=1)[0]
     assert channel_plot(series, "value", 76, 5)[-1].plain.strip() == "2 runs end to end, 6 steps in all"
     assert len(channel_plot(series, "absent", 76, 5)[0].plain) <= 76
+
+
+@pytest.mark.parametrize("value", ["word " * 2000, {"text": "word " * 2000}, ["a" * 5000, "b" * 5000]], ids=type)
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_value_that_subgraphs_take_from_their_caller_is_new_only_once(db, value, in_memory):
+    with nullcontext(InMemorySaver()) if in_memory else saver_at(db) as saver:
+        hand_down(saver, value)
+    sizes, size = Inspector(saver if in_memory else db).sizes(), stored(value).size
+    held, given = channel(sizes, "value"), channel(sizes, "__start__")
+    assert held.checkpoint_bytes - held.repeated_bytes == size
+    assert given.checkpoint_bytes > 4 * size
+    assert size < given.checkpoint_bytes - given.repeated_bytes < size + 100
+
+
+def test_the_parts_of_a_subgraphs_value_are_stored_again_too(db, lgi):
+    with saver_at(db) as saver:
+        hand_down(saver, ["a" * 5000, "b" * 5000])
+    for path in ("value", "__start__"):
+        parts = lgi("sizes", db, "t", "--ns", "first", "--path", path, "--json").json["parts"]
+        large = [part for part in parts if part["kind"] == "stored" and part["bytes"] > 5000]
+        assert large
+        assert [part["repeated_bytes"] for part in large] == [part["bytes"] for part in large]
+
+
+def test_a_subgraph_inherits_under_another_name_but_not_what_its_node_made(db):
+    inner = make_corpus.chain(Box, leaf=lambda _: {}).compile()
+
+    def call(state):
+        inner.invoke({"other": state["value"]})
+        inner.invoke({"other": "new " * 1000})
+
+    with saver_at(db) as saver:
+        make_corpus.chain(Box, call=call).compile(saver).invoke({"value": "word " * 2000}, on("t"))
+    other = channel(Inspector(db).sizes(), "other")
+    assert other.checkpoint_bytes - other.repeated_bytes == stored("new " * 1000).size

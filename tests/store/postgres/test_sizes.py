@@ -10,7 +10,7 @@ from inspector.analysis.size.tree import SizeTree
 from inspector.history.database import Database
 from inspector.store.opening import open_store
 from inspector.store.postgres import ranges
-from tests.helpers import Box, on, run_values
+from tests.helpers import Box, hand_down, on, run_values
 from tests.store.postgres.relay import relayed
 
 DOCUMENT = random.Random(1).randbytes(500_000).hex(" ")[:1_000_000]
@@ -152,3 +152,15 @@ def test_rows_that_compress_well_are_not_fetched_twice(pg, lgi):
         relay.received = 0
         assert lgi("show", relay.url, "t", "--path", "other", "--json").json == 29
         assert relay.received < 3 * 2_000_000
+
+
+def test_a_value_that_subgraphs_take_from_their_caller_is_new_only_once(pg, lgi):
+    values = {"short": ("word " * 20, 102), "bare": (DOCUMENT, 1_000_005), "wrapped": ({"text": DOCUMENT}, 1_000_011)}
+    for thread, (value, size) in values.items():
+        with pg.saver() as saver:
+            hand_down(saver, value, thread)
+        sizes = lgi("sizes", pg.url, thread, "--json").json
+        held, given = channel(sizes, "value"), channel(sizes, "__start__")
+        assert held["checkpoint_bytes"] >= 4 * size
+        assert held["checkpoint_bytes"] - held["repeated_bytes"] == size
+        assert given["repeated_bytes"] == 3 * size
