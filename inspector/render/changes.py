@@ -1,8 +1,9 @@
 """A comparison as entries: one for each channel that changed, with its changes under it."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from itertools import groupby, islice
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from rich.text import Text
 
@@ -17,6 +18,7 @@ from inspector.codec.value import Built, Items, Opaque, Value
 from inspector.render.documents import document
 from inspector.render.entries import CUT_NOTICE, INDENT, Entry, inference_entry, paragraph, parts_of, text_lines
 from inspector.render.previews import heading, preview
+from inspector.render.side_by_side import side_by_side
 from inspector.render.text import Part, line, width_of, wrap_styled
 from inspector.render.transcript import message_body, message_in_full
 from inspector.support.paths import format_path
@@ -27,7 +29,7 @@ _LINE_SIGNS = {"added": ("+ ", "good"), "removed": ("- ", "bad"), "same": ("  ",
 # With this few changes in a channel, each starts open.
 _FEW = 6
 _TEXT_LINES = 8
-DIFF_ROWS = 60
+_ROOM_FOR_TWO_COLUMNS = 110
 _KEPT_AROUND_A_WORD = 40
 _KEPT_BEFORE_A_CHANGE = 12
 _KEPT_OF_A_CHANGE = 32
@@ -40,17 +42,27 @@ _SHORTEST_RUN = 20
 _Children: TypeAlias = Callable[[Entry], Iterable[Entry]]
 
 
-def change_entries(comparison: Comparison, width: int, most: int | None = None, rows: int = DIFF_ROWS) -> list[Entry]:
-    """At most `most` changes a channel are listed, and `rows` of a text's diff."""
+class DiffLook(NamedTuple):
+    """Of a text's diff."""
+
+    rows: int = 60
+    is_side_by_side: bool = False
+
+
+USUAL = DiffLook()
+
+
+def change_entries(comparison: Comparison, width: int, most: int | None = None, look: DiffLook = USUAL) -> list[Entry]:
+    """At most `most` changes a channel are listed."""
     entries: list[Entry] = []
     for name in comparison.channels:
         runs = list(islice(_runs(comparison.changes_in(name)), None if most is None else most + 1))
         if not runs:
             continue
         if len(runs) == len(runs[0]) == 1 and _stands_alone(only := runs[0][0]):
-            entries.append(change_entry(comparison.writers(only), only, 0, width, True, is_alone=True, rows=rows))
+            entries.append(change_entry(comparison.writers(only), only, 0, width, True, is_alone=True, look=look))
         else:
-            entries.append(_channel(comparison, name, runs, width, most, rows))
+            entries.append(_channel(comparison, name, runs, width, most, look))
         inference = comparison.after.inferred.get(name) or comparison.before.inferred.get(name)
         if inference:
             entries.append(inference_entry(name, inference))
@@ -94,7 +106,7 @@ def _run_entry(comparison: Comparison, run: list[Change], width: int) -> Entry:
 
 
 def _channel(
-    comparison: Comparison, name: str, runs: list[list[Change]], width: int, most: int | None, rows: int
+    comparison: Comparison, name: str, runs: list[list[Change]], width: int, most: int | None, look: DiffLook
 ) -> Entry:
     before, after = comparison.before.values.get(name), comparison.after.values[name]
     if before is None:  # the first messages read better one by one
@@ -110,7 +122,7 @@ def _channel(
             if len(run) > 1:
                 yield _run_entry(comparison, run, width - INDENT)
             else:
-                yield change_entry(comparison.writers(run[0]), run[0], 1, width - INDENT, len(runs) <= _FEW, rows=rows)
+                yield change_entry(comparison.writers(run[0]), run[0], 1, width - INDENT, len(runs) <= _FEW, look=look)
         if is_cut:
             yield from paragraph("cut", f"… more changes; `lgi diff --json` lists all of {name}", "dim", width - INDENT)
 
@@ -137,7 +149,7 @@ def change_entry(
     width: int,
     starts_open: bool,
     is_alone: bool = False,
-    rows: int = DIFF_ROWS,
+    look: DiffLook = USUAL,
 ) -> Entry:
     """`skip` is how much of the path the entry above already shows."""
     before, after = change.before, change.after
@@ -177,7 +189,7 @@ def change_entry(
         return made(inline)
     if types == ("str", "str"):
         return made(
-            _from_first_difference(before, after), lambda owner: _text_change(before, after, owner, inner, rows)
+            _from_first_difference(before, after), lambda owner: _text_change(before, after, owner, inner, look)
         )
     sides = (("before", "removed", before), ("after", "added", after))
     return made(
@@ -238,23 +250,41 @@ class _ChangeEntry(Entry):
     def in_full(self) -> Iterable[str | Text]:
         before, after = self._change.before, self._change.after
         if before and after and self._change.op == "changed":
-            return _whole_diff(document(before), document(after))
+            return _whole_diff(document(before), document(after), lambda lines: map(_whole_line, lines))
         assert self.value is not None
         return message_in_full(self.value) if self.value.has_parts and role_of(self.value) else super().in_full()
 
+    def formatted(self, width: int) -> Iterable[str | Text] | None:
+        before, after = self._change.before, self._change.after
+        if before and after and self._change.op == "changed":
+            draw = partial(side_by_side, draw=_whole_line, width=width)
+            return _whole_diff(document(before), document(after), draw) if width >= _ROOM_FOR_TWO_COLUMNS else None
+        assert self.value is not None
+        is_message = self.value.has_parts and role_of(self.value)
+        return message_in_full(self.value, width=width) if is_message else super().formatted(width)
 
-def _whole_diff(before: str, after: str) -> Iterator[Text]:
+
+def _whole_line(shown: Line) -> Text:
+    return _diff_line(shown, elide=False)
+
+
+def _whole_diff(before: str, after: str, draw: Callable[[Iterable[Line]], Iterable[Text]]) -> Iterator[Text]:
     """In a long text the changes come first, or each would be screens away from the next."""
     brief = list(diff_lines(before, after)) if len(after) > _LONGEST_READ_THROUGH else []
     if brief and sum(len(piece.text) for shown in brief for piece in shown.pieces) < len(after) // 2:
-        yield from (_diff_line(shown, elide=False) for shown in brief)
+        yield from draw(brief)
         yield from (line(""), line(("── The whole text", "strong")))
-    yield from (_diff_line(shown, elide=False) for shown in diff_lines(before, after, None))
+    yield from draw(diff_lines(before, after, None))
 
 
-def _text_change(before: Value, after: Value, owner: Entry, width: int, rows: int) -> Iterator[Entry]:
+def _text_change(before: Value, after: Value, owner: Entry, width: int, look: DiffLook) -> Iterator[Entry]:
+    lines, rows = diff_lines(document(before), document(after)), look.rows
+
     def wrapped() -> Iterator[Text]:
-        for shown in diff_lines(document(before), document(after)):
+        if look.is_side_by_side:
+            yield from side_by_side(lines, partial(_diff_line, elide=True), width, _ROWS_OF_A_LINE)
+            return
+        for shown in lines:
             text = _diff_line(shown, elide=True)
             parts = wrap_styled(text[2 : (_ROWS_OF_A_LINE + 1) * width + 2], width - 2)
             for number, part in enumerate(parts[:_ROWS_OF_A_LINE]):
@@ -264,7 +294,7 @@ def _text_change(before: Value, after: Value, owner: Entry, width: int, rows: in
 
     for number, text in enumerate(islice(wrapped(), rows + 1)):
         label = text if number < rows else line((CUT_NOTICE, "dim"))
-        yield Entry(number, label, value=after, path=owner.path, in_full=owner.in_full)
+        yield Entry(number, label, value=after, path=owner.path, in_full=owner.in_full, formatted=owner.formatted)
 
 
 def _diff_line(shown: Line, elide: bool) -> Text:

@@ -10,7 +10,7 @@ from inspector.api.diff import DiffView
 from inspector.api.views import StepView
 from inspector.codec.channels import START
 from inspector.codec.value import Built, Fields, Value, built
-from inspector.render.changes import DIFF_ROWS, change_entries
+from inspector.render.changes import USUAL, DiffLook, change_entries
 from inspector.render.entries import Entry, ValueEntry, inference_entry, paragraph
 from inspector.render.steps import counted
 from inspector.render.tasks import task_entry
@@ -66,20 +66,20 @@ def edit_entries(diff: DiffView, width: int, most: int | None = None) -> list[En
 
 
 def diff_entries(
-    diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL, rows: int = DIFF_ROWS
+    diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL, look: DiffLook = USUAL
 ) -> list[Entry]:
     comparison, (thread, key) = diff.comparison, diff.step.located
-    entries = change_entries(comparison, width, most, rows)
+    entries = change_entries(comparison, width, most, look)
     if comparison.parent_is_missing:
         notice = "The parent checkpoint is not in the database, so this is the whole state."
         entries = paragraph("no parent", notice, "warning", width) + entries
     given = thread.checkpoint(key).body.channels.get(START)
     if given is not None and comparison.is_against_parent:
         entries.append(ValueEntry("input", given, (START,), starts_open=True))
-    return entries or _nothing_changed(comparison, width, most)
+    return entries or _nothing_changed(comparison, width, most, look)
 
 
-def _nothing_changed(comparison: Comparison, width: int, most: int | None) -> list[Entry]:
+def _nothing_changed(comparison: Comparison, width: int, most: int | None, look: DiffLook) -> list[Entry]:
     thread, key = comparison.thread, comparison.key
     if not comparison.is_against_parent:
         return paragraph("empty", "The two states are the same.", "dim", width)
@@ -97,7 +97,7 @@ def _nothing_changed(comparison: Comparison, width: int, most: int | None) -> li
             notice += f" The last to change one was {thread.step_name(earlier)}."
             break
         # A thread opens on its last step, which in an agent is seldom the one that answered.
-        changes = change_entries(Comparison(thread, earlier), width, most)
+        changes = change_entries(Comparison(thread, earlier), width, most, look)
         last = f"The last change, {count(back + 1, 'step')} back, was {thread.step_name(earlier)}"
         heading = paragraph("last change", f"{last} ({counted(step.titles)}):", "strong", width)
         return [*paragraph("empty", notice, "dim", width), *heading, *changes]

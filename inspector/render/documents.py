@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator
 
 import msgspec
+from rich.text import Text
 
 from inspector.codec.plain import to_plain
 from inspector.codec.value import Opaque, Scalar, Value
@@ -11,6 +12,7 @@ from inspector.render.previews import preview
 
 _HEX_ROW = 16
 _PRINTABLE = bytes(code if 32 <= code < 127 else ord(".") for code in range(256))
+_MOST_HIGHLIGHTED = 300_000
 MOST_BYTES_DUMPED = 1_000_000
 
 
@@ -34,6 +36,14 @@ def document(value: Value, most_bytes: int | None = MOST_BYTES_DUMPED) -> str:
     if most_bytes is not None and len(data) > most_bytes:
         lines.append(f"… {len(data) - most_bytes:,} more bytes; y copies all of it, as base64")
     return "\n".join(lines)
+
+
+def highlighted(value: Value) -> Iterator[str | Text]:
+    """As `document`, with JSON in colour unless there is too much of it."""
+    from inspector.render.highlight import json_lines
+
+    text = document(value)
+    yield from json_lines(text) if value.has_parts and len(text) <= _MOST_HIGHLIGHTED else [text]
 
 
 def _hex_dump(data: memoryview) -> Iterator[str]:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from inspector.codec.value import Fields, Items, Value
 from inspector.history.rebuild import Inference
-from inspector.render.documents import document
+from inspector.render.documents import document, highlighted
 from inspector.render.previews import ROOM, heading, preview
 from inspector.render.text import Part, line, wrap
 from inspector.support.cancel import stop_if_cancelled
@@ -53,6 +53,7 @@ class Entry:
         children: Callable[[], Iterable["Entry"]] | None = None,
         starts_open: bool = False,
         in_full: Callable[[], Iterable[str | Text]] | None = None,
+        formatted: Callable[[int], Iterable[str | Text] | None] | None = None,
         place: tuple[Key, Path] | None = None,
         source: SourceLine | None = None,
         copied: Copied | None = None,
@@ -70,6 +71,7 @@ class Entry:
         self._note = note
         self._children = children
         self._in_full = in_full
+        self._formatted = formatted
 
     def label(self, is_open: bool) -> Text:
         return line(self._label)
@@ -99,6 +101,13 @@ class Entry:
         if self._in_full is not None:
             return self._in_full()
         return [self.label(False) if self.value is None else document(self.value)]
+
+    def formatted(self, width: int) -> Iterable[str | Text] | None:
+        """The same, easier to read at that width. None if there is only the one way to show it."""
+        if self._formatted is not None:
+            return self._formatted(width)
+        is_json = self._in_full is None and self.value is not None and self.value.has_parts
+        return highlighted(self.value) if is_json and self.value else None
 
 
 class ValueEntry(Entry):
@@ -191,6 +200,12 @@ def _group(names: Sequence[str | int], values: Sequence[Value], path: Path | Non
     )
 
 
+def decoration(key: Hashable, label: Part) -> Entry:
+    entry = Entry(key, label)
+    entry.is_decoration = True
+    return entry
+
+
 def paragraph(key: Hashable, text: str, role: str, width: int) -> list[Entry]:
     """A notice, wrapped."""
     return [Entry((key, number), (part, role), in_full=lambda: [text]) for number, part in enumerate(wrap(text, width))]
@@ -203,13 +218,24 @@ def inference_entry(key: Hashable, inference: Inference) -> Entry:
     return Entry((key, "inferred"), label, in_full=lambda: [f"This value is {inference}."])
 
 
+def line_of(owner: Entry, key: Hashable, label: Part) -> Entry:
+    """It stands for its owner, so that reading or copying it gives the whole."""
+    return Entry(
+        key,
+        label,
+        value=owner.value,
+        path=owner.path,
+        in_full=owner.in_full,
+        formatted=owner.formatted,
+        source=owner.source,
+    )
+
+
 def text_lines(text: str, width: int, most: int, owner: Entry, role: str = "") -> Iterator[Entry]:
-    """The start of a text, wrapped. Each line stands for its owner, so that reading or copying it gives the whole."""
+    """The start of a text, wrapped."""
     for number, part in enumerate(wrap(text[: (most + 1) * width], width)):
         label = (part, role) if number < most else (CUT_NOTICE, "dim")
-        yield Entry(
-            ("line", number), label, value=owner.value, path=owner.path, in_full=owner.in_full, source=owner.source
-        )
+        yield line_of(owner, ("line", number), label)
         if number == most:
             return
 

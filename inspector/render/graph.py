@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from rich.text import Text
 
 from inspector.api.flowchart import GraphView
-from inspector.render.entries import Copied, Entry, paragraph
+from inspector.render.entries import Copied, Entry, decoration, paragraph
 from inspector.render.flowchart.drawing import Drawing
 from inspector.render.mermaid import mermaid
 from inspector.render.tasks import task_entry
@@ -58,7 +58,7 @@ def drawing_entries(
         ("  ─ not taken" * any(not is_taken for _, is_taken in kinds), "dim"),
         ("  ┄ conditional" * any(is_conditional for is_conditional, _ in kinds), "dim"),
     )
-    entries += [_gap("legend"), Entry("legend", legend, copied=copied)]
+    entries += [decoration("above the legend", ""), Entry("legend", legend, copied=copied)]
     if drawing.layout.unrouted:
         entries += paragraph("unrouted", "→ names an edge that there is no room to draw.", "dim", width)
     for caveat in view.caveats:
@@ -70,7 +70,7 @@ def channel_entries(view: GraphView) -> list[Entry]:
     shape = view.shapes.get(view.step.graph)
     if shape is None or not shape.channels:
         return []
-    entries = [_gap("channels"), Entry("channels", ("Channels", "strong"))]
+    entries = [decoration("above the channels", ""), Entry("channels", ("Channels", "strong"))]
     cells = min(max(width_of(line(name).plain) for name in shape.channels), 30)
     for name, channel in shape.channels.items():
         how = " ".join(filter(None, [_KINDS.get(channel.kind, channel.kind), channel.reducer]))
@@ -103,9 +103,3 @@ def run_entries(view: GraphView, node: str, width: int) -> Iterator[Entry]:
             starts_open=True,
             place=(key, ()),
         )
-
-
-def _gap(before: str) -> Entry:
-    entry = Entry(("gap", before), "")
-    entry.is_decoration = True
-    return entry

@@ -15,6 +15,8 @@ from inspector.render.safe import safe
 ROLES = {
     "dim": "dim",
     "strong": "bold",
+    "emphasis": "italic",
+    "heading": "bold underline",
     "key": "cyan",
     "node": "magenta",
     "number": "blue",

@@ -6,6 +6,7 @@ from inspector.api.diff import DiffView
 from inspector.api.views import Part, StepView
 from inspector.cli.output.progress import warn
 from inspector.cli.output.text import Printer
+from inspector.render.changes import DiffLook
 from inspector.render.details import diff_entries, diff_heading, state_entries, step_heading, stops
 from inspector.render.documents import document
 from inspector.render.entries import Entry
@@ -41,7 +42,7 @@ def print_diff(diff: DiffView) -> None:
     printer = Printer()
     printer.print(diff_heading(diff))
     dropped = dropped_key_entries(diff.step, printer.entry_width) if diff.base == diff.step.parent else ()
-    printer.entries([*dropped, *diff_entries(diff, printer.entry_width, rows=_MOST_DIFF_ROWS)])
+    printer.entries([*dropped, *diff_entries(diff, printer.entry_width, look=DiffLook(_MOST_DIFF_ROWS))])
     if diff.base == diff.step.parent:
         printer.entries(_store_entries(diff.step, printer.entry_width, only_writes=True))
     if printer.has_cut:

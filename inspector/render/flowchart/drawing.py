@@ -8,7 +8,8 @@ from rich.text import Text
 from inspector.api.flowchart import END, START, Edge, GraphView
 from inspector.render.flowchart.layout import BODY, BOTTOM, EXIT, ROWS, TOP, Bundle, layout_of, rows_of
 from inspector.render.flowchart.strokes import NONE, Stroke, across, cell
-from inspector.render.text import Part, fit, fit_both_ends, line, plain, width_of
+from inspector.render.names import fit_name
+from inspector.render.text import Part, fit, line, plain, width_of
 
 _LANE = 2
 _MOST_LANES = 24
@@ -147,7 +148,8 @@ class Drawing:
         name_role = "chosen" if is_marked else "dim" if node in _ENDS or not (times or mark) else "node"
         name = line((_ENDS.get(node, node), name_role))
         if width_of(name.plain) > (most := room - 2 - len(counted)):
-            name = fit_both_ends(name, most)
+            name = fit_name(name, most)
+            name.rstrip()
         return line(sign, " ", name, (counted, "number"))
 
     def _body(self, node: str, to_left: Stroke, to_right: Stroke, room: int) -> list[Part]:

@@ -7,6 +7,7 @@ from inspector.tui.controllers.copying import Copying
 from inspector.tui.controllers.debugging import Debugging
 from inspector.tui.controllers.flagging import Flagging
 from inspector.tui.controllers.following import Following
+from inspector.tui.controllers.formatting import Formatting
 from inspector.tui.controllers.graph import Graph
 from inspector.tui.controllers.guide import Guide
 from inspector.tui.controllers.jumping import Jumping
@@ -33,6 +34,7 @@ CONTROLLERS: list[type[Controller]] = [
     Flagging,
     OpeningSource,
     Bookkeeping,
+    Formatting,
     Replaying,
     Debugging,
     Graph,

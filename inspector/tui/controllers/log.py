@@ -28,7 +28,7 @@ class Log(Controller):
         if self._panel is None:
             self._panel = Panel("log")
             self._panel.border_title = "Log · O reads all"
-            self.panes.right.mount(self._panel)
+            self.panes.inspected.mount(self._panel)
         self._panel.show(lambda width, _: (fit(line((text, "dim")), width) for text in last))
 
     def action_read(self) -> None:

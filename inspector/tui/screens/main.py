@@ -112,8 +112,9 @@ class MainScreen(BaseScreen):
         details, hints = self.panes.details, super().hints()
         if self.pane is not details:
             return hints
+        own = TABS[details.tab].hints or hints
         has_source = details.current and details.current.entry.source
-        return [*([("o", "open in editor")] if has_source else []), *(TABS[details.tab].hints or hints)]
+        return [*([("o", "open in editor")] if has_source else []), *own[:2], *details.view_hints, *own[2:]]
 
     def keep(self, name: str, screen: Screen[None]) -> Screen[None]:
         """In place of the last of that name, which must not be open."""

@@ -23,14 +23,17 @@ class ViewerScreen(BaseScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "copy", "Copy the value", id="viewer-copy"),
         Binding("Y", "copy_path", "Copy its path", id="viewer-copy-path"),
+        Binding("v", "switch", "Raw text, or formatted", id="viewer-raw"),
         Binding("q,enter", "leave", "Close", id="viewer-close"),
     ]
     ALWAYS_HINTED: ClassVar = [("?", "help"), ("esc", "back")]
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: Entry, is_raw: bool = False) -> None:
         super().__init__()
         self._entry = entry
         self._width = 0
+        self._is_raw = is_raw
+        self._has_two_views = False
         self.view = TextView(self.jobs, "text")
         self.view.border_title = Content(safe(entry.title))
 
@@ -39,16 +42,30 @@ class ViewerScreen(BaseScreen):
         yield self.footer
 
     def hints(self) -> list[tuple[str, str]]:
-        return [("j/k", "scroll"), ("g/G", "ends"), ("/", "search"), ("y", "copy"), ("Y", "path")]
+        other = [("v", "formatted" if self._is_raw else "raw text")] * self._has_two_views
+        return [("j/k", "scroll"), *other, ("g/G", "ends"), ("/", "search"), ("y", "copy"), ("Y", "path")]
 
     def on_resize(self) -> None:
         if self._width != (width := max(self.app.size.width - _FRAME, 10)):
             self._width = width
-            self.jobs.run("wrap", lambda: self._wrapped(width), self._show, label="decoding", on_cancel=self.go_back)
+            self._read()
 
-    def _wrapped(self, width: int) -> list[str | Text]:
+    def action_switch(self) -> None:
+        if self._has_two_views:
+            self._is_raw = not self._is_raw
+            self._read()
+
+    def _read(self) -> None:
+        width, is_raw = self._width, self._is_raw
+        self.jobs.run(
+            "wrap", lambda: self._wrapped(width, is_raw), self._show, label="decoding", on_cancel=self.go_back
+        )
+
+    def _wrapped(self, width: int, is_raw: bool) -> list[str | Text]:
         lines: list[str | Text] = []
-        for part in self._entry.in_full():
+        formatted = self._entry.formatted(width)
+        self._has_two_views = formatted is not None
+        for part in self._entry.in_full() if is_raw or formatted is None else formatted:
             for wrapped in wrap(part, width) if isinstance(part, str) else wrap_styled(part, width):
                 lines.append(wrapped)
                 if len(lines) % _REPORT_EVERY == 0:
@@ -61,6 +78,7 @@ class ViewerScreen(BaseScreen):
         value = self._entry.value
         size = f" · {format_size(value.size)}" if value and value.size else ""
         self.view.border_subtitle = count(len(lines), "line") + size
+        self.show_footer()
 
     def action_copy(self) -> None:
         self.copy_entry(self._entry)

@@ -4,5 +4,6 @@ from inspector.tui.tabs.calls import CALLS
 from inspector.tui.tabs.diff import DIFF
 from inspector.tui.tabs.graph import GRAPH
 from inspector.tui.tabs.step import MESSAGES, METADATA, STATE, TASKS
+from inspector.tui.tabs.time import TIME
 
-TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, CALLS, GRAPH, TASKS, METADATA)}
+TABS = {tab.name: tab for tab in (DIFF, STATE, MESSAGES, CALLS, GRAPH, TIME, TASKS, METADATA)}

@@ -2,15 +2,15 @@
 
 from inspector.render.entries import Entry
 from inspector.tui.selection import Selected
-from inspector.tui.tabs.tab import Tab, of_width
+from inspector.tui.tabs.tab import Room, Tab, captioned
 
 
-def _entries(selected: Selected, width: int) -> list[Entry]:
+def _entries(selected: Selected, room: Room) -> list[Entry]:
     from inspector.render.calls import step_call_entries  # which the first frame does not need
     from inspector.render.store_calls import step_store_entries
 
     task_id = selected.row.task.id if selected.row.task else None
-    calls, stores = (entries(selected.step, width, task_id) for entries in (step_call_entries, step_store_entries))
+    calls, stores = (entries(selected.step, room.width, task_id) for entries in (step_call_entries, step_store_entries))
     return [*stores, *calls]
 
 
@@ -21,7 +21,7 @@ def _caption(selected: Selected) -> str:
 
 CALLS = Tab(
     "Calls",
-    of_width(_entries, _caption),
+    captioned(_entries, _caption),
     has_fields=False,
     hints=(
         ("enter", "read all"),

@@ -12,6 +12,10 @@ from inspector.tui.selection import Selected
 class Room(NamedTuple):
     width: int
     height: int
+    # Whether there is room for two columns.
+    is_wide: bool = False
+    # Whether the user asked for the second of the tab's `views`.
+    is_plain: bool = False
 
 
 class Tab(NamedTuple):
@@ -28,19 +32,23 @@ class Tab(NamedTuple):
     # Where `enter` (0), `h` (-1) or `l` (1) on an entry goes: to a step, to a list, or nowhere, with the reason.
     # None leaves the key its usual meaning.
     leads_to: Callable[[Entry, int], Key | Report | str | None] | None = None
+    # What to call its formatted view and its plain one, if it has both.
+    views: tuple[str, str] | None = None
+    # Whether they differ only in a wide pane.
+    needs_width: bool = False
     # For a narrow pane.
     short_name: str = ""
 
 
-def of_width(
-    entries: Callable[[Selected, int], Iterable[Entry]],
+def captioned(
+    entries: Callable[[Selected, Room], Iterable[Entry]],
     caption: Callable[[Selected], str] = lambda selected: selected.step.name,
 ) -> Callable[[Selected, Room], tuple[Iterable[Entry], str]]:
-    """The page of a tab that needs only the width. An entry that cannot be read leaves it its caption."""
+    """A page that keeps its caption if its entries cannot be read."""
 
     def page(selected: Selected, room: Room) -> tuple[Iterable[Entry], str]:
         def later() -> Iterable[Entry]:
-            yield from entries(selected, room.width)
+            yield from entries(selected, room)
 
         return later(), caption(selected)
 

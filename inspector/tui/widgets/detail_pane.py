@@ -17,6 +17,7 @@ from inspector.support.keys import Key
 from inspector.support.paths import Path
 from inspector.tui.jobs import Jobs
 from inspector.tui.report import Report
+from inspector.tui.screens.viewer import ViewerScreen
 from inspector.tui.selection import Reading, Selected, Selection
 from inspector.tui.tabs import TABS
 from inspector.tui.tabs.tab import Room
@@ -25,6 +26,7 @@ from inspector.tui.widgets.tab_title import tab_title
 
 # What the border keeps of its title's line.
 _CORNERS = 4
+_ROOM_FOR_TWO_COLUMNS = 110
 _SHORT_NAMES = {name: tab.short_name for name, tab in TABS.items() if tab.short_name}
 
 
@@ -66,6 +68,9 @@ class DetailPane(OutlineList):
         self._wanted: dict[str, Address] = {}
         self._wanted_path: Path | None = None
         self._made_for = Room(0, 0)
+        self._plain_tabs: set[str] = set()
+        # Whether the terminal is.
+        self.is_wide = False
         self._show_tabs()
 
     @property
@@ -104,7 +109,8 @@ class DetailPane(OutlineList):
             self._scroll_lines(top)
             self._reveal_around_cursor()
         elif wanted is None:
-            self.set_items(page.rows, len(page.rows) - 1 if TABS[self.tab].opens_at_its_end else 0)
+            first = next((place for place, row in enumerate(page.rows) if not row.entry.is_decoration), 0)
+            self.set_items(page.rows, len(page.rows) - 1 if TABS[self.tab].opens_at_its_end else first)
         else:
             was_there = self.current is not None and self.current.address == wanted
             self.set_items(page.rows, nearest(page.rows, wanted), hold_place=was_there)
@@ -118,7 +124,22 @@ class DetailPane(OutlineList):
 
     @property
     def _room(self) -> Room:
-        return Room(self.entry_width, self.size.height)
+        is_wide = self.is_wide or self.entry_width >= _ROOM_FOR_TWO_COLUMNS
+        return Room(self.entry_width, self.size.height, is_wide, self.tab in self._plain_tabs)
+
+    @property
+    def view_hints(self) -> list[tuple[str, str]]:
+        """The key for the tab's other view, and that view's name."""
+        tab, room = TABS[self.tab], self._room
+        return [("v", tab.views[not room.is_plain])] if tab.views and (room.is_wide or not tab.needs_width) else []
+
+    def switch_view(self) -> None:
+        self._plain_tabs ^= {self.tab}
+        self._selection.publish()
+
+    def action_read(self) -> None:
+        if self.current:
+            self.app.push_screen(ViewerScreen(self.current.entry, is_raw=self.tab in self._plain_tabs))
 
     def forget_places(self) -> None:
         self._wanted.clear()

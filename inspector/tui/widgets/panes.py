@@ -21,6 +21,7 @@ from inspector.tui.widgets.thread_list import ThreadList
 from inspector.tui.widgets.timeline_list import TimelineList
 
 _ROOM_FOR_ALL = (60, 14)
+_ROOM_FOR_THREE_COLUMNS = 160
 _NO_THREADS = (
     "This database has no threads yet. Run a graph that saves to it, and they will appear here. "
     "M shows its long-term memory."
@@ -36,7 +37,7 @@ class Panes(Horizontal):
         self.details = DetailPane(selection, jobs)
         self.pins = Pins()
         self.in_order: list[LineList[Any]] = [self.threads, self.timeline, self.channels, self.details]
-        self.right = Vertical(self.timeline, self.pins, self.details, id="right")
+        self.inspected = Vertical(self.pins, self.details, id="inspected")
         self.is_zoomed = False
         selection.feed(self.channels, self.pins, self.details)
         self._source = source
@@ -47,7 +48,7 @@ class Panes(Horizontal):
 
     def compose(self) -> ComposeResult:
         yield Vertical(self.threads, self.channels, id="left")
-        yield self.right
+        yield Vertical(self.timeline, self.inspected, id="right")
 
     @property
     def wanted_thread(self) -> str | None:
@@ -112,8 +113,10 @@ class Panes(Horizontal):
         width, height = self.app.size
         is_alone = self.is_zoomed or width < _ROOM_FOR_ALL[0] or height < _ROOM_FOR_ALL[1]
         self.set_class(is_alone, "-maximised")
+        self.details.is_wide = width >= _ROOM_FOR_THREE_COLUMNS
+        self.set_class(self.details.is_wide and not is_alone, "-wide")
         for pane in self.in_order:
             pane.display = not is_alone or pane is (chosen or self.timeline)
         self.pins.display = bool(self.pins.fields) and self.details.display
-        for column in self.children:
+        for column in (self.inspected, *self.children):
             column.display = any(pane.display for pane in column.children)

@@ -1,0 +1,1 @@
+"""When each task and call of a turn began and ended."""
