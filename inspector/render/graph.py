@@ -1,14 +1,18 @@
 """A graph as entries: its drawing with the path that a thread took, its channels, and a node's runs."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from rich.text import Text
 
 from inspector.api.flowchart import GraphView
-from inspector.render.entries import Copied, Entry, decoration, paragraph
+from inspector.api.views import StepView
+from inspector.history.task import Task
+from inspector.render.entries import INDENT, Copied, Entry, decoration, paragraph
 from inspector.render.flowchart.drawing import Drawing
 from inspector.render.mermaid import mermaid
-from inspector.render.tasks import task_entry
+from inspector.render.steps import counted
+from inspector.render.tasks import task_entry, task_outcome
 from inspector.render.text import fit, line, width_of
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.units import format_duration
@@ -81,25 +85,33 @@ def channel_entries(view: GraphView) -> list[Entry]:
 
 
 def run_entries(view: GraphView, node: str, width: int) -> Iterator[Entry]:
-    """Each step in which a node ran, with what its tasks were given and wrote."""
+    """Each step in which a node ran, with what it wrote. Its tasks are folded under it."""
     thread = view.step.thread
     for key in view.runs_of(node):
         stop_if_cancelled()
-        step, parent = thread.history.step(key), thread.at(key).parent
+        here = thread.at(key)
+        step, parent = thread.history.step(key), here.parent
         tasks = [(parent, task) for task in step.tasks if task.name == node] if parent else []
         if key == view.route.keys[-1]:
-            tasks += [(thread.at(key), task) for task in step.snapshot.underway if task.name == node]
-        inside = [
-            task_entry(start, task, width - 2, place, starts_open=len(tasks) == 1)
-            for place, (start, task) in enumerate(tasks[:_MOST_TASKS])
-        ]
-        if len(tasks) > _MOST_TASKS:
-            inside.append(Entry("more", (f"… {len(tasks) - _MOST_TASKS:,} more, in the step's Tasks tab", "dim")))
+            tasks += [(here, task) for task in step.snapshot.underway if task.name == node]
+        own = [task for _, task in tasks]
+        tools = counted([task.title for task in own if task.tool])
+        worst = next((task for task in own if task.outcome != "done"), own[0] if own else None)
         yield Entry(
             key,
-            line((thread.at(key).name, "strong"), "  ", (", ".join(step.changed), "key")),
-            note=line(("" if step.seconds is None else format_duration(step.seconds), "dim")),
-            children=inside.copy if inside else None,
-            starts_open=True,
+            line(
+                (f"{here.name:<8}  ", "strong"),
+                (f"{tools}  " if tools else "", "node"),
+                task_outcome(worst) if worst else "",
+            ),
+            note=line(("" if step.seconds is None or node not in step.ran else format_duration(step.seconds), "dim")),
+            children=partial(_task_entries, tasks, width - INDENT) if tasks else None,
             place=(key, ()),
         )
+
+
+def _task_entries(tasks: list[tuple[StepView, Task]], width: int) -> Iterator[Entry]:
+    for place, (start, task) in enumerate(tasks[:_MOST_TASKS]):
+        yield task_entry(start, task, width, place, starts_open=len(tasks) == 1)
+    if len(tasks) > _MOST_TASKS:
+        yield Entry("more", (f"… {len(tasks) - _MOST_TASKS:,} more, in the step's Tasks tab", "dim"))

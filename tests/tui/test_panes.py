@@ -249,7 +249,7 @@ async def test_the_ui_thread_never_reads(demo, monkeypatch):
 
 
 async def test_slow_work_shows_progress_and_is_cancelled(demo, monkeypatch):
-    def endless(*_):
+    def endless(*_, **__):
         while True:
             stop_if_cancelled()
             threading.Event().wait(0.01)

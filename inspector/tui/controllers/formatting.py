@@ -10,7 +10,7 @@ from inspector.tui.topics import PANES
 
 class Formatting(Controller):
     BINDINGS: ClassVar[list[Binding]] = [
-        Binding("v", "switch", "Messages as raw text or Markdown; a diff in one column or two", id="raw", group=PANES)
+        Binding("v", "switch", "Raw text, or a one-column diff", id="raw", group=PANES)
     ]
 
     def action_switch(self) -> None:
