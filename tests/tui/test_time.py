@@ -80,8 +80,8 @@ async def test_the_tab_follows_the_turn_and_a_bar_goes_to_its_step(files, file, 
         assert "ask ‖" in ui.text("#details")
         await ui.press("4", "g")
         assert "▇" in next(row for row in ui.lines("#details") if " slow " in row)
-        await ui.press("K", "K", "K", "plus")
-        await ui.until(lambda: "steps -1 to 3" in ui.text("#details"))
+        await ui.press("K", "K", "K", "K", "plus")
+        assert "steps -1 to 3" in ui.text("#details")
         assert "‖ waited" in ui.text("#details")
         await ui.press("g", "enter")
         assert ui.screen.selection.step.name == "step 1"
