@@ -24,14 +24,22 @@ _MOST_WORK = 5000
 _MARKS_A_LINE = 5
 _MOST_COLUMNS = 30
 _MOST_NESTED = 12
-_HAS_MARKS = re.compile(r"[*`|]|\]\(|\b_[^\W_]|^ {0,3}(?:[#>]|[-+] |\d+[.)] |---|===|~~~)", re.MULTILINE)
+# Each starts with a literal, which makes a search of plain prose many times quicker.
+_OPENS_A_BLOCK = re.compile(r"\n {0,3}(?:[#>]|[-+] |\d+[.)] |---|===|~~~)")
+_OPENS_EMPHASIS = re.compile(r"_(?<!\w_)[^\W_]")
 _TABLE_RULE = re.compile(r"[-|:>\s]+")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _NARROWEST = 8
 
 
 def has_formatting(text: str) -> bool:
-    return len(text) <= LONGEST_FORMATTED and (looks_like_json(text) or _HAS_MARKS.search(text) is not None)
+    return len(text) <= LONGEST_FORMATTED and (looks_like_json(text) or _has_marks(text))
+
+
+def _has_marks(text: str) -> bool:
+    if "*" in text or "`" in text or "|" in text or "](" in text:
+        return True
+    return bool(_OPENS_A_BLOCK.search("\n" + text) or _OPENS_EMPHASIS.search(text))
 
 
 def is_too_much(text: str) -> bool:
@@ -137,7 +145,7 @@ def _block(node: "Node", width: int) -> Iterable[Text]:
 def _inline(node: "Node", *base: str) -> list[Text]:
     source = node.children[0].content if node.children else ""
     is_plain = len(source) > _LONGEST_PARAGRAPH or sum(map(source.count, "[*_`")) > _MOST_MARKS
-    parsed = None if is_plain or not _HAS_MARKS.search(source) else _parser("inline").parseInline(source)[0].children
+    parsed = None if is_plain or not _has_marks(source) else _parser("inline").parseInline(source)[0].children
     lines, roles, addresses = [Text()], list(base), []
 
     def add(text: str, *more: str) -> None:

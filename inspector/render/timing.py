@@ -73,7 +73,8 @@ class _Chart:
     def legend(self) -> Text:
         kinds = dict.fromkeys(span.kind for span in all_of(self._times.spans) if span.kind != "wait")
         named: list[tuple[str, str]] = [(kind, _KIND_ROLES[kind]) for kind in kinds] if len(kinds) > 1 else []
-        named += [(f"slowest: {self._slowest.name}", "warning")] if self._slowest else []
+        if slowest := self._slowest:
+            named.append((f"slowest: {slowest.name}", "bad" if slowest.outcome == "failed" else "warning"))
         return line(*(line((_BAR, role), (f" {name}  ", "dim")) for name, role in named))
 
     def axis(self) -> Text:

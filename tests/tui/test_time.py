@@ -75,7 +75,7 @@ def test_checkpoint_times_give_bounds_and_no_time_to_a_resumed_task(files):
 @pytest.mark.parametrize(("file", "caption"), [(0, "measured"), (1, "inferred")])
 async def test_the_tab_follows_the_turn_and_a_bar_goes_to_its_step(files, file, caption):
     async with opened(files[file], size=(80, 24)) as ui:
-        await ui.click("#details", "Time")
+        await ui.press("[", "[", "[")
         assert f"{caption} · steps 4 to 6" in ui.text("#details")
         assert "ask ‖" in ui.text("#details")
         await ui.press("4", "g")
