@@ -49,8 +49,8 @@ def on_postgres(bench, lgi, url, threads, sizes, doctor):
     _row(bench, "Postgres, `threads --limit 50` with a selector", worst, "no selector", plain, 3, MOST_MEGABYTES)
     for parts, name in ((10, "a tenth"), (100, "a hundredth")):
         recent = tree_cost([*lgi, "doctor", url, "--json", "--since", start_of(threads - threads // parts + 1)])
-        # Twice its share, since it has to start and to choose.
-        most = round(2 / parts + plain.seconds * 2 / doctor.seconds, 2)
+        # It has to start and to choose, and a small selection gets one process where the whole gets three.
+        most = round(3 / parts + plain.seconds * 2 / doctor.seconds, 2)
         _row(bench, f"Postgres, `doctor --since`, {name}", recent, "the whole `doctor`", doctor, most, MOST_MEGABYTES)
     _row(bench, "Postgres, a whole `doctor`", doctor, "`sizes`", sizes, 3, MOST_MEGABYTES)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from inspector.history.checkpoint_cache import CheckpointCache
 from inspector.history.thread import ExactStateProvider, Thread
 from inspector.store.protocol import Store, ThreadRow
+from inspector.store.sweep import Sweep
 from inspector.support.errors import InspectorError, did_you_mean, listing
 from inspector.support.times import time_of_id
 
@@ -44,9 +45,9 @@ class Database:
         rows = self.threads() if rows is None else rows
         yield from filter(None, self.threads_in_turn(row.thread_id for row in rows))
 
-    def threads_in_turn(self, thread_ids: Iterable[str]) -> Iterator[Thread | None]:
+    def threads_in_turn(self, thread_ids: Iterable[str], sweep: Sweep | None = None) -> Iterator[Thread | None]:
         """One for each id. On a server, it is far quicker than asking for them one by one."""
-        for thread_id, rows in self.store.read_ahead(thread_ids):
+        for thread_id, rows in (sweep or self.store).read_ahead(thread_ids):
             links = rows.links(thread_id)
             cache = self._cache if rows is self.store else CheckpointCache(rows)
             yield Thread(thread_id, links, rows, cache, self.exact_state) if links else None

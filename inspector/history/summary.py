@@ -58,9 +58,9 @@ def summarise(
             continue
         heads = [Key(row.thread_id, row.ns, row.head_id) for row in batch]
         ended = [_end_time(header) if header else None for header in (sweep or store).headers(heads)]
-        others = store.heads([head for head, end in zip(heads, ended, strict=True) if not end])
+        others = (sweep or store).heads([head for head, end in zip(heads, ended, strict=True) if not end])
         inner = [Key(row.thread_id, row.newest_ns, row.newest_id) for row in batch if row.newest_id != row.head_id]
-        newest = store.heads(inner)
+        newest = (sweep or store).heads(inner)
         texts = previews_of(store, batch) if previews else repeat("")
         recording = store.recording
         stopped = recording.threads_with_stops([row.thread_id for row in batch]) if recording else set()

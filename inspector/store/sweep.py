@@ -1,11 +1,19 @@
 """Some of a store's threads, as a pass over all their rows reads them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from inspector.codec.checkpoint import CheckpointHeader
-from inspector.store.records import ControlWrites, ScannedCheckpoint, ScannedWrite, ThreadRow
+from inspector.store.records import (
+    Checkpoint,
+    ControlWrites,
+    ScannedCheckpoint,
+    ScannedWrite,
+    ThreadRow,
+    ThreadRows,
+    Write,
+)
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
@@ -26,6 +34,12 @@ class Sweep:
 
     def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         return self._store.headers(keys)
+
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        return self._store.heads(keys)
+
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        return self._store.read_ahead(thread_ids)
 
     def threads_with_errors(self) -> set[str]:
         """Those that an index shows, even where the rows are damaged. `scan_writes` shows any others."""

@@ -212,9 +212,9 @@ class Doctor(Scan):
             elif asking or clues.anomalies:
                 waiting.append((clues, asking))
             if len(waiting) == _EXAMINED_TOGETHER or (waiting and self._bytes_read > examined_at + _WAITED_BYTES):
-                yield from self._examine_all(waiting)
+                yield from self._examine_all(waiting, sweep)
                 waiting, examined_at = [], self._bytes_read
-        yield from self._examine_all(waiting)
+        yield from self._examine_all(waiting, sweep)
 
     @property
     def findings(self) -> list[Finding]:
@@ -249,8 +249,8 @@ class Doctor(Scan):
             return self.coverage.threads / max(len(self._rows), 1)
         return min(self._bytes_read / max(self._total_bytes, 1), 1)
 
-    def _examine_all(self, waiting: list[tuple[Clues, list[Rule]]]) -> Iterator[float]:
-        threads = self._database.threads_in_turn(clues.thread_id for clues, _ in waiting)
+    def _examine_all(self, waiting: list[tuple[Clues, list[Rule]]], sweep: Sweep) -> Iterator[float]:
+        threads = self._database.threads_in_turn((clues.thread_id for clues, _ in waiting), sweep)
         for (clues, asking), thread in zip(waiting, threads, strict=True):
             if thread:
                 self._examine(thread, clues, asking)

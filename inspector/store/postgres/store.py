@@ -268,7 +268,7 @@ class PostgresStore(Store):
     def _sweeps_in(self, spans: Iterable[Range]) -> Iterator[Sweep]:
         from inspector.store.postgres.sweeps import sweeps
 
-        return sweeps(self, self._server, self._tables, spans)
+        return sweeps(self, self._server, self._tables, self._rows, spans)
 
     def scan(self, thread_id: str | None = None) -> Iterator[ScannedCheckpoint]:
         for keys in self._keys(self._tables.checkpoints, self._tables.checkpoint_id, thread_id):

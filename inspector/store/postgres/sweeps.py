@@ -3,9 +3,12 @@
 The server looks up nothing for each checkpoint: it sends each table's rows as they are, and they are joined here.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -13,7 +16,7 @@ from msgspec.structs import replace
 
 from inspector.codec import limits
 from inspector.codec.blobs import read_blob
-from inspector.codec.channels import FORMAT_WITH_OWN_SENDS, SENDS
+from inspector.codec.channels import FORMAT_WITH_OWN_SENDS, INPUT_TASK_ID, INTERRUPT, SENDS
 from inspector.codec.checkpoint import Body, CheckpointHeader, read_body, read_header
 from inspector.codec.json import JsonValue
 from inspector.codec.msgpack import MsgpackValue
@@ -21,18 +24,23 @@ from inspector.codec.soundness import MALFORMED, check_msgpack
 from inspector.codec.value import Primitive, Value
 from inspector.store.channel_blobs import channel_value, checked
 from inspector.store.postgres.ranges import Range
+from inspector.store.postgres.rows import Blob, Row, Rows
 from inspector.store.postgres.server import Server
+from inspector.store.postgres.small_threads import SmallThread
 from inspector.store.postgres.tables import Tables, whole
 from inspector.store.postgres.threads import threads_named
-from inspector.store.postgres.usage import control_writes_query
 from inspector.store.postgres.values import with_blobs
 from inspector.store.protocol import Store
 from inspector.store.records import (
     BATCH_BYTES,
+    Checkpoint,
     ControlWrites,
     ScannedCheckpoint,
     ScannedWrite,
     ThreadRow,
+    ThreadRows,
+    Write,
+    WriteRow,
     scanned,
     scanned_write,
     thread_rows,
@@ -44,6 +52,8 @@ from inspector.support.keys import Key
 # What a row weighs beside its values, so that tiny rows do not come in their hundreds of thousands.
 _ROW_BYTES = 150
 _PLACE, _KEY = itemgetter(0, 1), itemgetter(0, 1, 2)
+# Of a write.
+_CHANNEL, _WHEN_WRITTEN = itemgetter(0, 1, 3), itemgetter(9, 10)
 _NULL = MsgpackValue(Raw(msgspec.msgpack.encode(None)))
 
 
@@ -68,7 +78,7 @@ class _Row(ScannedCheckpoint, gc=False):
 _decode_step = msgspec.json.Decoder(_Step).decode
 
 
-def sweeps(store: Store, server: Server, tables: Tables, spans: Iterable[Range]) -> Iterator[Sweep]:
+def sweeps(store: Store, server: Server, tables: Tables, reader: Rows, spans: Iterable[Range]) -> Iterator[Sweep]:
     """A thread that is too large to hold comes alone, and is streamed."""
     most = min(BATCH_BYTES, limits.max_value_bytes())
     for span in spans:
@@ -79,12 +89,12 @@ def sweeps(store: Store, server: Server, tables: Tables, spans: Iterable[Range])
                 yield Sweep(store, list(threads_named(server, tables, [thread_id]).values()), [thread_id])
                 continue
             if weight + size > BATCH_BYTES:
-                yield _HeldThreads(store, server, tables, batch)
+                yield _HeldThreads(store, server, tables, reader, batch)
                 batch, weight = [], 0
             batch.append(thread_id)
             weight += size
         if batch:
-            yield _HeldThreads(store, server, tables, batch)
+            yield _HeldThreads(store, server, tables, reader, batch)
 
 
 def _weights_query(tables: Tables, where: str) -> str:
@@ -100,21 +110,22 @@ def _weights_query(tables: Tables, where: str) -> str:
 class _HeldThreads(Sweep):
     """As they were at one moment."""
 
-    def __init__(self, store: Store, server: Server, tables: Tables, thread_ids: list[str]) -> None:
+    def __init__(self, store: Store, server: Server, tables: Tables, reader: Rows, thread_ids: list[str]) -> None:
         super().__init__(store, [])
-        self._are_filtered = tables.are_filtered
+        self._are_filtered, self._reader = tables.are_filtered, reader
+        self._opened: dict[str, SmallThread | None] = {}
         span, place = Range(ids=thread_ids), "thread_id::text, checkpoint_ns::text"
         texts = ", ".join(f"convert_to(coalesce({name}::text, ''), 'UTF8')" for name in ("checkpoint", "metadata"))
-        self._control, checkpoints, blobs, self._writes = server.read(
-            control_writes_query(tables, span.where),
+        checkpoints, blobs, self._writes = server.read(
             f"SELECT {place}, checkpoint_id::text, {tables.parent_id}, {texts} FROM {tables.checkpoints} c"
             f" WHERE {span.where}",
             f"SELECT {place}, channel::text, version::text, type::text, blob FROM {tables.blobs}"
             f" WHERE {span.where} AND type <> 'empty'",
-            f"SELECT {place}, checkpoint_id::text, channel::text, type::text, blob FROM {tables.writes}"
-            f" WHERE {span.where}",
+            f"SELECT {place}, checkpoint_id::text, channel::text, type::text, blob, task_id::text,"
+            f" {tables.task_path}::text, idx, -age(xmin), tidsend(ctid) FROM {tables.writes} w WHERE {span.where}",
             **span.parameters,
         )
+        self._stored = checkpoints, blobs, self._writes
         # Both are by thread and namespace.
         self._checkpoints = {place: list(rows) for place, rows in groupby(sorted(checkpoints, key=_KEY), _PLACE)}
         self._blobs: dict[tuple[str, str], dict[tuple[str, str], Value]] = {}
@@ -147,10 +158,62 @@ class _HeldThreads(Sweep):
             yield Orphans(thread_id, ns, checkpoint_id, len(rows), size, holds_sends)
 
     def control_writes(self) -> Iterable[ControlWrites]:
-        return self._control
+        steering = [
+            row[:4]
+            for row in self._writes
+            if row[3].startswith("branch:") or row[3] == INTERRUPT or row[6] == INPUT_TASK_ID
+        ]
+        steps, rows = Counter(map(_CHANNEL, set(steering))), Counter(map(_CHANNEL, steering))
+        return [(place[0], place[1], place[2], steps[place], rows[place]) for place in sorted(rows)]
+
+    def heads(self, keys: Sequence[Key]) -> Iterator[tuple[Checkpoint, list[Write]]]:
+        threads = [self._thread(key.thread_id) for key in keys]
+        others = self._store.heads([key for key, thread in zip(keys, threads, strict=True) if thread is None])
+        for key, thread in zip(keys, threads, strict=True):
+            yield (next(thread.checkpoints([key])), thread.writes(key)) if thread else next(others)
+
+    def read_ahead(self, thread_ids: Iterable[str]) -> Iterator[tuple[str, ThreadRows]]:
+        threads = [(thread_id, self._thread(thread_id)) for thread_id in thread_ids]
+        others = self._store.read_ahead(thread_id for thread_id, thread in threads if thread is None)
+        for thread_id, thread in threads:
+            yield (thread_id, thread) if thread else next(others)
+
+    @cached_property
+    def _by_thread(self) -> list[dict[str, list[Any]]]:
+        """The rows of each of the three tables."""
+        tables: list[dict[str, list[Any]]] = [{}, {}, {}]
+        for table, stored in zip(tables, self._stored, strict=True):
+            for thread_id, rows in groupby(stored, itemgetter(0)):
+                table.setdefault(thread_id, []).extend(rows)
+        return tables
+
+    def _thread(self, thread_id: str) -> SmallThread | None:
+        """None where it takes the server to join its rows."""
+        if thread_id not in self._opened:
+            self._opened[thread_id] = None if self._are_filtered else self._joined(thread_id)
+        return self._opened[thread_id]
+
+    def _joined(self, thread_id: str) -> SmallThread | None:
+        checkpoints, stored, written = (table.get(thread_id, []) for table in self._by_thread)
+        blobs = {}
+        for _, ns, channel, version, tag, data in stored:
+            size = self._blobs[thread_id, ns][channel, version].size
+            blobs[ns, channel, version] = Blob(channel, version, "", tag, size, size, data)
+        rows = []
+        for _, ns, checkpoint_id, parent_id, text, metadata in sorted(checkpoints, key=_KEY):
+            if (step := _step_in(text)) is None:
+                return None
+            held = [blob for pair in step.channel_versions.items() if (blob := blobs.get((ns, *pair)))]
+            key, size = Key(thread_id, ns, checkpoint_id), len(text) + sum([blob.size for blob in held])
+            rows.append(Row(key, parent_id, size, size, len(metadata), text, metadata, held, []))
+        writes: dict[Key, list[WriteRow]] = {}
+        for _, ns, checkpoint_id, channel, tag, data, task_id, path, index, _, _ in sorted(written, key=_WHEN_WRITTEN):
+            row = WriteRow(task_id, path, index, channel, tag, len(data or b""), data)
+            writes.setdefault(Key(thread_id, ns, checkpoint_id), []).append(row)
+        return SmallThread(self._reader, rows, writes)
 
     def scan_writes(self) -> Iterator[ScannedWrite]:
-        for thread_id, _, checkpoint_id, channel, tag, data in self._writes:
+        for thread_id, _, checkpoint_id, channel, tag, data, _, _, _, _, _ in self._writes:
             if (tag == "msgpack" and data) or tag == "null":
                 yield thread_id, checkpoint_id, channel, tag, data
             else:

@@ -61,7 +61,12 @@ def cycle_ending_at(context: RuleContext, stop: Key) -> Cycle | None:
     if not periods:
         return None
     steady = Steady()
-    moves = [_move(thread, key, nodes, steady) for key, nodes in zip(keys, routes, strict=True)]
+    moves: list[_Move] = []
+    # What messages say is costly to compare, and no longer matters once the moves have broken every period.
+    unbroken = periods
+    for key, ran in zip(keys, routes, strict=True):
+        moves.append(_move(thread, key, ran, steady, compares_messages=bool(unbroken)))
+        unbroken = [period for period in unbroken if len(moves) <= period or moves[-1] == moves[-1 - period]]
     for is_exact, compared in ((True, moves), (False, [move._replace(said=()) for move in moves])):
         for period in periods:
             length = _repeating(compared, period)
@@ -93,7 +98,7 @@ def _repeating(items: Sequence[object], period: int) -> int:
     return next((place for place in range(period, len(items)) if items[place] != items[place - period]), len(items))
 
 
-def _move(thread: Thread, key: Key, nodes: tuple[str, ...], steady: Steady) -> _Move:
+def _move(thread: Thread, key: Key, nodes: tuple[str, ...], steady: Steady, compares_messages: bool) -> _Move:
     changes: list[tuple[Hashable, ...]] = []
     said = []
     for change in _changes(thread, key):
@@ -101,7 +106,7 @@ def _move(thread: Thread, key: Key, nodes: tuple[str, ...], steady: Steady) -> _
         assert value is not None
         if role_of(value) and not tool_calls(value):
             changes.append((channel, change.op, _MESSAGE))
-            said += [steady.of(value).digest] if change.after else []
+            said += [steady.of(value).digest] if change.after and compares_messages else []
         elif change.op == "removed":  # as from a queue, which gets shorter even if its items are equal
             changes.append((*change.path, key.checkpoint_id if isinstance(change.path[-1], int) else None))
         else:
