@@ -15,15 +15,20 @@ SELECTORS = ("--meta", "--since", "--before", "--status", "--next")
 MANUAL = {
     "recording.md": ("run", "calls"),
     "memory.md": ("store",),
-    "post-mortem.md": ("doctor", "search", "blame", "compare", "export"),
-    "time-travel.md": ("replay", "graph"),
+    "story.md": ("history",),
+    "tui.md": ("graph",),
+    "doctor.md": ("doctor",),
+    "post-mortem.md": ("search", "blame", "compare"),
+    "export.md": ("export",),
+    "time-travel.md": ("replay",),
+    "offline.md": ("replay",),
     "pdb.md": ("debug",),
     "testing.md": ("test", "check"),
     "threads.md": ("threads",),
     "cost.md": ("stats",),
     "sql.md": ("sql",),
-    "size.md": ("sizes", "audit", "compact"),
-    "pruning.md": ("prune",),
+    "size.md": ("sizes", "audit"),
+    "pruning.md": ("compact", "prune"),
     "mcp.md": ("mcp",),
 }
 
@@ -47,7 +52,7 @@ def reference():
         "",
         "## Common flags",
         "",
-        "Every command with a DB takes these, but that `mcp` has no `--json`. `demo` takes `--json`.",
+        "Every command with a DB takes these, except that `mcp` has no `--json`. `demo` takes `--json`.",
         *flag_table(options_of(threads, among=COMMON)),
         "",
         "## Selectors",
@@ -69,8 +74,8 @@ def section(name):
     # Where there is a graph, --python is its interpreter too.
     elsewhere = {*COMMON, *SELECTORS * takes_selectors} - ({"--python"} if "--graph" in flags else set())
     about = inspect.cleandoc(command.help).replace("\b\n", "")
-    pages = [f"See [{page}]({page})." for page, names in MANUAL.items() if name in names]
-    closing = " ".join(["It takes [selectors](#selectors)."] * takes_selectors + pages)
+    pages = " and ".join(f"[{page}]({page})" for page, names in MANUAL.items() if name in names)
+    closing = " ".join(["It takes [selectors](#selectors)."] * takes_selectors + [f"See {pages}."] * bool(pages))
     return [
         *("", f"## {name}", "", f"`{' '.join(['lgi', name, *arguments])}`", "", about),
         *(("", closing) if closing else ()),

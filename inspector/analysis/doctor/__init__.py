@@ -1,1 +1,1 @@
-"""Findings about why a run went wrong. docs/post-mortem.md lists the rules."""
+"""Findings about why a run went wrong. docs/doctor.md lists the rules."""

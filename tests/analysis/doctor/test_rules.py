@@ -67,7 +67,7 @@ def test_a_new_rule_is_capped_and_prints_no_secret_with_no_code_of_its_own(db):
 
 
 def test_the_docs_list_each_rule_with_its_severity():
-    page = (Path(__file__).parents[3] / "docs/post-mortem.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/doctor.md").read_text(encoding="utf-8")
     table = page.partition("\n## Rules\n")[2].partition("\n## ")[0]
     documented = re.findall(r"^\| `([\w-]+)` \| (\w+) \|", table, re.MULTILINE)
     assert sorted(documented) == sorted((rule.name, rule.severity) for rule in RULES)

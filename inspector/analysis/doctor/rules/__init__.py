@@ -1,4 +1,4 @@
-"""Every rule of the doctor. The table in docs/post-mortem.md is tested against this list."""
+"""Every rule of the doctor. The table in docs/doctor.md is tested against this list."""
 
 from inspector.analysis.doctor.rule import Rule
 from inspector.analysis.doctor.rules.broken_delta_chain import BrokenDeltaChain
