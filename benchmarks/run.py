@@ -63,6 +63,9 @@ class Bench:
 
     def faster(self, work, commands, against, baseline, times, megabytes=None, baseline_rounds=1):
         theirs, ours = median_cost(baseline, baseline_rounds), slowest(commands)
+        self.speed_up(work, ours, against, theirs, times, megabytes)
+
+    def speed_up(self, work, ours, against, theirs, times, megabytes=None):
         ratio, limit = theirs.seconds / ours.seconds, f", under {megabytes} MB" if megabytes else ""
         is_met = ratio >= times and ours.megabytes < (megabytes or float("inf"))
         self.row(work, shown(ours), against, shown(theirs), f"{ratio:.1f}× faster", f"{times}×{limit}", is_met)
@@ -84,9 +87,10 @@ class Bench:
 
     def history(self):
         baseline = [*BASELINE, "get_state_history", self.db("long")]
-        self.faster(
-            "`history` of `long`", both("history", self.db("long"), "long"), "`get_state_history`", baseline, 30, 150
-        )
+        theirs = median_cost(baseline, 1)
+        text, as_json = in_turns(both("history", self.db("long"), "long"))
+        self.speed_up("`history` of `long`, with the story", text, "`get_state_history`", theirs, 40, 150)
+        self.speed_up("`history --json` of `long`", as_json, "`get_state_history`", theirs, 30, 150)
 
     def threads(self):
         baseline = [*self.peer(), "threads", "--db", self.db("wide")]
@@ -149,7 +153,7 @@ class Bench:
             ours = step_time(self.db(name), name, last)
             work = f"TUI, step key to diff, 95th percentile, `{name}`"
             figures = f"{ours * 1000:.0f} ms", "the same on a ten-step sample", f"{theirs * 1000:.0f} ms"
-            self.row(work, *figures, f"{ours / theirs:.1f}×", "at most 2×", ours <= 2 * theirs)
+            self.row(work, *figures, f"{ours / theirs:.1f}×", "at most 1.2×", ours <= 1.2 * theirs)
 
     def scale(self):
         out = str(self.data / "compacted.sqlite")

@@ -40,6 +40,7 @@ class Layout:
         self.steps = sum(len(tree.ids) for tree in history.trees.values())
         self.has_subgraphs = len(history.trees) > 1
         self.has_branches = len(history.trees[history.top].leaves) > 1
+        self.has_messages = "messages" in last.outline.versions
         self.is_recorded = self.thread.database.store.recording is not None
         # For each checkpoint with several children, the one that leads to the newest.
         self._onward = {

@@ -15,7 +15,8 @@ from inspector.support.units import format_size
 
 SEVERITY_MARKS = {"error": ("✗", "bad"), "warning": ("▲", "warning"), "info": ("•", "number")}
 _SENTENCE_END = re.compile(r"\.(?= [A-Z])")
-_GIST = re.compile(r": | for a decision on ")
+_GIST = re.compile(": ")
+_ASKED = re.compile(" for (a decision|an answer)")
 UNWRAPPED = 1 << 20
 ESTIMATES_NOTE = "Savings are estimates. Two findings about one channel may count the same bytes."
 
@@ -35,10 +36,12 @@ def finding_line(finding: Finding, width: int) -> Text:
     start = line((f"{mark} {rule}", role), ("(inferred) " * finding.is_inferred, "dim"))
     room, message = width - start.cell_len, " ".join(finding.message[:2000].split())
     sentence = message[: end.end()] if (end := _outside_brackets(message, _SENTENCE_END)) else message
-    if width_of(sentence) > room and (split := _outside_brackets(sentence, _GIST)):
+    if width_of(sentence) > room and finding.rule == "interrupted" and (asked := _ASKED.search(sentence)):
+        sentence = f"Waiting{sentence[asked.start() :]}"
+    elif width_of(sentence) > room and (split := _outside_brackets(sentence, _GIST)):
         head, gist = sentence[: split.start()], sentence[split.start() :]
         kept = max(room - width_of(gist), room // 3)
-        return line(start, fit(line(fit(head, min(kept, width_of(head))), gist), room))
+        sentence = (head if width_of(head) <= kept else f"{next(wrap(head, kept - 1))}…") + gist
     return line(start, fit(sentence, room))
 
 

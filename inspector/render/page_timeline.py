@@ -79,7 +79,7 @@ def _turn(story: Story, row: TimelineRow, facts: StepFacts) -> str:
     title = line(status, (local_time(moment) if moment else "", "good"), "  ", *in_full(list(facts.given)))
     return (
         f'<details class="turn" open><summary class="row"><span>{html(title)}</span>'
-        f'<span class="number">{html(turn_totals(turn))}</span></summary>\n'
+        f'<span class="number">{html(turn_totals(turn)[0])}</span></summary>\n'
     )
 
 

@@ -16,7 +16,18 @@ from inspector.history.task import Task
 from inspector.render.names import short_name
 from inspector.render.previews import call_parts
 from inspector.render.safe import safe
-from inspector.render.story import Clause, clause, clock, fitted, full_width, in_full, speaker, told, turn_totals
+from inspector.render.story import (
+    Clause,
+    clause,
+    clock,
+    fitted,
+    full_width,
+    in_full,
+    speaker,
+    told,
+    turn_totals,
+    without_names,
+)
 from inspector.render.text import Piece, clipped, line, width_of
 from inspector.render.threads import STATUS_MARKS
 from inspector.support.keys import Key
@@ -27,6 +38,9 @@ _SHORT_FIGURES = (("size", 5), ("Δ", 6))
 # For a name and its story, before the last figure gives way, and before the others do.
 _LEAST_BESIDE_TIME = 50
 _LEAST_BESIDE_SIZES = 22
+_LEAST_FOR_AN_INPUT = 20
+_WIDE = 80
+_ARGUMENTS_ROOM = 40
 _SHORT_NAME = 6
 _USUAL_NAME = 16
 _MOST_NAMED = 3
@@ -127,7 +141,7 @@ def task_title(task: Task) -> str:
 
 
 def task_story(story: Story, row: TimelineRow) -> list[Clause]:
-    """Its error, its question or its result, and then a tool's arguments."""
+    """Its error, its question or its result, with a tool's arguments."""
     task = row.task
     assert task is not None
     if task.kind == "other" and not task.rows:
@@ -136,7 +150,14 @@ def task_story(story: Story, row: TimelineRow) -> list[Clause]:
         clause(("not finished" if task.outcome == "pending" else "wrote nothing", "dim"))
     ]
     call = call_of(story.thread.history, row.start, task) if row.start else None
-    return [*clauses, clause(*call_parts(call)[1:], is_aside=True)] if call else clauses
+    arguments = [(text, "dim") for text, _ in call_parts(call, 2 * _ARGUMENTS_ROOM)[2:-1]] if call else []
+    if not call or not arguments:
+        return clauses
+    if task.outcome != "done":
+        return [*clauses, clause(*arguments, is_aside=True)]
+    # They tell two calls of one tool apart, so a long result must not push them out.
+    values = clause(*((text, "dim") for text, _ in without_names(call_parts(call, 2 * _ARGUMENTS_ROOM)[2:-1])))
+    return [clause(*arguments, terse=clipped(values.pieces, min(values.width, _ARGUMENTS_ROOM))), *clauses]
 
 
 def _name(step: Step, events: list[Event], is_minor: bool) -> Piece:
@@ -188,7 +209,7 @@ class Columns:
         self.width = width
         # Only a wide pane can afford to line up the rows of every branch and subgraph.
         self._most_rails = max(width // 5, 3)
-        self._rails_width = min(rails + 1, self._most_rails) if width >= 80 else 1
+        self._rails_width = min(rails + 1, self._most_rails) if width >= _WIDE else 1
         self._step = step
         self._figures = list(_FIGURES)
         if self._room() < _LEAST_BESIDE_TIME:
@@ -215,7 +236,7 @@ class Columns:
     def step(self, row: TimelineRow, facts: StepFacts, mark: Piece | None = None) -> list[Piece]:
         fold = "▾ " if row.is_open else "▸ " if row.has_subgraph or facts.has_tasks else ""
         # The rows under it say the rest.
-        story = [] if row.is_open and facts.has_tasks and facts.mark == _DONE else facts.story
+        story = [] if row.is_open and facts.has_tasks and facts.calls_tools and facts.mark == _DONE else facts.story
         start, end = self._start(row, mark or facts.mark, facts.step), self._end([facts])
         return [*start, *self._named(fold, facts.name, story, self._between(start, end)), end]
 
@@ -238,18 +259,16 @@ class Columns:
         start = self._start(row, (fold, "bar"), facts.step * (facts.is_input and not is_heading), "dim")
         flag = mark or (STATUS_MARKS[status] if status else None)
         start += [(f"{flag[0]} ", flag[1])] if flag else []
-        start.append((f"{clock(facts.time)} ".lstrip(), "good"))
         given = [] if row.is_open and facts.is_given_told_next and not is_heading else list(facts.given)
+        start.append((f"{clock(facts.time, bool(given) and self.width < _WIDE)} ".lstrip(), "good"))
         # An input's own size is the one figure that a narrow pane goes without.
         end = self._end([facts]) if len(self._figures) == len(_FIGURES) else ("", "")
         end = end if facts.is_input or not row.is_open else (" " * len(end[0]), "")
         end = self.heading()[-1] if is_heading and end[0] else end
         room = self._between(start, end)
-        wanted = min(full_width(given), _LEAST_BESIDE_SIZES) + 2
-        choices = (turn_totals(turn), turn_totals(turn, is_short=True)) if turn else ()
-        totals = next((f" {each}" for each in choices if each and len(each) + wanted <= room), None)
-        if totals is None:
-            totals = f" {choices[1]}" if choices and len(choices[1]) + 10 <= room else ""
+        wanted = min(full_width(given), _LEAST_FOR_AN_INPUT) + 1
+        choices = turn_totals(turn) if turn else ()
+        totals = next((f" {each}" for each in choices if each and len(each) + wanted <= room), "")
         room -= len(totals)
         words = min(full_width(given), room)
         rule = " " * (0 < words < room)

@@ -28,6 +28,8 @@ _LONGEST_TEXT_COMPARED = 200_000
 _SHORT_TEXT = 40
 _QUESTION_FIELDS = ("question", "message", "prompt", "description")
 _GAP = "  "
+_ARROW = (" → ", "dim")
+_LONGEST_KEPT_BEFORE = 8
 
 
 class Clause(NamedTuple):
@@ -66,7 +68,10 @@ def told(events: list[Event], names_tools: bool = False, skips_user: bool = Fals
             words = ", ".join(f"{verb} {count(number, 'message')}" for verb, number in counts if number)
             clauses.append(clause((words, "warning")))
         elif isinstance(event, Changed):
-            clauses += (clause(*pieces, is_aside=is_aside or _starts_empty(event)) for pieces in _changes(event))
+            clauses += (
+                clause(*pieces, is_aside=is_aside or _starts_empty(event), terse=_only_the_new(pieces))
+                for pieces in _changes(event)
+            )
         elif isinstance(event, Wrote):
             name = ("→ ", "dim") if event.channel is None else (event.channel and f"{event.channel[:60]}: ", "key")
             clauses.append(clause(name, *preview_parts(event.value), is_aside=is_aside))
@@ -109,7 +114,7 @@ def full_width(clauses: list[Clause]) -> int:
     return max(sum(each.width + len(_GAP) for each in clauses) - len(_GAP), 0)
 
 
-def clock(moment: float | None) -> str:
+def clock(moment: float | None, is_short: bool = False) -> str:
     """In this machine's zone, with the day unless that is today."""
     try:
         then, now = datetime.fromtimestamp(moment or 0), datetime.fromtimestamp(time.time())
@@ -118,18 +123,23 @@ def clock(moment: float | None) -> str:
     if moment is None:
         return ""
     if then.date() == now.date():
-        return f"{then:%H:%M:%S}"
+        return f"{then:%H:%M}" if is_short else f"{then:%H:%M:%S}"
+    if is_short:
+        return f"{then:%b} {then.day}" if then.year == now.year else f"{then:%Y-%m-%d}"
     return f"{then:%b} {then.day} {then:%H:%M}" if then.year == now.year else f"{then:%Y-%m-%d %H:%M}"
 
 
-def turn_totals(turn: Turn, is_short: bool = False) -> str:
-    tokens = turn.input_tokens + turn.output_tokens
-    totals = (
-        None if turn.seconds is None else format_duration(turn.seconds),
-        f"{format_count(tokens)} {'tok' if is_short else 'tokens'}" if tokens else None,
-        None if turn.cost is None else f"≈{format_cost(turn.cost)}",
-    )
-    return (" " if is_short else " · ").join(filter(None, totals))
+def turn_totals(turn: Turn) -> list[str]:
+    """In full, and then ever more briefly."""
+    seconds = None if turn.seconds is None else format_duration(turn.seconds)
+    tokens = format_count(total) if (total := turn.input_tokens + turn.output_tokens) else None
+    cost = None if turn.cost is None else f"≈{format_cost(turn.cost)}"
+    return [
+        " · ".join(filter(None, (seconds, tokens and f"{tokens} tokens", cost))),
+        " ".join(filter(None, (seconds, tokens and f"{tokens} tok", cost))),
+        " ".join(filter(None, (seconds, cost or (tokens and f"{tokens} tok")))),
+        cost or seconds or "",
+    ]
 
 
 def speaker(events: list[Event]) -> str | None:
@@ -147,7 +157,7 @@ def _one_line(text: str) -> str:
 
 
 def _said(messages: list[Value], names_tools: bool, skips_user: bool) -> Iterator[Clause]:
-    """Tool results side by side. Of any other run of messages, the calls on the way and the last word."""
+    """Tool results side by side. Of any other run of messages, the last, and the tools that were called on the way."""
     if len(messages) > 1 and all(_role(message) == "tool" for message in messages):
         failed_first = sorted(messages, key=lambda message: message.text_field("status") != "error")
         yield from (each for message in failed_first[:_MOST_CALLS] for each in _message(message, names_tools))
@@ -156,11 +166,12 @@ def _said(messages: list[Value], names_tools: bool, skips_user: bool) -> Iterato
         return
     earlier = [] if skips_user else messages[:-1]
     called = [call.name[:60] for message in earlier if _role(message) == "ai" for call in tool_calls(message)]
-    if called:
-        names = list(dict.fromkeys(called))
-        yield clause(("→ ", "dim"), (", ".join(names[:_MOST_CALLS]) + ", …" * (len(names) > _MOST_CALLS), "key"))
     yield from _message(messages[-1], names_tools, skips_user)
-    if len(messages) > 1 and not called:
+    if names := list(dict.fromkeys(called)):
+        yield clause(
+            (f"(after {', '.join(names[:_MOST_CALLS])}{', …' * (len(names) > _MOST_CALLS)})", ""), is_aside=True
+        )
+    elif len(messages) > 1:
         yield clause((f"(+{count(len(messages) - 1, 'message')})", ""), is_aside=True)
 
 
@@ -181,7 +192,7 @@ def _message(message: Value, names_tools: bool, skips_user: bool = False) -> Ite
     elif role == "ai":
         for number, call in enumerate(calls[:_MOST_CALLS]):
             pieces = [("→ " * (not number), "dim"), *call_parts(call, _ROOM // 2, "key")]
-            yield clause(*pieces, is_of_a_tool=True, terse=_without_names(pieces))
+            yield clause(*pieces, is_of_a_tool=True, terse=without_names(pieces))
         if len(calls) > _MOST_CALLS:
             yield clause((f"and {count(len(calls) - _MOST_CALLS, 'more call')}", "dim"))
         if words or not calls:
@@ -191,7 +202,7 @@ def _message(message: Value, names_tools: bool, skips_user: bool = False) -> Ite
         yield clause((name, "dim"), (words, "strong" if role == "human" else ""))
 
 
-def _without_names(call: list[Piece]) -> list[Piece]:
+def without_names(call: list[Piece]) -> list[Piece]:
     """`refund("A1")`"""
     return [piece for piece in call if not (piece[1] == "dim" and piece[0].endswith("="))]
 
@@ -223,7 +234,7 @@ def _asked(event: Asked) -> Iterator[Clause]:
         for number, approval in enumerate(approvals[:_MOST_CALLS]):
             pieces += [(", " * bool(number), ""), *call_parts(approval.call, _ROOM // 2, "key")]
         names = ", ".join(dict.fromkeys(approval.call.name[:60] for approval in approvals[:_MOST_CALLS]))
-        yield clause(*pieces, terse=[(names, "key"), ("?", "warning")] if answer else _without_names(pieces))
+        yield clause(*pieces, terse=[(names, "key"), ("?", "warning")] if answer else without_names(pieces))
     else:
         texts = (question, *(() if question.is_text else map(question.fields.get, _QUESTION_FIELDS)))
         words = next(filter(None, (each and each.text_start(_ROOM + 1) for each in texts)), None)
@@ -235,6 +246,13 @@ def _asked(event: Asked) -> Iterator[Clause]:
         ]
         said = [(", ".join(filter(None, decisions))[:_ROOM], "good")] if any(decisions) else preview_parts(answer)
         yield clause(("answered ", "dim"), *said, terse=said)
+
+
+def _only_the_new(change: list[Piece]) -> list[Piece] | None:
+    """`score → 0.9`, where what it was would leave no room for what it is."""
+    arrow = change.index(_ARROW) if _ARROW in change else 0
+    is_long = sum(len(text) for text, _ in change[1:arrow]) > _LONGEST_KEPT_BEFORE
+    return [change[0], ("→ ", "dim"), *change[arrow + 1 :]] if is_long else None
 
 
 def _starts_empty(event: Changed) -> bool:
@@ -269,7 +287,7 @@ def _change(change: Change) -> list[Piece]:
         return [("= ", "dim"), *preview_parts(after)]
     if before.is_text and after.is_text and before.size + after.size > 2 * _SHORT_TEXT:
         return _new_text(before, after)
-    return [*preview_parts(before, _SHORT_TEXT), (" → ", "dim"), *preview_parts(after)]
+    return [*preview_parts(before, _SHORT_TEXT), _ARROW, *preview_parts(after)]
 
 
 def _new_text(before: Value, after: Value) -> list[Piece]:

@@ -210,7 +210,9 @@ def _changes(
         if len(events) >= _MOST_CHANNELS:
             touched.append(channel)
         elif now and (was or is_new):
-            events.append(_first(diff_fields({channel: was} if was else {}, {channel: now}), channel))
+            changes = list(diff_fields({channel: was} if was else {}, {channel: now}))
+            is_several = len(changes) > 1 and not all(change.op == "added" for change in changes)
+            events.append(_first([Change((channel,), "changed", was, now)] if is_several else changes, channel))
         elif in_brief:
             touched.append(channel)
         elif channel in writes and channel not in outline.sizes and channel in thread.delta_channels(outline):

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # Examined unasked only when that is over in a moment. D examines a file of any size.
 _QUICK_BYTES = 10_000_000
+# The cause of a failure is worth a longer look.
+_TROUBLED_BYTES = 100_000_000
 
 
 class Flagging(Controller):
@@ -36,7 +38,9 @@ class Flagging(Controller):
 
             return doctor(self.source, None if is_whole else thread.id).run().flagged()
 
-        if is_whole or thread.bytes <= _QUICK_BYTES:
+        layout = self.panes.timeline.shown
+        is_troubled = layout is not None and layout.status in ("failed", "interrupted")
+        if is_whole or thread.bytes <= (_TROUBLED_BYTES if is_troubled else _QUICK_BYTES):
             self.jobs.run("examine", examine, self.flag)
 
     def flag(self, found: "Flagged | None") -> None:

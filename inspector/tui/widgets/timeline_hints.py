@@ -39,9 +39,19 @@ def _for_the_row(layout: Layout, row: TimelineRow, facts: StepFacts | None, fold
     if outcome == "interrupted":
         return [("a", "answer"), *fold, ("r", "replay"), ("d", "debug")]
     if row.is_turn:
-        return [*fold, ("{/}", "turn"), ("z", "fold turns"), ("r", "replay turn"), ("T", "time and tokens")]
+        return [
+            *fold,
+            ("{/}", "turn"),
+            ("z", "fold all" if row.is_open else "unfold all"),
+            ("r", "replay turn"),
+            ("T", "time and tokens"),
+        ]
     if row.key == layout.head and not row.task:
-        onward = {"done": ("i", "new message"), "interrupted": ("a", "answer"), "failed": ("r", "retry")}
+        onward = {
+            "done": ("i", "new message" if layout.has_messages else "new input"),
+            "interrupted": ("a", "answer"),
+            "failed": ("r", "retry"),
+        }
         return [onward.get(layout.status, ("r", "run on")), ("j/k", "move"), *fold, ("r", "replay"), ("d", "debug")]
     calls = [("(/)", "tool call")] if (row.task and row.task.tool) or (facts and facts.calls_tools) else []
     branches = [("c", "compare")] if layout.has_branches else []
