@@ -265,7 +265,7 @@ def _starts_empty(event: Changed) -> bool:
 def _changes(event: Changed) -> Iterator[list[Piece]]:
     """Items that join one list make one clause."""
     first = event.changes[0]
-    if all(
+    if first.op == "added" and all(
         each.op == "added" and isinstance(each.path[-1], int) and each.path[:-1] == first.path[:-1]
         for each in event.changes
     ):

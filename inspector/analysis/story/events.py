@@ -10,7 +10,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from inspector.analysis.diff.values import Change, diff_fields
-from inspector.codec.channels import END, RETURN, START
+from inspector.codec.channels import CONTROL_WRITES, END, RETURN, START
 from inspector.codec.messages import pair_role, role_of
 from inspector.codec.value import Value, built
 from inspector.history.snapshot import Step
@@ -133,7 +133,7 @@ def messages_in(value: Value) -> list[Value]:
     items = value.items
     if not items:
         return [value] if role_of(value) else []
-    if not items[-1].is_text and (role_of(items[-1]) or pair_role(items[-1])):
+    if not items[-1].primitive_type and (role_of(items[-1]) or pair_role(items[-1])):
         return items
     return [value] if pair_role(value) else []
 
@@ -148,6 +148,8 @@ def _writes_by_channel(step: Step) -> dict[str, list[Value]]:
 
 def _overcome(step: Step) -> Iterator[Event]:
     """The questions that were answered, and the errors that were got past, on the way to this checkpoint."""
+    if not any(row.channel in CONTROL_WRITES for task in step.tasks for row in task.rows):
+        return
     commands = [task for task in step.parent.tasks if task.kind == "input"] if step.parent else []
     stops = (event for task in step.tasks if task.kind != "input" for event in _stops_of(task, commands))
     seen: set[object] = set()
@@ -174,7 +176,7 @@ def _conversation(thread: Thread, step: Step, channel: str, writes: list[Value] 
     if writes:
         written = [messages_in(value) for value in writes]
         # A longer write may be the whole conversation again, as a subgraph's is.
-        if all(len(messages) == 1 and role_of(messages[0]) != "remove" for messages in written):
+        if all(len(messages) == 1 and messages[0].text_field("type") != "remove" for messages in written):
             return [Said([messages[0] for messages in written])]
         if channel == _PREVIOUS or (channel != "messages" and not any(written)):
             return None
@@ -209,6 +211,8 @@ def _changes(
         is_new = before is None or channel not in before.versions
         if len(events) >= _MOST_CHANNELS:
             touched.append(channel)
+        elif now and was and now.primitive_type and was.primitive_type and not now.same_bytes(was):
+            events.append(Changed([Change((channel,), "changed", was, now)]))
         elif now and (was or is_new):
             changes = list(diff_fields({channel: was} if was else {}, {channel: now}))
             is_several = len(changes) > 1 and not all(change.op == "added" for change in changes)

@@ -36,7 +36,7 @@ class Spending:
         if calls := self._model_calls.get(key):
             replies = ((call.contents().response, call.name) for call in calls)
         else:
-            replies = ((message, None) for message in self._replies(step, events))
+            replies = ((each, None) for each in self._replies(step, events) if "tool_call_id" not in each.fields)
         bills: dict[object, Billed] = {}
         for reply, model in replies:
             if reply and (billed := billed_for(reply, model)):
