@@ -78,7 +78,7 @@ class Story:
             self._learn(key, step)
         is_input = step.outline.source == "input"
         events = (input_events if is_input else step_events)(self._history, step)
-        if with_spending:
+        if with_spending and self._history.children(key):
             self._spent[key] = self._spending.of(step, events)
         return step, events
 

@@ -18,6 +18,7 @@ from inspector.tui.widgets.finding_list import FindingList
 from inspector.tui.widgets.line_list import LineList
 from inspector.tui.widgets.outline_list import OutlineList
 from inspector.tui.widgets.size_list import SizeList
+from tests.helpers import CORPUS
 from tests.tui.driver import opened
 
 SEEDS = range(int(os.environ.get("BURST_SEEDS", "1")))
@@ -91,3 +92,18 @@ async def test_a_doubled_key_opens_its_results_once(demo, key):
         send(ui, [key, key, "escape", key, key])
         await ui.settle()
         assert [type(screen) for screen in ui.app.screen_stack] == [MainScreen, ResultsScreen]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_no_burst_of_folds_and_jumps_loses_the_cursor(seed):
+    chance = random.Random(seed)
+    keys = [*"hhllzJKKxXwgGjkF", "space", "left_curly_bracket", "right_curly_bracket", "right_parenthesis"]
+    async with opened(CORPUS / "data/langgraph-1.3.6.sqlite", size=(80, 24)) as ui:
+        panes = ui.screen.panes
+        for _ in range(8):
+            send(ui, ["1", *"j" * chance.randint(1, 3), "2", *chance.choices(keys, k=chance.randint(0, 4))])
+            for _ in range(3):
+                await ui.settle()
+                assert ui.screen.selection.row.id == panes.timeline.current.id
+                assert panes.timeline.current.key.thread_id == panes.threads.current.thread_id
+                send(ui, chance.choices(keys, k=6))

@@ -80,11 +80,13 @@ def _parts(row: TimelineRow) -> Sequence[Hashable]:
 
 def _read(story: Story, rows: list[TimelineRow]) -> _Read:
     steps, tasks, deadline = {}, {}, time.monotonic() + _BATCH_SECONDS
+    # The turn's totals then need no second read of large rows. A recording's take a listing of its calls.
+    with_spending = story.thread.recorded is None
     for row in rows:
         if row.task:
             tasks[row.id] = task_story(story, row)
         else:
-            steps.update({key: step_facts(story, key) for key in row.members or (row.key,)})
+            steps.update({key: step_facts(story, key, with_spending) for key in row.members or (row.key,)})
         if time.monotonic() > deadline:
             break
     # So that minor steps are already folded when they come into view.
