@@ -34,9 +34,10 @@ from inspector.support.keys import Key
 from inspector.support.units import format_count, format_duration, format_growth, format_size
 
 _FIGURES = (("size", 7), ("Δ", 6), ("took", 6))
-_SHORT_FIGURES = (("size", 5), ("Δ", 6))
-# For a name and its story, before the last figure gives way, and before the others do.
-_LEAST_BESIDE_TIME = 50
+_SHORT_FIGURES = (("size", 5), ("Δ", 6), ("took", 6))
+# For a name and its story, before the size loses its unit, before the time gives way, and before the sizes do.
+_LEAST_BESIDE_UNITS = 50
+_LEAST_BESIDE_TIME = 44
 _LEAST_BESIDE_SIZES = 22
 _LEAST_FOR_AN_INPUT = 20
 _WIDE = 80
@@ -212,8 +213,11 @@ class Columns:
         self._rails_width = min(rails + 1, self._most_rails) if width >= _WIDE else 1
         self._step = step
         self._figures = list(_FIGURES)
-        if self._room() < _LEAST_BESIDE_TIME:
+        self._is_roomy = self._room() >= _LEAST_BESIDE_UNITS
+        if not self._is_roomy:
             self._figures = list(_SHORT_FIGURES)
+        if self._room() < _LEAST_BESIDE_TIME:
+            self._figures.pop()
         if self._room() < _LEAST_BESIDE_SIZES:
             self._figures = []
         room = self._room()
@@ -262,7 +266,7 @@ class Columns:
         given = [] if row.is_open and facts.is_given_told_next and not is_heading else list(facts.given)
         start.append((f"{clock(facts.time, bool(given) and self.width < _WIDE)} ".lstrip(), "good"))
         # An input's own size is the one figure that a narrow pane goes without.
-        end = self._end([facts]) if len(self._figures) == len(_FIGURES) else ("", "")
+        end = self._end([facts]) if self._is_roomy else ("", "")
         end = end if facts.is_input or not row.is_open else (" " * len(end[0]), "")
         end = self.heading()[-1] if is_heading and end[0] else end
         room = self._between(start, end)
@@ -301,7 +305,7 @@ class Columns:
 
     def _end(self, facts: Sequence[StepFacts]) -> Piece:
         size, *rest = figures(facts)
-        size = size if len(self._figures) == len(_FIGURES) else format_count(facts[-1].size)
+        size = size if self._is_roomy else format_count(facts[-1].size)
         shown = zip((size, *rest), self._figures, strict=False)
         return "".join([figure.rjust(cells) for figure, (_, cells) in shown]), "dim"
 

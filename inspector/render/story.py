@@ -88,7 +88,7 @@ def fitted(clauses: list[Clause], width: int) -> list[Piece]:
     kept = len(main)
     while kept > 1 and sum(min(each.width, _LEAST_FOR_A_CLAUSE) + len(_GAP) for each in main[:kept]) > width + 2:
         kept -= 1
-    more = f" +{len(main) - kept}" * (kept < len(main))
+    more = f" (+{len(main) - kept})" * (kept < len(main))
     room, shares = width - len(more) - len(_GAP) * max(kept - 1, 0), {}
     for done, place in enumerate(sorted(range(kept), key=lambda place: main[place].width)):
         shares[place] = min(main[place].width, max(room, 0) // (kept - done))

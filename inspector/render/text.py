@@ -63,12 +63,6 @@ def width_of(text: str) -> int:
     return len(text) if text.isascii() or _is_narrow(text) else cell_len(text)
 
 
-def padded(width: int, *parts: Part) -> tuple[Part, ...] | None:
-    """The parts, and the spaces that bring them to `width` cells. None if they are wider than that."""
-    spare = width - width_of("".join(map(plain, parts)))
-    return (*parts, " " * spare) if spare >= 0 else None
-
-
 def fit(part: Part, width: int, right: bool = False) -> Text:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
     spare = width - width_of(plain(part))
