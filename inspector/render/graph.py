@@ -62,7 +62,7 @@ def drawing_entries(
         ("  ─ not taken" * any(not is_taken for _, is_taken in kinds), "dim"),
         ("  ┄ conditional" * any(is_conditional for is_conditional, _ in kinds), "dim"),
     )
-    entries += [decoration("above the legend", ""), Entry("legend", legend, copied=copied)]
+    entries += [decoration("above the legend", ""), Entry("legend", legend if kinds else "", copied=copied)]
     if drawing.layout.unrouted:
         entries += paragraph("unrouted", "→ names an edge that there is no room to draw.", "dim", width)
     for caveat in view.caveats:

@@ -18,7 +18,7 @@ def inherited(tables: Tables, where: str) -> str:
     same_run = "{0}.thread_id = h.thread_id AND {0}.checkpoint_ns = h.ns"
     blobs = f"FROM {tables.blobs} b WHERE {same_run.format('b')}"
     return f"""
-        WITH handed AS MATERIALIZED (
+        WITH handed AS NOT MATERIALIZED (
             SELECT run.thread_id, run.ns, v.name, v.bare, v.packed
             FROM (SELECT thread_id, checkpoint_ns AS ns, {members("metadata", "parents")} AS parents
                 FROM {tables.checkpoints} c WHERE {where} AND checkpoint_ns <> '' AND {tables.parent_id} IS NULL) run,
