@@ -6,7 +6,7 @@ from datetime import timedelta
 from inspector.api.records import Compaction, RecordingKept
 from inspector.api.source import Source
 from inspector.export import compaction
-from inspector.export.retention import Policy
+from inspector.export.retention import Policy, how_many_to_keep
 from inspector.store.opening import pass_on_trust
 from inspector.support.ages import cutoff_of
 from inspector.support.errors import InspectorError
@@ -25,20 +25,11 @@ def compact(
     progress: Progress = unwatched,
 ) -> Compaction:
     """With `threads`, the others are copied whole. Each is an id, its start or a glob."""
-    if keep_last is None and older_than is None:
-        raise InspectorError("Say what to keep: --keep-last N, --older-than AGE, or both.")
-    if keep_last is not None and keep_last < 0:
-        raise InspectorError(f"The last {keep_last} checkpoints cannot be kept. Give 0 or more.")
-    if keep_last == 0 and older_than is None and not threads:
-        raise InspectorError(
-            "--keep-last 0 alone would drop every thread. Keep at least 1, or add --older-than or --thread."
-        )
+    kept = how_many_to_keep(keep_last, older_than, bool(threads), "--older-than or --thread")
     if out is None and not dry_run:
         raise InspectorError("The source is never changed, so name a new file with --out, or add --dry-run.")
     moment, doubts = (None, []) if older_than is None else cutoff_of(older_than)
-    work = compaction.Compaction(
-        source.database, Policy(1 if keep_last is None else keep_last, moment), threads, progress
-    )
+    work = compaction.Compaction(source.database, Policy(kept, moment), threads, progress)
     report = work.dry_run(out) if dry_run or out is None else work.write(out, force)
     if out is not None and not dry_run:
         pass_on_trust(source.database.store, out)

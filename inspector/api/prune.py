@@ -13,7 +13,7 @@ from inspector.api.source import Source
 from inspector.export.pruning import run
 from inspector.export.pruning.plan import Left
 from inspector.export.pruning.undo import belongs_to, origin_of, restore
-from inspector.export.retention import Policy
+from inspector.export.retention import Policy, how_many_to_keep
 from inspector.store.backup import Backup
 from inspector.store.editing import Editor
 from inspector.store.protocol import Store, ThreadRow
@@ -110,21 +110,14 @@ def undo_prune(source: Source, backup: str, force: bool = False, progress: Progr
 
 
 def _policy(keep_last: int | None, older_than: str | timedelta | None, is_narrowed: bool) -> tuple[Policy, list[str]]:
-    if keep_last is None and older_than is None:
-        raise InspectorError("Say what to keep: --keep-last N, --older-than AGE, or both.")
-    if keep_last is not None and keep_last < 0:
-        raise InspectorError(f"The last {keep_last} checkpoints cannot be kept. Give 0 or more.")
-    if keep_last == 0 and older_than is None and not is_narrowed:
-        raise InspectorError(
-            "--keep-last 0 alone would drop every thread. Keep at least 1, or add --older-than, --thread or a selector."
-        )
+    kept = how_many_to_keep(keep_last, older_than, is_narrowed, "--older-than, --thread or a selector")
     doubts = []
     for match in _BARE_M.finditer(older_than if isinstance(older_than, str) else ""):
         if match[2] == "M":
             raise InspectorError(f"'{match[0]}' could be minutes or months. Write {match[1]}min or {match[1]}mo.")
         doubts.append(f"'{match[0]}' is minutes. For months, write {match[1]}mo.")
     moment = None if older_than is None else cutoff_of(older_than).moment
-    return Policy(1 if keep_last is None else keep_last, moment), doubts
+    return Policy(kept, moment), doubts
 
 
 def _check_backup_choice(store: Store, apply: bool, backup: str | None, no_backup: bool) -> None:

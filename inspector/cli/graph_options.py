@@ -23,6 +23,13 @@ def graph_options(command: F) -> F:
     return click.option("--graph", metavar="FILE:NAME", help=about)(with_python)
 
 
+def config_options(command: F) -> F:
+    about_context = "The runtime context. It is laid over a recorded one."
+    about_config = "The config, or its configurable values. It is laid over the recorded or stored one."
+    with_config = click.option("--config", metavar="JSON", help=about_config)(command)
+    return click.option("--context", metavar="JSON", help=about_context)(with_config)
+
+
 def exact_option(command: F) -> F:
     about = "Load the graph that a recording names, as --graph would."
     return click.option("--exact", is_flag=True, help=about)(command)

@@ -7,6 +7,7 @@ from inspector.history.namespaces import caller_of
 from inspector.history.orphans import is_in_flight
 from inspector.history.thread import Thread
 from inspector.support.cancel import stop_if_cancelled
+from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.times import time_of_id
 
@@ -21,6 +22,17 @@ class Policy(NamedTuple):
     def is_recent(self, checkpoint_id: str) -> bool:
         made = time_of_id(checkpoint_id)
         return self.keep_after is not None and (made is None or made > self.keep_after)
+
+
+def how_many_to_keep(keep_last: int | None, older_than: object, is_narrowed: bool, ways_to_narrow: str) -> int:
+    """Refuses options that say nothing, or that would drop every thread."""
+    if keep_last is None and older_than is None:
+        raise InspectorError("Say what to keep: --keep-last N, --older-than AGE, or both.")
+    if keep_last is not None and keep_last < 0:
+        raise InspectorError(f"The last {keep_last} checkpoints cannot be kept. Give 0 or more.")
+    if keep_last == 0 and older_than is None and not is_narrowed:
+        raise InspectorError(f"--keep-last 0 alone would drop every thread. Keep at least 1, or add {ways_to_narrow}.")
+    return 1 if keep_last is None else keep_last
 
 
 class Kept(NamedTuple):

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 
-from inspector.history.database import Database
 from inspector.history.namespaces import without_ids
 from inspector.history.subagents import graph_name, with_agent_names
 from inspector.history.summary import input_preview
@@ -16,11 +15,6 @@ LATEST = "latest"
 _SHORTEST_NUMERIC_ID = 4
 _MOST_RUNS_LISTED = 5
 _ASKED_LENGTH = 40
-
-
-def locate(database: Database, thread: str, ns: str | None, step: str | int) -> tuple[Thread, Key]:
-    found = database.find_thread(thread)
-    return found, find_checkpoint(found, find_namespace(found, ns), step)
 
 
 def find_namespace(thread: Thread, typed: str | None) -> str:

@@ -65,21 +65,19 @@ def edit_entries(diff: DiffView, width: int, most: int | None = None) -> list[En
     return change_entries(diff.comparison, width, most)
 
 
-def diff_entries(
-    diff: DiffView, width: int, most: int | None = _MOST_CHANGES_A_CHANNEL, look: DiffLook = USUAL
-) -> list[Entry]:
+def diff_entries(diff: DiffView, width: int, look: DiffLook = USUAL) -> list[Entry]:
     comparison, (thread, key) = diff.comparison, diff.step.located
-    entries = change_entries(comparison, width, most, look)
+    entries = change_entries(comparison, width, _MOST_CHANGES_A_CHANNEL, look)
     if comparison.parent_is_missing:
         notice = "The parent checkpoint is not in the database, so this is the whole state."
         entries = paragraph("no parent", notice, "warning", width) + entries
     given = thread.checkpoint(key).body.channels.get(START)
     if given is not None and comparison.is_against_parent:
         entries.append(ValueEntry("input", given, (START,), starts_open=True))
-    return entries or _nothing_changed(comparison, width, most, look)
+    return entries or _nothing_changed(comparison, width, look)
 
 
-def _nothing_changed(comparison: Comparison, width: int, most: int | None, look: DiffLook) -> list[Entry]:
+def _nothing_changed(comparison: Comparison, width: int, look: DiffLook) -> list[Entry]:
     thread, key = comparison.thread, comparison.key
     if not comparison.is_against_parent:
         return paragraph("empty", "The two states are the same.", "dim", width)
@@ -97,7 +95,7 @@ def _nothing_changed(comparison: Comparison, width: int, most: int | None, look:
             notice += f" The last to change one was {thread.step_name(earlier)}."
             break
         # A thread opens on its last step, which in an agent is seldom the one that answered.
-        changes = change_entries(Comparison(thread, earlier), width, most, look)
+        changes = change_entries(Comparison(thread, earlier), width, _MOST_CHANGES_A_CHANNEL, look)
         last = f"The last change, {count(back + 1, 'step')} back, was {thread.step_name(earlier)}"
         heading = paragraph("last change", f"{last} ({counted(step.titles)}):", "strong", width)
         return [*paragraph("empty", notice, "dim", width), *heading, *changes]

@@ -14,6 +14,7 @@ from inspector.store.sqlite.address import names_a_file
 from inspector.store.sqlite.borrowed import is_sqlite_saver
 from inspector.store.sqlite.store import open_file, open_saver
 from inspector.support.errors import InspectorError
+from inspector.support.extras import how_to_install
 
 ENTRY_POINT_GROUP = "lgi.stores"
 _SOURCES = {"postgres": "Postgres", "mongodb": "MongoDB", "server": "a LangGraph server"}
@@ -47,10 +48,8 @@ def _lazy(module: str, name: str, extra: str = "", requirement: str = "") -> Cal
             if not extra:
                 raise
             title, driver = _SOURCES[extra], requirement.partition("[")[0]
-            raise InspectorError(
-                f"Reading {title} needs the driver {driver}. In lgi's clone, run: "
-                f"pip install '.[{extra}]'. With pipx: pipx inject langgraph-inspector '{requirement}'."
-            ) from None
+            advice = how_to_install(extra, requirement)
+            raise InspectorError(f"Reading {title} needs the driver {driver}. {advice}") from None
         return opener(*arguments)
 
     return open_

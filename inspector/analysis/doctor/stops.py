@@ -69,7 +69,7 @@ def stops_at(thread: Thread, key: Key, merges: Merges | None) -> Iterator[Stop]:
         is_explained = is_explained or bool(stops)
         yield from stops
     if snapshot.underway and not is_explained:
-        clashes = list(_clashes(thread, snapshot, merges)) if merges else []
+        clashes = list(_clashes(snapshot, merges)) if merges else []
         yield from clashes or [Stop("silence", snapshot)]
 
 
@@ -81,7 +81,7 @@ def subgraph_heads(thread: Thread, snapshot: Snapshot, task: Task) -> list[Key]:
     return [thread.key(run.ns, run.checkpoint_ids[-1]) for run in own]
 
 
-def _clashes(thread: Thread, snapshot: Snapshot, merges: Merges) -> Iterator[Stop]:
+def _clashes(snapshot: Snapshot, merges: Merges) -> Iterator[Stop]:
     if not all(task.finished for task in snapshot.underway):
         return
     writers: dict[str, list[str]] = {}

@@ -3,7 +3,7 @@ from contextlib import closing
 import click
 
 from inspector.api.selection import Selector
-from inspector.cli.graph_options import graph_options
+from inspector.cli.graph_options import config_options, graph_options
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.findings import report_findings
 from inspector.cli.output.progress import Progress, log, warn
@@ -18,8 +18,7 @@ from inspector.cli.selectors import selector_options
 @click.option("--loose", is_flag=True, help="Reuse the replies in order, even if the requests differ.")
 @click.option("--stub", "stubs", metavar="NAME=JSON", multiple=True, help="Answer for this tool, or `model`.")
 @click.option("--ignore", metavar="PATH", multiple=True, help="A field of the state that may differ.")
-@click.option("--context", metavar="JSON", help="The runtime context. It is laid over a recorded one.")
-@click.option("--config", metavar="JSON", help="The config. It is laid over the recorded or stored one.")
+@config_options
 @click.option("--timeout", type=float, default=60, metavar="SECONDS", help="The most for one turn. By default, 60.")
 @selector_options
 @json_option

@@ -4,7 +4,7 @@ from contextlib import closing
 import click
 
 from inspector.api.views import LATEST
-from inspector.cli.graph_options import graph_options
+from inspector.cli.graph_options import config_options, graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, log, warn
@@ -26,8 +26,7 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--resume", "answers", metavar="JSON", multiple=True, help="Answer an interrupt, in place of the past.")
 @click.option("--sync", "is_sync", is_flag=True, help="Use invoke, whatever was recorded or the code suggests.")
 @click.option("--async", "is_async", is_flag=True, help="Use ainvoke, likewise.")
-@click.option("--context", metavar="JSON", help="The runtime context. It is laid over a recorded one.")
-@click.option("--config", metavar="JSON", help="The config. It is laid over the recorded or stored one.")
+@config_options
 @click.option("--out", metavar="NEW", help="Keep the run in this file.")
 @click.option("--force", is_flag=True, help="Replace NEW if it exists.")
 @json_option

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import click
 
-from inspector.cli.graph_options import graph_options
+from inspector.cli.graph_options import config_options, graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, log, warn
@@ -42,16 +42,7 @@ from inspector.cli.output.progress import Progress, log, warn
 @click.option("--steps", type=click.IntRange(min=1), metavar="N", help="Stop after N supersteps.")
 @click.option("--until", metavar="NODE", help="Stop before this node.")
 @click.option("--until-change", metavar="PATH", help="Stop after the step that changes this field.")
-@click.option(
-    "--context",
-    metavar="JSON",
-    help="The runtime context. It is laid over a recorded one.",
-)
-@click.option(
-    "--config",
-    metavar="JSON",
-    help="The config, or its configurable values. It is laid over the recorded or stored one.",
-)
+@config_options
 @click.option("--out", metavar="NEW", help="The file to run in. By default, a kept file whose path is printed.")
 @click.option("--force", is_flag=True, help="Replace NEW if it exists.")
 @click.option("--dry-run", is_flag=True, help="Check and preview the edits, and run no node.")

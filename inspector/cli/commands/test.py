@@ -4,7 +4,7 @@ import click
 
 from inspector.api.records import WrittenTest
 from inspector.api.views import LATEST
-from inspector.cli.graph_options import graph_options
+from inspector.cli.graph_options import config_options, graph_options
 from inspector.cli.options import Command, db_argument, json_option, ns_option, opened
 from inspector.cli.output.json import print_json
 from inspector.cli.output.progress import Progress, warn
@@ -22,8 +22,7 @@ from inspector.support.units import count
 @click.option("--live", metavar="NAME", multiple=True, help="Let this tool, or `model`, really run in the test.")
 @click.option("--stub", "stubs", metavar="NAME=JSON", multiple=True, help="Answer for this tool, or `model`.")
 @click.option("--ignore", metavar="PATH", multiple=True, help="A field of the state that may differ.")
-@click.option("--context", metavar="JSON", help="The runtime context. It is laid over a recorded one.")
-@click.option("--config", metavar="JSON", help="The config. It is laid over the recorded or stored one.")
+@config_options
 @click.option("--redact-path", "redact_paths", metavar="PATH", multiple=True, help="Mask this field as well.")
 @click.option("--force", is_flag=True, help="Replace the test and its fixture if they exist.")
 @json_option
