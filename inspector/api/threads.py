@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -36,10 +36,10 @@ class ThreadListing(NamedTuple):
     has_previews: bool
     warnings: list[str]
 
-    def records(self, source: Source) -> list[ThreadInfo]:
-        """This reads each thread's metadata."""
+    def records(self, source: Source) -> Iterator[ThreadInfo]:
+        """Each thread's metadata is read as it is reached."""
         metadata = metadata_of(source, [summary.row for summary in self.summaries])
-        return list(map(_info, (with_next(source.database.store, each) for each in self.summaries), metadata))
+        return map(_info, (with_next(source.database.store, each) for each in self.summaries), metadata)
 
 
 def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:

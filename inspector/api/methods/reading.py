@@ -29,7 +29,7 @@ class Reading(Base):
         from inspector.api.threads import list_threads
 
         source = self._now()
-        return list_threads(source, selector_of(meta, since, before, status, next), limit).records(source)
+        return list(list_threads(source, selector_of(meta, since, before, status, next), limit).records(source))
 
     @then_releases
     def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[records.Snapshot]:

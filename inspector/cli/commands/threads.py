@@ -4,7 +4,7 @@ from inspector.api.next_steps import after_listing
 from inspector.api.selection import Selector
 from inspector.api.threads import list_threads
 from inspector.cli.options import Command, db_argument, json_option, opened
-from inspector.cli.output.json import print_json
+from inspector.cli.output.json import print_json_list
 from inspector.cli.output.next_steps import offer
 from inspector.cli.output.progress import Progress, warn
 from inspector.cli.selectors import selector_options
@@ -20,9 +20,8 @@ def command(db: str, selector: Selector, preview: bool | None, limit: int | None
     """List the threads, newest first."""
     with opened(db) as source, Progress() as progress:
         listed = list_threads(source, selector, limit, False if as_json else preview, progress.count)
-        records = listed.records(source) if as_json else []
         if as_json:
-            print_json(records)
+            print_json_list(listed.records(source))
         elif listed.summaries:
             from inspector.cli.output.threads import print_threads
 
