@@ -99,7 +99,7 @@ class Debugging(Controller):
                 return debug.run()
 
         ended = partial(self._ended, debug.thread_id)
-        self.jobs.run("debug", partial(terminal.during, run), ended, failed=lambda why: self.screen.warn(str(why), 5))
+        self.jobs.run("debug", partial(terminal.during, run), ended, failed=lambda why: self.screen.warn(str(why), 15))
 
     def _ended(self, thread_id: str, outcome: "Outcome") -> None:
         if outcome.calls.mismatch:
