@@ -61,16 +61,18 @@ class Bench:
         )
         self.missed += [] if is_met else [work]
 
-    def faster(self, work, commands, against, baseline, times, megabytes=None, baseline_rounds=1):
+    def faster(self, work, commands, against, baseline, times, megabytes=None, baseline_rounds=1, aim=None):
         theirs, ours = median_cost(baseline, baseline_rounds), slowest(commands)
-        self.speed_up(work, ours, against, theirs, times, megabytes)
+        self.speed_up(work, ours, against, theirs, times, megabytes, aim)
 
-    def speed_up(self, work, ours, against, theirs, times, megabytes=None):
+    def speed_up(self, work, ours, against, theirs, times, megabytes=None, aim=None):
         ratio, limit = theirs.seconds / ours.seconds, f", under {megabytes} MB" if megabytes else ""
         is_met = ratio >= times and ours.megabytes < (megabytes or float("inf"))
-        self.row(work, shown(ours), against, shown(theirs), f"{ratio:.1f}× faster", f"{times}×{limit}", is_met)
+        self.row(
+            work, shown(ours), against, shown(theirs), f"{ratio:.1f}× faster", f"{times}×{limit}{aimed(aim)}", is_met
+        )
 
-    def within(self, work, commands, name, times, megabytes=None):
+    def within(self, work, commands, name, times, megabytes=None, aim=None):
         theirs, *costs = in_turns([[*BASELINE, "bare_read", self.db(name)], *commands])
         ours = worst(costs)
         ratio, limit = ours.seconds / theirs.seconds, f", under {megabytes} MB" if megabytes else ""
@@ -81,20 +83,36 @@ class Bench:
             "a bare read of every blob",
             shown(theirs),
             f"{ratio:.1f}×",
-            f"at most {times}×{limit}",
+            f"at most {times}×{limit}{aimed(aim)}",
             is_met,
         )
+
+    def floor(self):
+        """What no tuning of lgi's own code can take off the rows that follow."""
+        long, wide = self.db("long"), self.db("wide")
+        for work, command, baseline in (
+            ("`diff` of `long`", ["diff", long, "long"], ["libraries"]),
+            ("`history --json` of `long`", ["history", long, "long", "--json"], ["bare_history", long]),
+            ("`threads --json` of `wide`", ["threads", wide, "--json"], ["bare_threads", wide]),
+            ("`sizes --json` of `wide`", ["sizes", wide, "--json"], ["bare_channels", wide]),
+        ):
+            ours, theirs = in_turns([[*LGI, *command], [*BASELINE, *baseline]])
+            self.row(
+                work, shown(ours), f"`{baseline[0]}`", shown(theirs), f"{ours.seconds / theirs.seconds:.1f}×", "", True
+            )
 
     def history(self):
         baseline = [*BASELINE, "get_state_history", self.db("long")]
         theirs = median_cost(baseline, 1)
         text, as_json = in_turns(both("history", self.db("long"), "long"))
         self.speed_up("`history` of `long`, with the story", text, "`get_state_history`", theirs, 40, 150)
-        self.speed_up("`history --json` of `long`", as_json, "`get_state_history`", theirs, 30, 150)
+        self.speed_up("`history --json` of `long`", as_json, "`get_state_history`", theirs, 30, 150, aim=80)
 
     def threads(self):
         baseline = [*self.peer(), "threads", "--db", self.db("wide")]
-        self.faster("`threads` of `wide`", both("threads", self.db("wide")), "the peer's `threads`", baseline, 20)
+        self.faster(
+            "`threads` of `wide`", both("threads", self.db("wide")), "the peer's `threads`", baseline, 20, aim=45
+        )
 
     def selecting(self):
         selecting.on_sqlite(self, LGI)
@@ -102,11 +120,11 @@ class Bench:
     def diff(self):
         baseline = [*self.peer(), "diff", "long", "--db", self.db("long")]
         commands = both("diff", self.db("long"), "long")
-        self.faster("`diff` of `long`", commands, "the peer's `diff`", baseline, 5, baseline_rounds=ROUNDS)
+        self.faster("`diff` of `long`", commands, "the peer's `diff`", baseline, 5, baseline_rounds=ROUNDS, aim=9)
 
     def sizes(self):
         for name, times in (("long", 3), ("fat", 3), ("wide", 6)):
-            self.within(f"`sizes` of `{name}`", both("sizes", self.db(name)), name, times)
+            self.within(f"`sizes` of `{name}`", both("sizes", self.db(name)), name, times, aim=3 if times > 3 else None)
 
     def postmortem(self):
         long = self.db("long")
@@ -115,7 +133,7 @@ class Bench:
         self.within("`search` of `long`", searches, "long", 5, 200)
         blames = [*both("blame", long, "long", "messages"), *both("blame", long, "long", "messages[500].content")]
         self.within("`blame` of `long`", blames, "long", 5, 200)
-        self.within("`doctor` of `wide`", both("doctor", self.db("wide")), "wide", 15)
+        self.within("`doctor` of `wide`", both("doctor", self.db("wide")), "wide", 15, aim=8)
 
     def totals(self):
         wide = self.db("wide-meta")
@@ -143,7 +161,7 @@ class Bench:
                 "an empty Textual app",
                 f"{theirs:.2f} s",
                 f"{ours / theirs:.1f}×",
-                "at most 2×",
+                f"at most 2×{aimed(1.6)}",
                 ours <= 2 * theirs,
             )
 
@@ -238,6 +256,7 @@ class Bench:
 
 
 GROUPS = (
+    "floor",
     "history",
     "threads",
     "selecting",
@@ -257,6 +276,11 @@ GROUPS = (
     "mongodb",
     "postgres",
 )
+
+
+def aimed(aim):
+    """A target fails the run. An aim is where the target should go next."""
+    return f"; aim {aim}×" if aim else ""
 
 
 def both(*arguments):

@@ -15,7 +15,7 @@ from tests.tui.driver import opened
 DOCS = Path(__file__).parent.parent / "docs"
 SHOTS = {
     "calls": ("support-chat", ["k", "k", "]", "]", "]", "4"]),
-    "replay": ("research-failed", ["4", "]", "G", "l", "G", "e", *"forums", "enter"]),
+    "replay": ("research-failed", ["h", "k", "4", "]", "G", "l", "G", "e", *"forums", "enter"]),
     "screenshot": ("support-chat", ["k"]),
     "sizes": ("support-chat", ["S", "j", "j", "enter", "enter"]),
 }
@@ -25,7 +25,7 @@ async def take(database, name, thread, keys):
     async with opened(
         database,
         thread,
-        size=(112, {"replay": 20, "calls": 34}.get(name, 30)),
+        size=(112, {"replay": 22, "calls": 34}.get(name, 30)),
         settings=ReplaySettings(graphs_by_thread=GRAPHS, folder=str(database.parent)),
     ) as ui:
         ui.app.clear_notifications()
