@@ -12,7 +12,7 @@ from inspector.analysis.secrets.masking import without_credentials
 from inspector.api.checks import Examination
 from inspector.api.selection import metadata_of, refuse_unknown_keys
 from inspector.api.source import Source
-from inspector.history.metadata import ABSENT, own_metadata, spelled, value_at
+from inspector.history.metadata import ABSENT, metadata_key, own_metadata, spelled, value_at
 from inspector.store.protocol import ThreadRow
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
@@ -22,8 +22,6 @@ from inspector.support.times import iso_time, time_of_id
 
 _BATCH = 300
 _SEVERITIES = ("error", "warning", "info")
-# With this before it, `node` or `day` is a metadata key too.
-_OF_METADATA = "metadata."
 _FIELDS = (
     "rule", "severity", "message", "count", "threads", "of_threads", "share", "first_seen", "last_seen", "thread_id",
     "command",
@@ -70,14 +68,14 @@ def keys_of(source: Source, typed: str | Iterable[str], progress: Progress = unw
         raise InspectorError("There is nothing to count by. Give node, day or a metadata key.")
     if taken := [key for key in keys if key in _FIELDS]:
         raise InspectorError(
-            f"Every row already has '{taken[0]}'. For a metadata key of that name, write {_OF_METADATA}{taken[0]}."
+            f"Every row already has '{taken[0]}'. For a metadata key of that name, write meta.{taken[0]}."
         )
     refuse_unknown_keys(source, _metadata_keys(keys).values(), progress)
     return keys
 
 
 def _metadata_keys(keys: Sequence[str]) -> dict[str, str]:
-    return {key: key.removeprefix(_OF_METADATA) for key in keys if key not in ("node", "day")}
+    return {key: metadata_key(key) for key in keys if key not in ("node", "day")}
 
 
 class Patterns:

@@ -13,7 +13,7 @@ from inspector.analysis.totals.work import Kind, Work
 from inspector.api.scope import Scope, scope_of
 from inspector.api.selection import EVERY_THREAD, Selector, refuse_unknown_keys
 from inspector.api.source import Source
-from inspector.history.metadata import ABSENT, LANGGRAPHS_KEYS, spelled, thread_metadata, value_at
+from inspector.history.metadata import ABSENT, LANGGRAPHS_KEYS, metadata_key, spelled, thread_metadata, value_at
 from inspector.history.thread import Thread
 from inspector.history.unreadable import Skipped, unreadable_rows
 from inspector.store.protocol import ThreadRow
@@ -73,7 +73,7 @@ def totals(
     for thread_id, metadata, works in _work_in(source, scope, groups.kind, keys, skipped, progress):
         own: list[str | None] = []
         for key in of_threads:
-            value = thread_id if key == "thread" else value_at(metadata, key.removeprefix(_META))
+            value = thread_id if key == "thread" else value_at(metadata, metadata_key(key))
             own.append(text := None if value is ABSENT or value is None else spelled(value))
             if text is not None and text is not value:
                 values.setdefault((key, text), value)
@@ -106,10 +106,10 @@ def _keys(by: str | Iterable[str]) -> list[str]:
 def _refuse_unknown(source: Source, scope: Scope, keys: list[str], progress: Progress) -> None:
     newest = list(thread_metadata(source.database.store, scope.rows[:_BATCH])) if keys else []
     for key in keys:
-        if any(value_at(metadata, key.removeprefix(_META)) is not ABSENT for metadata in newest):
+        if any(value_at(metadata, metadata_key(key)) is not ABSENT for metadata in newest):
             continue
         try:
-            refuse_unknown_keys(source, [key.removeprefix(_META)], progress)
+            refuse_unknown_keys(source, [metadata_key(key)], progress)
         except InspectorError as error:
             near = did_you_mean(key, _OWN_KEYS) if "Did you mean" not in str(error) else ""
             raise InspectorError(f"{error}{near or f' You can also group by {listing(_OWN_KEYS)}.'}") from None

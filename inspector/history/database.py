@@ -71,6 +71,8 @@ class Database:
             raise InspectorError(f"The thread '{typed}' has no checkpoint in {self.store.name}. {why}")
         known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
         advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
+        if len(known) == 1 and typed.removeprefix("-").isdecimal():
+            advice = f" For a step, name the thread first: {listing(known)}."
         raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")
 
     def has_only_runs(self, thread_id: str) -> bool:

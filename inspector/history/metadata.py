@@ -79,6 +79,12 @@ def value_at(metadata: Mapping[str, Any], key: str) -> Any:
     return ABSENT
 
 
+def metadata_key(typed: str) -> str:
+    """Where `day` or `node` means something else, `meta.day` or `metadata.day` is the metadata's."""
+    prefix, _, key = typed.partition(".")
+    return key if key and prefix in ("meta", "metadata") else typed
+
+
 def dotted_keys(metadata: Mapping[str, Any]) -> Iterator[str]:
     for name, inner in metadata.items():
         yield name

@@ -75,6 +75,7 @@ def test_offline_with_no_step_repeats_the_last_turn_of_a_thread_that_has_ended(l
 def test_the_only_thread_need_not_be_named(lgi, db):
     write_values(db, "a", "b", thread="-x")
     assert lgi("show", db, "--path", "value", "--json").json == "b"
+    assert "For a step, name the thread first: '-x'" in lgi("show", db, "2").err
     write_values(db, "c", thread="later")
     refused = lgi("show", db)
     assert refused.status == 2

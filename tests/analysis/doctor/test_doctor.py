@@ -262,7 +262,7 @@ def test_missing_checkpoint(db):
 
 
 def test_a_step_being_written_right_now_is_not_missing(db):
-    written, seen = threading.Event(), []
+    written, seen, finished = threading.Event(), [], []
     with saver_at(db) as saver:
         put, put_writes = saver.put, saver.put_writes
 
@@ -274,7 +274,8 @@ def test_a_step_being_written_right_now_is_not_missing(db):
 
         def watched_put_writes(config, writes, task_id, task_path=""):
             put_writes(config, writes, task_id, task_path)
-            if task_path.endswith("n2"):
+            finished.append(task_id)
+            if len(set(finished)) == 3:  # in any order, since each is saved in a thread of its own
                 written.set()
 
         saver.put, saver.put_writes = slow_put, watched_put_writes

@@ -65,7 +65,7 @@ def test_a_recovered_error_counts_under_the_release_that_raised_it(shop, lgi):
 
 def test_a_key_is_checked_first(shop, lgi):
     lgi("doctor", shop, "--by", "tennant").refused("Did you mean 'tenant'")
-    lgi("doctor", shop, "--by", "rule").refused("metadata.rule")
+    lgi("doctor", shop, "--by", "rule").refused("meta.rule")
     lgi("doctor", shop, "--by", ",").refused("node, day or a metadata key")
 
 

@@ -106,6 +106,7 @@ def test_a_reply_with_no_tokens_is_not_free_and_names_stay_text(db, lgi):
     result = lgi("stats", db, "--by", "meta.model,cost")
     assert "stream_usage=True" in result.out
     assert "centre 4" in result.out
+    assert "centre 4" in lgi("stats", db, "--by", "metadata.cost").out
     assert not has_controls(result.out)
 
 
