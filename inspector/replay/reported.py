@@ -1,5 +1,6 @@
 """Replaying a thread that was rebuilt from what a server reports. The graph's code supplies its joins."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.codec.channels import UNNAMED
@@ -22,13 +23,21 @@ def refuse_what_is_lacking(thread: Thread, trail: list[Key], request: Request, i
         if not is_routed_anew and (lacking := lacking_input(thread, key)):
             earlier = "Replay from the step before, or" if thread.outline(key).sends else "To replay it,"
             raise InspectorError(f"The server does not give {lacking}. {earlier} {_OR_THE_ROWS}.")
-    for key, caller in zip(trail, callers(thread, trail), strict=False):
-        others = [task.label for task in thread.snapshot(key).scheduled if task.label != caller and task.finished]
-        if others and thread.children(key):
+    for key, others, are_of_its_node in _beside(thread, trail):
+        if not are_of_its_node:
             raise InspectorError(
                 f"{listing(others)} ran beside this subgraph, and the server does not say where that led. Replay from "
                 f"{thread.step_name(key)} of the graph around it, or {_OR_THE_ROWS}."
             )
+
+
+def _beside(thread: Thread, trail: list[Key]) -> Iterator[tuple[Key, list[str], bool]]:
+    """The finished tasks beside each subgraph. An agent's other tool calls have its caller's edges."""
+    for key, caller in zip(trail, callers(thread, trail), strict=False):
+        tasks = thread.snapshot(key).scheduled
+        others = [task.label for task in tasks if task.label != caller and task.finished]
+        if others and thread.children(key):
+            yield key, others, all(task.tool for task in tasks)
 
 
 def refuse_to_compare(thread: Thread, stretch: Stretch) -> None:
@@ -47,6 +56,10 @@ def refuse_to_compare(thread: Thread, stretch: Stretch) -> None:
 def completed(plan: Plan, thread: Thread, trail: list[Key], shapes: dict[str, Shape]) -> tuple[Plan, list[str]]:
     """And warnings."""
     joins, warnings = {}, [FROM_JSON, *(repeated_tasks(thread, trail[0]) if plan.is_stopped and not plan.input else ())]
+    warnings += [
+        f"The server does not say where {listing(others)} led, so the run goes on only where this tool call leads."
+        for _, others, _ in _beside(thread, trail)
+    ]
     for key in _taken_up(thread, trail, plan.is_stopped):
         if (shape := shapes.get(without_ids(key.ns))) is None:
             continue

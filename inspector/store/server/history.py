@@ -12,6 +12,7 @@ from inspector.store.server.client import Client, Failure
 from inspector.store.server.listing import LARGEST_PAGE, thread_path
 from inspector.store.server.packing import Packer
 from inspector.store.server.states import State, read_state
+from inspector.store.server.subagents import Guesses
 from inspector.support.pacing import report_progress
 
 _FIRST_PAGE = 40
@@ -32,6 +33,7 @@ class History:
         self.gaps: dict[str, str] = {}
         # The namespace that the server answers for, where that is not the one asked for.
         self._shared: dict[str, str] = {}
+        self._guesses = Guesses()
 
     def fetch(self) -> None:
         states, asked = dict(self.states), set[str]()
@@ -40,6 +42,8 @@ class History:
             for ns in due:  # grows, since nothing but a task names a subgraph's namespace
                 if (known_as := self._shared.get(ns, ns)) in asked:
                     continue
+                if not self._guesses.is_worth_asking(ns):
+                    continue
                 asked.add(known_as)
                 self.gaps.pop(ns, None)
                 try:
@@ -47,10 +51,14 @@ class History:
                 except Failure as failure:
                     if ns == ROOT:
                         raise
-                    self.gaps[ns] = f"its subgraph '{ns.rpartition(':')[0] or ns}' is left out, since {failure.reason}"
+                    if self._guesses.is_expected(ns):
+                        name = ns.rpartition(":")[0] or ns
+                        self.gaps[ns] = f"its subgraph '{name}' is left out, since {failure.reason}"
+                self._guesses.note(ns, is_found=bool(states.get(self._shared.get(ns, ns))))
         finally:
             report_progress(_DOING, 1, 1)
-        self.states = _reachable(states, self._shared)
+        self.gaps |= self._guesses.gaps_in(states)
+        self.states = _reachable(self._guesses.named_in(states), self._shared)
 
     def _fetch_namespace(self, ns: str, states: dict[str, dict[str, State]]) -> list[str]:
         """Gives the namespaces of the subgraphs that may have gone on."""
@@ -67,11 +75,13 @@ class History:
             older = {}
         own_ns = self._shared[ns] = next((state.ns for state in fetched.values()), self._shared.get(ns, ns))
         states[own_ns] = older | fetched
+        unchanged = {id_ for id_, state in fetched.items() if id_ in known and known[id_].digest == state.digest}
         return [
-            task.inner_ns
+            inner_ns
             for state in fetched.values()
             for task in state.tasks
-            if task.inner_ns and (task.result is None or known.get(state.checkpoint_id) != state)
+            if (task.result is None or state.checkpoint_id not in unchanged)
+            and (inner_ns := task.inner_ns or self._guesses.of(state, task))
         ]
 
     def _pages(self, ns: str, size: int) -> Iterator[list[State]]:

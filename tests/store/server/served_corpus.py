@@ -9,6 +9,8 @@ from unittest.mock import patch
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import tool
+from langgraph.graph import MessagesState
 from langgraph.prebuilt import create_react_agent
 from langgraph.pregel import Pregel
 from make_corpus import SCENARIOS, Log, chain, note
@@ -46,6 +48,18 @@ def weather(city: str) -> str:
     return f"Clear in {city}"
 
 
+def subagent(city: str) -> str:
+    """Ask a graph, which nothing but this call names."""
+    return _RESEARCH.invoke({"messages": [city]})["messages"][-1].content
+
+
+def look_up(state):
+    return {"messages": [AIMessage(f"Studied {state['messages'][0].content}")]}
+
+
+_RESEARCH = chain(MessagesState, agent=look_up, own=lambda state: {}).compile(name="researcher")
+
+
 def gate(name):
     """A node that waits until a test makes that file."""
 
@@ -62,4 +76,5 @@ GRAPHS = {name: graph for scenario, _ in RUNNABLE for name, graph in graphs_of(s
 GRAPHS["gated"] = chain(Log, first=note("first"), wait=gate("gate-1"), wait_more=gate("gate-2")).compile()
 with warnings.catch_warnings(action="ignore"):  # its successor is in a package that the server lacks
     GRAPHS["react"] = create_react_agent(TwoCities(), [weather])
+    GRAPHS["delegating"] = create_react_agent(TwoCities(), [tool("weather")(subagent)])
 globals().update(GRAPHS)

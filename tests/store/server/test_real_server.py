@@ -82,7 +82,7 @@ def served(tmp_path_factory):
     with ExitStack() as stack:
         server, relay = stack.enter_context(dev_server(folder)), stack.enter_context(stand_in())
         ids = run_scenarios(server, [run for run, _ in SCENARIOS.values()])
-        ids |= {name: server.run(server.thread(), name, input=SAID) for name in ("agent", "react")}
+        ids |= {name: server.run(server.thread(), name, input=SAID) for name in ("agent", "react", "delegating")}
         server.thread(), server.thread(graph_id="linear")  # these never run
         relay.fault = relaying(server, ids)
         served = Served(relay.url, server, ids, folder, stack.close)
@@ -110,7 +110,7 @@ def untyped(value):
 
 def test_threads_have_the_servers_status(served, lgi):
     statuses = {name: status for name, (_, status) in SCENARIOS.items()}
-    statuses |= {"recursion_limit": "failed", "agent": "done", "react": "done"}
+    statuses |= {"recursion_limit": "failed", "agent": "done", "react": "done", "delegating": "done"}
     listed = {each["thread_id"]: each for each in lgi("threads", served.url, "--json").json}
     assert {name: each["status"] for name, each in listed.items()} == statuses
     assert (listed["error"]["graph"], listed["error"]["error"]) == ("error_0", "ValueError: rate limit: try later")
@@ -131,6 +131,7 @@ def test_selectors(served, lgi):
     assert ("error", "fetch", 1) in [(row["scenario"], row["node"], row["share"]) for row in found]
 
 
+@pytest.mark.filterwarnings("ignore:Of the thread .delegating")
 def test_every_snapshot_is_what_the_server_reports(served):
     compared = 0
     with Inspector(served.url) as server:
@@ -302,6 +303,24 @@ def test_a_replay_answers_inside_a_subgraph_and_goes_offline(served, monkeypatch
         assert server.replay("nested_subgraphs", resume="yes", out=tmp_path / "a.db").status == "done"
         offline = server.replay("react", 0, offline=True, out=tmp_path / "b.db")
     assert (offline.status, offline.mismatch, offline.calls.reused, offline.calls.live) == ("done", None, 4, 0)
+
+
+def test_a_graph_that_ran_inside_a_tool_is_found_and_replayed(served, lgi, monkeypatch, db):
+    monkeypatch.chdir(served.folder)
+    first, *_ = lgi("search", served.url, "Studied Bergen", "--thread", "delegating", "--json").json
+    assert (first["ns"].partition(":")[0], first["nodes"]) == ("tools", ["agent"])
+    assert "only the fields and nodes that its caller also has" in lgi("history", served.url, "delegating").err
+    replay = lgi("replay", served.url, "delegating", 0, "--ns", first["ns"], "--out", db, "--json")
+    assert replay.json["status"] == "done"
+    said = [message["content"] for message in lgi("show", db, "--path", "messages", "--json").json]
+    assert said[-3:] == ["Studied Oslo", "Studied Bergen", "Clear."]
+
+
+def test_a_tool_that_ran_no_graph_is_asked_about_once(served, lgi):
+    with stand_in() as relay:
+        relay.fault = relaying(served.server, served.ids)
+        assert "left out" not in lgi("history", relay.url, "react").err
+        assert sum("checkpoint" in request.body for request in relay.requests) == 1
 
 
 def test_a_replay_reads_the_servers_store_unless_that_is_too_large(served, lgi, monkeypatch, tmp_path):
