@@ -12,10 +12,20 @@ When: TypeAlias = str | datetime | date | timedelta
 _FORMS = "Write a date or time, such as 2026-03-01, '2026-03-01 14:30' or 2026-03-01T14:30Z, or an age, such as 2h."
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 _CAPITAL_M = re.compile(r"([\d.]+)\s*M(?![A-Za-z])")
-_YEAR_LAST = re.compile(r"\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b")
+_YEAR_LAST = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{2,4})\b")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH, _DAY = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?", r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+# As mail, web logs and spreadsheets write a date, as Americans do, and as `date` and git do.
+_WITH_MONTH_NAME = (
+    rf"{_WEEKDAY}{_DAY}[ /-]{_MONTH},?[ /-](?P<year>\d{{4}})\b:?(?P<rest>.*)",
+    rf"{_WEEKDAY}{_MONTH} {_DAY},? (?P<year>\d{{4}})\b(?P<rest>.*)",
+    rf"{_WEEKDAY}{_MONTH} {_DAY} (?P<rest>[\d:]+(?: [a-z]+)?) (?P<year>\d{{4}})(?P<offset> [+-]\d{{4}})?",
+)
 _EPOCH = re.compile(r"@?(\d{10})(?:\.(\d+)|(\d{3}))?")
 _DATE = re.compile(r"(\d{4})[/.-](\d{1,2})(?:[/.-](\d{1,2}))?(?!\d)")
 _CLOCK = re.compile(r"(\d{1,2})(?=:|\s*[ap]m)((?::\d\d){0,2}(?:[.,]\d+)?)\s*(?:([ap])m)?\s*(z|[+-][\d:]+)?", re.I)
+_DOTTED_CLOCK = re.compile(r"(?<=[ T])(\d{1,2})[.h](\d\d)(?:\.(\d\d))?(?!\d)")
 _NAMED_ZONE = re.compile(r"(.*\S)\s+([A-Z]{3,5}|utc|gmt|[A-Za-z]+(?:/[\w+-]+)+)")
 
 
@@ -46,15 +56,33 @@ def _typed(text: str) -> Moment:
     if epoch := _EPOCH.fullmatch(text):
         seconds = float(f"{epoch[1]}.{epoch[2] or epoch[3] or 0}")
         return Moment(seconds, _spelled(seconds))
-    if _YEAR_LAST.match(text):
-        raise InspectorError(f"In '{text}', either number could be the month. Write it as year-month-day.")
+    text = _with_year_first(text)
     try:
         age = parse_duration(text.removeprefix("now").removeprefix("-"))
     except InspectorError:
-        return _at(_calendar_time(text))
+        return _at(_calendar_time(_with_plain_clock(text)))
     if doubt := _CAPITAL_M.search(text):
         raise InspectorError(f"'{doubt[0]}' could be minutes or months. Write {doubt[1]}m or {doubt[1]}mo.")
     return _ago(age)
+
+
+def _with_year_first(text: str) -> str:
+    if numbers := _YEAR_LAST.match(text):
+        month, day = sorted(map(int, numbers.group(1, 2)))
+        if len(numbers[3]) < 4 or month < day <= 12:
+            raise InspectorError(f"In '{text}', either number could be the month. Write it as year-month-day.")
+        return f"{numbers[3]}-{month}-{day}{text[numbers.end() :]}"
+    for pattern in _WITH_MONTH_NAME:
+        if named := re.fullmatch(pattern, text, re.IGNORECASE):
+            rest = named["rest"].strip(", ") + (named.groupdict().get("offset") or "")
+            return f"{named['year']}-{_MONTHS.index(named['month'].lower()) + 1}-{named['day']} {rest}".strip()
+    return text
+
+
+def _with_plain_clock(text: str) -> str:
+    """`fromisoformat` would take 14.30 for 14:00 and a part of a second."""
+    text = _DOTTED_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), text)
+    return re.sub(r"(?i)(?<![a-z])([ap])\.m\.?", r"\1m", text.replace(" at ", " "))
 
 
 def _calendar_time(text: str) -> datetime:
@@ -73,6 +101,8 @@ def _calendar_time(text: str) -> datetime:
     if clock := _CLOCK.fullmatch(rest):
         hour = int(clock[1]) if clock[3] is None else int(clock[1]) % 12 + 12 * (clock[3].lower() == "p")
         rest = f"{hour:02}{clock[2]}{(clock[4] or '').upper()}"
+    elif re.match(r"\d\d?[.,]", rest):
+        raise ValueError(rest)
     moment = datetime.fromisoformat(text if day is None else f"{day}T{rest or '00'}")
     return moment.replace(tzinfo=zone) if zone and not moment.tzinfo else moment
 

@@ -235,3 +235,21 @@ def test_terms_are_read_as_they_are_typed():
     selector, words = parse_terms("""bob's a="x y" "b=c" since: status:failed url=http://x?a=1 half=""")
     assert selector == selector_of({"a": "x y", "url": "http://x?a=1"}, status="failed")
     assert words == ["bob's", "b=c"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "2026-03-14 14.30 UTC",
+        "2026-03-14 15h30 +01:00",
+        "14.03.2026 14:30Z",
+        "3/14/2026 2:30 p.m. UTC",
+        "March 14th, 2026 at 14:30 UTC",
+        "Sat, 14 Mar 2026 14:30:00 GMT",
+        "14/Mar/2026:15:30:00 +0100",
+        "Sat Mar 14 14:30:00 UTC 2026",
+        "Sat Mar 14 09:30:00 2026 -0500",
+    ],
+)
+def test_a_time_is_read_as_logs_and_people_write_it(typed):
+    assert moment_of(typed).seconds == 1773498600
