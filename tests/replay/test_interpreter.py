@@ -31,3 +31,9 @@ def test_an_old_langgraph_is_named_with_the_release_that_is_needed(replay, tmp_p
         tmp_path / "old", {"langgraph-0.2.60.dist-info/METADATA": "Name: langgraph\nVersion: 0.2.60"}
     )
     replay("--python", old).refused("has LangGraph 0.2.60", "0.6 or later")
+
+
+def test_a_project_without_the_sqlite_saver_gets_the_command_that_installs_it(replay, tmp_path):
+    hiding = {"sitecustomize.py": "import sys; sys.modules['langgraph.checkpoint.sqlite'] = None"}
+    served = environment_with(tmp_path / "served", hiding)
+    replay("--python", served).refused(f"{served}/bin/python", "install langgraph-checkpoint-sqlite")

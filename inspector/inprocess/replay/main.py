@@ -15,6 +15,7 @@ from functools import partial
 from importlib import metadata
 from typing import TYPE_CHECKING, NoReturn
 
+from ..installing import install_command
 from ..protocol import Event, Load, Malformed, Refused, Replied, decode_keystrokes, decode_request, encode
 from . import Refusal, WrongInterpreter
 from .debugging.console import RemoteConsole
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
     from .session import Session
 
 _NEEDED = "Time travel needs LangGraph 0.6 or later, and langgraph-checkpoint-sqlite."
+
+
+def _lacking(module: str | None) -> Refusal:
+    if module == "langgraph.checkpoint.sqlite":  # a project of `langgraph dev`, or on Postgres, has no other use for it
+        command = install_command("langgraph-checkpoint-sqlite")
+        return Refusal(f"A replay is saved with langgraph-checkpoint-sqlite, which this Python lacks. Run: {command}")
+    return WrongInterpreter(f"{sys.executable} cannot import {module}. {_NEEDED}")
 
 
 def main() -> None:
@@ -85,7 +93,7 @@ class _Server:
             from .offline.seams import go_offline
             from .session import Session
         except ImportError as error:
-            raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
+            raise _lacking(error.name) from None
 
         def start(loaded: Loaded) -> Replied:
             self._debugger.module = request.spec.rpartition(":")[0]
@@ -110,7 +118,7 @@ class _Server:
             from .loading import load
             from .saver_session import SaverSession, saver_in
         except ImportError as error:
-            raise WrongInterpreter(f"{sys.executable} cannot import {error.name}. {_NEEDED}") from None
+            raise _lacking(error.name) from None
 
         def start(found: object, loop: asyncio.AbstractEventLoop) -> Replied:
             self._session = SaverSession(saver_in(found, request.spec, loop), loop)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
-import shlex
-import shutil
 import sys
 from types import FrameType
 from typing import Any
 
+from ...installing import install_command
 from .. import Refusal
 
 # Whoever connects can run any code, so it is never another address.
@@ -25,7 +23,9 @@ class Editor:
         try:
             self._debugpy = importlib.import_module("debugpy")
         except ImportError:
-            raise Refusal(f"--listen needs debugpy in the graph's Python. Install it with: {_installer()}") from None
+            raise Refusal(
+                f"--listen needs debugpy in the graph's Python. Install it with: {install_command('debugpy')}"
+            ) from None
         try:
             self._debugpy.configure(subProcess=False)
             self.port = int(self._debugpy.listen((_LOOPBACK, port))[1])
@@ -49,12 +49,3 @@ class Editor:
         """As `debugpy.breakpoint` does, which can stop only in its own caller."""
         if self._debugpy.is_client_connected():
             self._pydevd.settrace(trace_only_current_thread=True, stop_at_frame=frame, notify_stdin=False)
-
-
-def _installer() -> str:
-    python = shlex.quote(sys.executable)
-    if importlib.util.find_spec("pip"):
-        return f"{python} -m pip install debugpy"
-    return (
-        f"uv pip install --python {python} debugpy" if shutil.which("uv") else f"pip --python {python} install debugpy"
-    )
