@@ -24,7 +24,7 @@ class Evidence(Struct, frozen=True):
         """`address` is the DB argument, and then its options."""
         db, *options = *address, *self.options
         # No argument can hold a NUL, and the start of an id is enough.
-        arguments = [word.partition("\0")[0] for word in (db, *self.arguments)]
+        arguments = [db, *(word.partition("\0")[0] for word in self.arguments)]
         if any(re.match(r"-(?![0-9]+\Z)", word) for word in arguments):
             return ["lgi", self.command, *options, "--", *arguments]
         return ["lgi", self.command, *arguments, *options]

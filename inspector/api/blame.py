@@ -26,6 +26,12 @@ class RevisionView(NamedTuple):
     def is_a_nodes_write(self) -> bool:
         return any(node != START for node in self.revision.nodes)
 
+    def hands_on(self, earlier: "RevisionView") -> bool:
+        """Whether this step only took over what a subgraph of its own graph had just made."""
+        inner, outer = earlier.revision, self.revision
+        is_inside = inner.key.ns != outer.key.ns and (not outer.key.ns or inner.key.ns.startswith(f"{outer.key.ns}|"))
+        return is_inside and bool(inner.after and outer.after and inner.after.same_bytes(outer.after))
+
     def record(self) -> Revision:
         found = self.revision
         is_abridged = found.op == "changed" and (_is_large(found.after) or _is_large(found.before))

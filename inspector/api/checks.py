@@ -50,7 +50,7 @@ class Check(Scan):
         caveats: list[str] | None = None,
     ) -> None:
         self._scan = scan
-        self._address = source.database.store.address
+        self._address = source.address
         self.has_budgets = has_budgets
         # What it cannot look at in this kind of database.
         self.caveats = caveats or []

@@ -113,6 +113,13 @@ def export(
     return Export(out, *counts)
 
 
+def kinds_left_in(redact_text: Sequence[str]) -> list[str]:
+    """The kinds of personal data that lgi can mask, and was not asked to."""
+    from inspector.export.placeholders import Placeholders
+
+    return Placeholders(redact_text).other_kinds
+
+
 def _placeholders(patterns: Sequence[str]) -> "Placeholders | None":
     if not patterns:
         return None

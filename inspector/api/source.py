@@ -17,6 +17,7 @@ from inspector.store.records import Alert
 from inspector.store.server.address import parse_headers, with_headers
 from inspector.support.errors import InspectorError, listing
 from inspector.support.pacing import Progress, counting, unwatched
+from inspector.support.shell import as_variable
 
 _MOST_OFFERED = 3
 
@@ -40,12 +41,13 @@ def open_source(
     given: object, schema: str | None = None, python: str | None = None, headers: Mapping[str, str] | None = None
 ) -> "Source":
     """`given` is whatever a command takes as DB, or a saver. `python` runs the code of a `saver:FILE:NAME`."""
+    url = given if isinstance(given, str) and "://" in given else None
     given = with_headers(given, headers)
     if isinstance(given, str) and given.startswith("saver:") and not os.path.lexists(given):
         from inspector.replay.saver_process import open_saver_code
 
         given = open_saver_code(given.removeprefix("saver:"), python)
-    return Source(open_store(given, schema))
+    return Source(open_store(given, schema), url)
 
 
 def typed_headers(lines: Sequence[str]) -> dict[str, str]:
@@ -62,9 +64,15 @@ def databases_under(folder: str) -> Iterator[DatabaseFile]:
 class Source:
     """It keeps what it has read. `database` is for the use cases, and no front touches it."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, typed_url: str | None = None) -> None:
         self.database = Database(store)
-        self._store = store
+        self._store, self._typed_url = store, typed_url
+
+    @property
+    def address(self) -> tuple[str, ...]:
+        """For a command that is offered. A URL that lost its password is named by the variable that holds it."""
+        address, typed = self._store.address, self._typed_url
+        return (as_variable(address[0], typed), *address[1:]) if address and typed and typed != address[0] else address
 
     @property
     def name(self) -> str:
@@ -113,7 +121,11 @@ class Source:
     def newest_thread_id(self) -> str:
         if rows := self.database.threads(1):
             return rows[0].thread_id
-        raise InspectorError(f"{self.name} has no threads yet. Run the graph first.")
+        raise InspectorError(self.why_empty("Run the graph first."))
+
+    def why_empty(self, advice: str) -> str:
+        """A stale or damaged source may have threads that do not show."""
+        return f"No thread of {self.name} can be read." if self.alert else f"{self.name} has no threads yet. {advice}"
 
     def only_thread_id(self) -> str:
         ids = [row.thread_id for row in self.database.threads(_MOST_OFFERED)]

@@ -27,10 +27,18 @@ def value_at(values: Mapping[str, Value], path: Path) -> tuple[Value, Path]:
         elif isinstance(shape, Fields):
             if str(part) not in shape.fields:
                 known = f" It has {listing(list(shape.fields), 8)}." if shape.fields else " It is empty at this step."
-                raise InspectorError(
-                    f"There is no '{part}' in {where}.{did_you_mean(str(part), shape.fields) or known}"
-                )
+                advice = _as_a_file(shape, path, walked) or did_you_mean(str(part), shape.fields) or known
+                raise InspectorError(f"There is no '{part}' in {where}.{advice}")
             value, walked = shape.fields[str(part)], (*walked, str(part))
         else:
             raise InspectorError(f"There is no '{part}' in {where}, which has no parts. End the path there.")
     return value, walked
+
+
+def _as_a_file(shape: Fields, path: Path, walked: Path) -> str:
+    """A file's name has a dot, which a path splits at, and a deep agent keeps its files in one channel."""
+    name, fields = ".".join(map(str, path[len(walked) :])), shape.fields
+    if not walked and "files" in fields and (len(path) > 1 or name.startswith("/")):
+        fields, walked = fields["files"].fields, ("files",)
+    key = next((each for each in (name, f"/{name}") if each in fields), None)
+    return f" For that name, write '{format_path((*walked, key))}'." if key else ""

@@ -52,6 +52,10 @@ class Placeholders:
     def count(self) -> int:
         return sum(map(len, self._numbers.values()))
 
+    @property
+    def other_kinds(self) -> list[str]:
+        return [name for name in KINDS if all(each.typed != name for each in self._patterns)]
+
     def warnings(self) -> list[str]:
         """A regular expression that matched nothing may have been mistyped."""
         unmatched = (each.typed for each in self._patterns if each.typed not in (*self._matched, *KINDS))

@@ -70,7 +70,8 @@ class Database:
             why = f"Its run failed with {record.error[:300]}" if record.error else "It has not run, or was not saved."
             raise InspectorError(f"The thread '{typed}' has no checkpoint in {self.store.name}. {why}")
         known = self.store.thread_ids("", most=_MOST_IDS_COMPARED)
-        advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else " It has no threads yet.")
+        if_none = "" if self.store.alert else " It has no threads yet."
+        advice = did_you_mean(typed, known) or (" `lgi threads` lists them." if known else if_none)
         if len(known) == 1 and typed.removeprefix("-").isdecimal():
             advice = f" For a step, name the thread first: {listing(known)}."
         raise InspectorError(f"There is no thread '{typed}' in {self.store.name}.{advice}")

@@ -1,7 +1,25 @@
 """Command lines that can be pasted into a shell."""
 
+import os
+import re
 import shlex
 from collections.abc import Iterable
+
+
+class Variable(str):
+    """An address without its password, which a person's shell has whole under `name`."""
+
+    name: str
+
+
+def as_variable(shown: str, typed: str) -> str:
+    """So that an offered command logs in, and still shows no password."""
+    names = (name for name, value in os.environ.items() if value == typed and re.fullmatch(r"[A-Za-z]\w*", name, re.A))
+    if (name := min(names, default=None)) is None:
+        return shown
+    word = Variable(shown)
+    word.name = name
+    return word
 
 
 def shell_line(words: Iterable[str]) -> str:
@@ -11,7 +29,13 @@ def shell_line(words: Iterable[str]) -> str:
 
 def printable_shell_line(words: Iterable[str]) -> str:
     """The same, but that what cannot be printed is written as `$'\\x1b'`, which bash and zsh read."""
-    return " ".join(_quoted(word) if word.isprintable() else _escaped(word) for word in words)
+    return " ".join(map(_printable, words))
+
+
+def _printable(word: str) -> str:
+    if isinstance(word, Variable):
+        return f'"${word.name}"'
+    return _quoted(word) if word.isprintable() else _escaped(word)
 
 
 def _quoted(word: str) -> str:

@@ -1,12 +1,21 @@
 """Each command offers the next, and what it offers works as it is printed."""
 
+import operator
 import re
 import shlex
 import sys
+from typing import Annotated, TypedDict
 
 import pytest
+from langgraph.graph import START, StateGraph
+from langgraph.types import Send
 
-from tests.helpers import write_values
+from inspector.analysis.finding import Evidence
+from inspector.api.export import kinds_left_in
+from inspector.support.shell import as_variable, printable_shell_line, shell_line
+from sample_graphs.shop import write_shop
+from tests.agents import ask, deep
+from tests.helpers import on, saver_at, write_values
 
 
 @pytest.fixture
@@ -44,7 +53,7 @@ def test_a_failure_leads_to_its_node_its_pattern_and_a_copy(offered, lgi, record
 def test_a_value_leads_to_the_node_that_wrote_it(offered, recorded_demo):
     after_blame = offered("blame", recorded_demo, "research-failed", "sources")
     assert after_blame["debug"][2] == "research-failed"
-    assert offered("search", recorded_demo, "patents", "--thread", "research-failed") == after_blame
+    assert offered("search", recorded_demo, "patents", "--thread", "research-failed")["debug"] == after_blame["debug"]
 
 
 def test_sizes_lead_to_reports_that_change_nothing(offered, lgi, demo_copy):
@@ -80,3 +89,58 @@ def test_the_only_thread_need_not_be_named(lgi, db):
     refused = lgi("show", db)
     assert refused.status == 2
     assert "The newest are 'later', '-x'" in refused.err
+
+
+@pytest.fixture(scope="module")
+def two_subagents(tmp_path_factory):
+    return ask(tmp_path_factory.mktemp("deep") / "deep.sqlite", deep, "two big")
+
+
+def test_a_file_leads_to_the_subagent_that_wrote_it(offered, lgi, two_subagents):
+    path = 'files["/Study two big.md"]'
+    debug = offered("blame", two_subagents, "t", path)["debug"]
+    inner, outer = lgi("blame", two_subagents, "t", path, "--json").json
+    assert (debug[3], debug[debug.index("--ns") + 1]) == (inner["checkpoint_id"][-8:], inner["ns"])
+    assert outer["ns"] == ""
+    for typed in ("/report.md", "report.md", "files.report.md"):
+        lgi("blame", two_subagents, "t", typed.replace("report", "report two big")).refused("""write 'files["/report""")
+
+
+def test_of_parallel_tasks_only_the_one_that_wrote_a_field_is_blamed(offered, lgi, db):
+    class State(TypedDict):
+        files: Annotated[dict, operator.or_]
+
+    builder = StateGraph(State).add_node("write", lambda name: {"files": {name: f"text of {name}"}})
+    builder.add_conditional_edges(START, lambda _: [Send("write", name) for name in ("a", "b.md", "c")])
+    with saver_at(db) as saver:
+        builder.compile(checkpointer=saver).invoke({"files": {}}, on("t"))
+    (revision,) = lgi("blame", db, "t", 'files["b.md"]', "--json").json
+    assert revision["wrote"] == [{"node": "write", "value": "text of b.md"}]
+    for words in (("blame", db, "t", 'files["b.md"]'), ("search", db, "text of b")):
+        assert offered(*words)["debug"][4:6] == ["--node", "write[1]"]
+
+
+def test_a_customers_words_lead_to_their_thread_and_a_copy_without_their_details(offered, lgi, db):
+    write_shop(str(db))
+    after_doctor = offered(*offered("search", db, "order A1049")["doctor"])
+    after_counting = offered(*after_doctor["doctor"])
+    assert set(after_counting["doctor"][-1].split(",")) == {"release", "tenant"}
+    assert "chat-149" in lgi(*after_counting["threads"]).out
+    assert lgi(*after_doctor["export"]).status == 0
+    state = lgi("show", "thread.sqlite", "--json").out
+    assert all(mark in state for mark in ("[EMAIL#", "[PHONE#", "[CARD#"))
+    assert kinds_left_in(["Emails", "A\\d+"]) == ["card", "phone"]
+
+
+def test_a_url_with_a_password_is_offered_as_the_variable_that_holds_it(monkeypatch):
+    typed, shown = "postgresql://ann:pw@db/shop", "postgresql://ann@db/shop"
+    assert as_variable(shown, typed) is shown
+    monkeypatch.setenv("SHOP_URL", typed)
+    words = Evidence("doctor", ("t",)).words([as_variable(shown, typed)])
+    assert printable_shell_line(words) == 'lgi doctor "$SHOP_URL" t'
+    assert shell_line(words) == f"lgi doctor {shown} t"
+
+
+def test_a_project_that_has_not_been_served_is_told_to_be(lgi, tmp_path):
+    (tmp_path / "langgraph.json").write_text("{}")
+    lgi("threads", tmp_path).refused("`langgraph dev` has saved nothing")

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import threading
 
 import more_scenarios
@@ -328,3 +329,12 @@ async def test_blame_on_the_input_says_that_it_is_not_state(demo):
     async with opened(demo, "pipeline") as ui:
         await ui.press("g", "4", "B")
         await ui.until(lambda: any("not part of the state" in note.message for note in ui.app._notifications))
+
+
+async def test_a_thread_is_handed_over_by_a_command_that_is_copied(demo, lgi, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSH_CONNECTION", "remote")
+    monkeypatch.chdir(tmp_path)
+    async with opened(demo, "research-failed") as ui:
+        await ui.press("E")
+        assert lgi(*shlex.split(ui.app.clipboard)[1:]).status == 0
+    assert [each["thread_id"] for each in lgi("threads", "thread.sqlite", "--json").json] == ["research-failed"]

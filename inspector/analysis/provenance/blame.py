@@ -100,20 +100,23 @@ def _revision(
     tasks = writing_tasks(step)
     if step.outline.source == "update" and step.parent:
         tasks = [task for task in step.parent.tasks if task.kind == "edit"]
-    wrote = [
-        Written(task.name, _part_of_write(tracker, row.value))
+    writes = [
+        (task.name, row.value, _part_of_write(tracker, row.value))
         for task in tasks
         for row in task.rows
         if row.channel == tracker.channel and task.name in nodes
     ]
+    # Parallel runs of one node write to one channel, and only some of them to this field.
+    wrote = [Written(node, part) for node, _, part in writes if part is not None]
+    wrote = wrote or [Written(node, whole) for node, whole, _ in writes]
     graph = graph_name(thread, key.ns)
     return Revision(key, step.outline.step, found.path, op, old, new, changes, nodes, wrote, inference, graph)
 
 
-def _part_of_write(tracker: Tracker, write: Value) -> Value:
+def _part_of_write(tracker: Tracker, write: Value) -> Value | None:
     """The followed field within a write, where it can be told. An index in the state says nothing of a write."""
     if any(isinstance(part, int) for part in tracker.parts):
-        return write
+        return None
     value = overwritten_with(write) or write
     if tracker.parts and isinstance(tracker.parts[0], ById) and not value.items:
         value = Built(Items([value]))  # a node may return one message without a list
@@ -121,4 +124,4 @@ def _part_of_write(tracker: Tracker, write: Value) -> Value:
     is_removal = (
         found is not None and found.value.size < 3 and len(tracker.parts) > 1 and isinstance(tracker.parts[0], ById)
     )
-    return found.value if found and tracker.parts and not is_removal else write
+    return None if found is None else found.value if tracker.parts and not is_removal else write

@@ -38,11 +38,12 @@ def command(db: str, thread: str, path: str, step: str, ns: str, as_json: bool) 
         warn(*skipped)
         if has_cut:
             warn("Values are cut short. --json has everything.")
-        offer(lambda: [debugging_a_writer(source, last.revision.key)] if last and last.is_a_nodes_write else [])
+        if last and last.is_a_nodes_write:
+            offer(lambda: [debugging_a_writer(source, last.revision.key, last.revision.path)])
 
 
 def _print(revisions: Iterator[RevisionView], as_json: bool) -> tuple[bool, RevisionView | None]:
-    """Whether a value was cut short, and the last that was shown as text."""
+    """Whether a value was cut short, and the last change that was shown as text, where it was first made."""
     if as_json:
         print_json_list(revision.record() for revision in revisions)
         return False, None
@@ -50,6 +51,7 @@ def _print(revisions: Iterator[RevisionView], as_json: bool) -> tuple[bool, Revi
     from inspector.render.blame import revision_entry
 
     printer, last = Printer(), None
-    for last in revisions:
-        printer.entries([revision_entry(last, printer.entry_width)])
+    for found in revisions:
+        printer.entries([revision_entry(found, printer.entry_width)])
+        last = last if last and found.hands_on(last) else found
     return printer.has_cut, last

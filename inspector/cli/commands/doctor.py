@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import click
 
 from inspector.api.checks import doctor
-from inspector.api.next_steps import after_examining
+from inspector.api.next_steps import after_counting, after_examining
 from inspector.api.selection import Selector
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import Command, db_argument, json_option, opened
@@ -56,4 +56,5 @@ def command(
         try:
             report_findings(check, as_json, "Nothing wrong was found.", failing=("error", "warning"), patterns=patterns)
         finally:
-            offer(lambda: () if by or as_json else after_examining(source, check, graph))
+            if not as_json:
+                offer(lambda: after_counting(source, check, keys) if by else after_examining(source, check, graph))

@@ -1,9 +1,10 @@
 import click
 
-from inspector.api.export import export, export_source, one_to_export
+from inspector.api.export import export, export_source, kinds_left_in, one_to_export
 from inspector.api.selection import Selector
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json
+from inspector.cli.output.next_steps import offer_note
 from inspector.cli.output.progress import Progress, warn
 from inspector.cli.selectors import selector_options
 from inspector.render.page import page
@@ -55,6 +56,8 @@ def command(
     warn(f"Wrote {out}, with {' and '.join(parts)}." if parts else f"Wrote {out}.")
     for warning in result.warnings:
         warn(warning)
+    if (redact or paths or texts) and not as_json and (left := kinds_left_in(texts)):
+        offer_note(f"Personal data is masked only when asked for. For the rest, add --redact-text {','.join(left)}.")
     if result.secrets and not (redact or paths or texts):
         warn(
             f"It holds {count(result.secrets, 'value')} that may be a secret. Export with --redact before you share it."

@@ -1,6 +1,6 @@
 import click
 
-from inspector.api.next_steps import debugging_a_writer
+from inspector.api.next_steps import after_searching
 from inspector.api.search import search
 from inspector.api.selection import Selector
 from inspector.cli.options import Command, db_argument, json_option, opened
@@ -31,10 +31,11 @@ def command(
         from inspector.render.search import hit_entry
 
         printer, number = Printer(), 0
-        written = None
+        first = written = None
         for number, hit in enumerate(hits, 1):
-            written = written or (hit.hit.key if hit.is_a_nodes_write else None)
+            first = first or (hit.hit if hit.item is None else None)
+            written = written or (hit.hit if hit.is_a_nodes_write else None)
             printer.entries([hit_entry(hit, number, thread is None, printer.entry_width)])
-        offer(lambda: [debugging_a_writer(source, written)] if written else [])
+        offer(lambda: after_searching(source, first, written))
     if not number:
         warn("No value that can be read holds that text.")

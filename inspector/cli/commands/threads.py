@@ -29,7 +29,7 @@ def command(db: str, selector: Selector, preview: bool | None, limit: int | None
             if not listed.has_previews and preview is None:
                 warn("Add --preview to see each thread's first input.")
         elif not selector:
-            warn(f"{source.name} has no threads yet. Run a graph that saves to it. `lgi store` shows long-term memory.")
+            warn(source.why_empty("Run a graph that saves to it. `lgi store` shows long-term memory."))
         else:
             warn(selector.nothing_found)
         warn(*listed.warnings)

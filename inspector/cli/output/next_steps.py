@@ -10,5 +10,14 @@ from inspector.support.shell import printable_shell_line
 
 def offer(steps: Callable[[], Iterable[NextStep]]) -> None:
     """Working them out may read the database, so it must still be open."""
-    if sys.stdout.isatty() and sys.stderr.isatty():
+    if _is_for_a_person():
         warn(*(f"{step.purpose}: {printable_shell_line(step.words)}" for step in steps() if step.words))
+
+
+def offer_note(text: str) -> None:
+    if _is_for_a_person():
+        warn(text)
+
+
+def _is_for_a_person() -> bool:
+    return sys.stdout.isatty() and sys.stderr.isatty()

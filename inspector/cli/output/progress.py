@@ -1,6 +1,8 @@
 """Progress and warnings on stderr."""
 
 import math
+import os
+import stat
 import sys
 import time
 from collections.abc import Iterable
@@ -23,12 +25,19 @@ def log(text: str) -> None:
     print(safe(text), file=sys.stderr)
 
 
+def _is_piped() -> bool:
+    try:
+        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    except (OSError, ValueError):
+        return False
+
+
 class Progress:
     """A line on a terminal, shown once the work has proved slow, and erased at the end. Ctrl+C stops the work."""
 
     def __init__(self, output_streams: bool = False) -> None:
-        """Output that streams to a terminal is its own progress."""
-        is_wanted = sys.stderr.isatty() and not (output_streams and sys.stdout.isatty())
+        """Output that streams to a terminal is its own progress, and so may be what a pipe passes on."""
+        is_wanted = sys.stderr.isatty() and not (output_streams and (sys.stdout.isatty() or _is_piped()))
         self._due = time.monotonic() + _QUIET_SECONDS if is_wanted else math.inf
         self._is_shown = False
 

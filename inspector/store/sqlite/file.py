@@ -341,6 +341,11 @@ def _existing_file(name: str) -> str:
     if "\0" in name or not name:
         raise InspectorError("That is not a file name. Give the path of a checkpoint database.")
     path = os.path.realpath(name)
+    if os.path.isfile(os.path.join(path, "langgraph.json")):
+        raise InspectorError(
+            f"`langgraph dev` has saved nothing in {path} yet. Run a graph on it, or give a server's address, such as "
+            "http://127.0.0.1:2024."
+        )
     if os.path.isdir(path):
         raise InspectorError(f"{name} is a folder. Name a database, or run `lgi` inside it to choose from its files.")
     if not os.path.exists(path):

@@ -56,8 +56,9 @@ class PickerScreen(BaseScreen):
     def _ended(self) -> None:
         self.files.empty_notice = (
             "None found.\n\n"
+            "Record a program: lgi run app.py\n"
             "Name one:         lgi path/to/agent.sqlite\n"
-            "Try the samples:  lgi demo\n\n"
-            "A graph writes one when it is compiled with a SqliteSaver."
+            "Open a server:    lgi http://127.0.0.1:2024, or a postgresql:// URL\n"
+            "Try the samples:  lgi demo"
         )
         self.files.refresh()
