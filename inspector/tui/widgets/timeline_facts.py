@@ -17,7 +17,8 @@ _BATCH_SECONDS = 0.1
 
 
 class TimelineFacts:
-    def __init__(self, jobs: Jobs, arrived: Callable[[], None]) -> None:
+    def __init__(self, jobs: Jobs, arrived: Callable[[Callable[[TimelineRow], bool]], None]) -> None:
+        """`arrived` is given a test of whether a row now reads differently."""
         self.steps: dict[Key, StepFacts] = {}
         self.tasks: dict[Hashable, list[Clause]] = {}
         self.turns: dict[Key, Turn] = {}
@@ -63,12 +64,13 @@ class TimelineFacts:
         self.tasks.update(tasks)
         self._fresh.update(steps, tasks)
         tools = (width_of(row.task.title) for row in in_view if row.task)
-        self.longest_name = max([self.longest_name, *tools, *(facts.name_width for facts in steps.values())])
-        self._arrived()
+        longest = max([self.longest_name, *tools, *(facts.name_width for facts in steps.values())])
+        is_wider, self.longest_name = longest != self.longest_name, longest
+        self._arrived(lambda row: is_wider or any(part in steps or part in tasks for part in _parts(row)))
 
     def _take_turn(self, start: Key, turn: Turn) -> None:
         self.turns[start] = turn
-        self._arrived()
+        self._arrived(lambda row: row.key == start)
 
 
 _Read = tuple[dict[Key, StepFacts], dict[Hashable, list[Clause]]]

@@ -259,8 +259,9 @@ class TimelineList(LineList[TimelineRow]):
         self._load = self._load if self._load and self.jobs.is_running("timeline") else lambda: thread
         return self._load
 
-    def _facts_arrived(self) -> None:
-        self.refresh()
+    def _facts_arrived(self, has_changed: Callable[[TimelineRow], bool]) -> None:
+        if any(row and has_changed(row) for row in (*self.in_view(), self._turn_above)):
+            self.refresh()
         self.view_changed()
         if self._shown and (problem := self._shown.story.price_problem) and not self._has_told_of_prices:
             self._has_told_of_prices = True
