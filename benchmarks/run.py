@@ -171,7 +171,7 @@ class Bench:
             ours = step_time(self.db(name), name, last)
             work = f"TUI, step key to diff, 95th percentile, `{name}`"
             figures = f"{ours * 1000:.0f} ms", "the same on a ten-step sample", f"{theirs * 1000:.0f} ms"
-            self.row(work, *figures, f"{ours / theirs:.1f}×", "at most 1.2×", ours <= 1.2 * theirs)
+            self.row(work, *figures, f"{ours / theirs:.2f}×", "at most 1.2×", ours <= 1.2 * theirs)
 
     def scale(self):
         out = str(self.data / "compacted.sqlite")
