@@ -121,7 +121,8 @@ class Source:
     def newest_thread_id(self) -> str:
         if rows := self.database.threads(1):
             return rows[0].thread_id
-        raise InspectorError(self.why_empty("Run the graph first."))
+        cause = f" {self.alert.text}" if self.alert else ""
+        raise InspectorError(self.why_empty("Run the graph first.") + cause)
 
     def why_empty(self, advice: str) -> str:
         """A stale or damaged source may have threads that do not show."""

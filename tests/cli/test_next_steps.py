@@ -1,9 +1,11 @@
 """Each command offers the next, and what it offers works as it is printed."""
 
 import operator
+import os
 import re
 import shlex
 import sys
+from contextlib import redirect_stdout
 from typing import Annotated, TypedDict
 
 import pytest
@@ -12,6 +14,7 @@ from langgraph.types import Send
 
 from inspector.analysis.finding import Evidence
 from inspector.api.export import kinds_left_in
+from inspector.cli.output import progress
 from inspector.support.shell import as_variable, printable_shell_line, shell_line
 from sample_graphs.shop import write_shop
 from tests.agents import ask, deep
@@ -144,3 +147,13 @@ def test_a_url_with_a_password_is_offered_as_the_variable_that_holds_it(monkeypa
 def test_a_project_that_has_not_been_served_is_told_to_be(lgi, tmp_path):
     (tmp_path / "langgraph.json").write_text("{}")
     lgi("threads", tmp_path).refused("`langgraph dev` has saved nothing")
+
+
+def test_progress_stays_out_of_what_a_pipe_may_print(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe, redirect_stdout(pipe):
+        progress.Progress(output_streams=True).count("streaming", 1, 2)
+        progress.Progress().count("gathering", 1, 2)
+    assert capsys.readouterr().err == "\r\x1b[Kgathering: 1 of 2"

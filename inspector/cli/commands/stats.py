@@ -50,7 +50,7 @@ def command(
     elif found.threads:
         warn(f"These threads have no {_NOUNS[found.kind]}.")
     else:
-        warn(selector.nothing_found if selector else "The database has no threads yet.")
+        warn(selector.nothing_found if selector else source.why_empty("Run the graph first."))
     warn(*found.warnings)
 
 

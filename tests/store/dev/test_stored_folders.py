@@ -206,3 +206,11 @@ def test_a_replay_sees_the_folders_store(project, lgi, tmp_path):
         run = folder.replay(IDS["agent"], graph=f"{project}/peek.py:graph", input="where?", out=tmp_path / "run.sqlite")
     assert "none of its items" not in str(run.warnings)
     assert Inspector(tmp_path / "run.sqlite").value(IDS["agent"], "messages[-1].content") == "Zürich"
+
+
+def test_a_folder_whose_checkpoints_are_not_saved_yet_is_not_called_empty(project, lgi):
+    for file in project.glob(".langgraph_api/.langgraph_checkpoint.*"):
+        file.unlink()
+    for command in ("threads", "history", "stats"):
+        said = lgi(command, project).err
+        assert ("seems stale" in said, "no threads yet" in said) == (True, False)
