@@ -32,6 +32,7 @@ bench: .venv/installed-dev
 
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak
+	$(BIN)/python -m benchmarks.soak --recording
 
 fuzz: .venv/installed-dev
 	$(BIN)/pip install -q atheris

@@ -1,10 +1,12 @@
 """The TUI follows a file that a busy graph is writing, and then meets a killed writer, a deletion and a new file.
 
-    python -m benchmarks.soak [MINUTES]
+    python -m benchmarks.soak [--recording] [MINUTES]
 
-Exits 1 if the writer sees an error, the WAL grows, or lgi's memory does. Linux only.
+Exits 1 if the writer sees an error, the WAL grows, or lgi's memory does. With --recording, the writer is the recorder,
+and the file is neither deleted from nor replaced. Linux only.
 """
 
+import argparse
 import itertools
 import multiprocessing
 import os
@@ -13,13 +15,14 @@ import statistics
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
+import inspector
 from benchmarks.processes import on_a_terminal
 from benchmarks.run import LGI
 
@@ -28,7 +31,7 @@ LARGEST_WAL_MB = 12
 MEMORY_GROWTH = 1.1
 MESSAGES_KEPT = 20
 # Back through the steps, through every tab, and to the head again.
-KEYS = "KKK]K]K]K]K]F"
+KEYS = "KKK]K]K]K]K]K]K]K]F"
 
 
 def graph_on(connection, pause=0.01):
@@ -47,14 +50,18 @@ def turn(graph, thread, text="Go on."):
     graph.invoke({"messages": [HumanMessage(text)]}, {"configurable": {"thread_id": thread}}, durability="sync")
 
 
-def write_forever(path, stuck):
+def write_forever(path, is_recording, begun, watched, stuck):
     """Every tenth turn is the followed thread's, and the rest go to new ones. With no patience, a lock is an error."""
-    connection = sqlite3.connect(path, check_same_thread=False, timeout=0)
-    graph = graph_on(connection)
-    for number in itertools.count():
-        turn(graph, f"other-{number // 10}" if number % 10 else "busy")
-        if stuck.is_set():
-            turn(graph_on(connection, pause=3600), "busy")
+    connection = sqlite3.connect(f"{path}.own" if is_recording else path, check_same_thread=False, timeout=0)
+    with inspector.record(path) if is_recording else nullcontext():
+        graph = graph_on(connection)
+        turn(graph, "busy", "Begin.")
+        begun.set()
+        watched.wait()
+        for number in itertools.count():
+            turn(graph, f"other-{number // 10}" if number % 10 else "busy")
+            if stuck.is_set():
+                turn(graph_on(connection, pause=3600), "busy")
 
 
 def one_turn(path, thread, text):
@@ -62,22 +69,34 @@ def one_turn(path, thread, text):
         turn(graph_on(connection), thread, text)
 
 
-def soak(path, minutes):
-    one_turn(path, "busy", "Begin.")
-    stuck = multiprocessing.Event()
-    writer = multiprocessing.Process(target=write_forever, args=(path, stuck), daemon=True)
+def delete_and_replace(path, terminal):
+    with closing(sqlite3.connect(path)) as connection:
+        SqliteSaver(connection).delete_thread("busy")
+    terminal.wait_for("has been deleted")
+    one_turn(f"{path}.next", "replacement", "A new file.")
+    for suffix in ("-wal", "-shm"):  # SQLite would apply the old file's log to the new one
+        Path(path + suffix).unlink(missing_ok=True)
+    os.replace(f"{path}.next", path)
+    terminal.wait_for("Timeline · replacement")
+
+
+def soak(path, minutes, is_recording):
+    begun, watched, stuck = events = [multiprocessing.Event() for _ in range(3)]
+    writer = multiprocessing.Process(target=write_forever, args=(path, is_recording, *events), daemon=True)
+    writer.start()
+    begun.wait()
     wal, memory = Path(f"{path}-wal"), []
     largest_wal = 0
     with on_a_terminal([*LGI, path, "busy"]) as terminal:
         terminal.wait_for("following")
-        writer.start()
+        watched.set()
         for second in range(round(60 * minutes)):
             if second % 30 < len(KEYS):
                 terminal.press(KEYS[second % 30])
             terminal.idle(1)
             memory.append(terminal.peak_megabytes("VmRSS"))
             largest_wal = max(largest_wal, wal.stat().st_size / 1e6 if wal.exists() else 0)
-        had_no_error = writer.is_alive()
+        had_no_error = writer.is_alive() and not Path(f"{path}-incomplete").exists()
         terminal.press("F")
         stuck.set()
         terminal.idle(2)
@@ -91,23 +110,21 @@ def soak(path, minutes):
             steps, threads = connection.execute(
                 "SELECT count(*), count(DISTINCT thread_id) FROM checkpoints"
             ).fetchone()
-            SqliteSaver(connection).delete_thread("busy")
-        terminal.wait_for("has been deleted")
-
         size = os.path.getsize(path) / 1e6
-        one_turn(f"{path}.next", "replacement", "A new file.")
-        for suffix in ("-wal", "-shm"):  # SQLite would apply the old file's log to the new one
-            Path(path + suffix).unlink(missing_ok=True)
-        os.replace(f"{path}.next", path)
-        terminal.wait_for("Timeline · replacement")
+        if not is_recording:
+            delete_and_replace(path, terminal)
     quarters = [statistics.median(memory[n * len(memory) // 4 : (n + 1) * len(memory) // 4]) for n in range(4)]
     print(f"{steps:,} checkpoints in {threads:,} threads, {size:,.0f} MB, in {minutes:g} minutes")
     print(f"the writer saw {'no error' if had_no_error else 'an error'}; the WAL reached {largest_wal:.1f} MB")
     print(f"lgi's memory, by quarter: {', '.join(f'{size:.0f}' for size in quarters)} MB")
-    print("a killed writer, a deleted thread and a replaced file were each shown")
+    print("shown: a killed writer" + ", a deleted thread and a replaced file" * (not is_recording))
     return had_no_error and largest_wal < LARGEST_WAL_MB and quarters[3] < MEMORY_GROWTH * quarters[1]
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--recording", action="store_true")
+    parser.add_argument("minutes", nargs="?", type=float, default=10)
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit(0 if soak(os.path.join(folder, "soak.sqlite"), float(sys.argv[1]) if sys.argv[1:] else 10) else 1)
+        sys.exit(0 if soak(os.path.join(folder, "soak.sqlite"), args.minutes, args.recording) else 1)
