@@ -105,6 +105,10 @@ class ItemEntry(ValueEntry):
     def in_full(self) -> list[str | Text]:
         return [*item_facts(self._item), "", document(self._value)]
 
+    def formatted(self, width: int) -> list[str | Text] | None:
+        value = super().formatted(width)
+        return None if value is None else [*item_facts(self._item), "", *value]
+
 
 class MoreEntry(Entry):
     """Stands for the rest of a namespace."""
