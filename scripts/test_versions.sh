@@ -16,10 +16,11 @@ import tomllib
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
 extras = project["optional-dependencies"]
-for requirement in (*project["dependencies"], *extras["aes"], *extras["postgres"], *extras["server"]):
+del extras["dev"], extras["mcp"], extras["prices"]  # the last two need a later pydantic than the lowest
+for requirement in sum(extras.values(), project["dependencies"]):
     print(re.sub(r"(\[.*\])?>=", "==", requirement))
 PYTHON
-    "$venv/bin/pip" install -q -c "$venv/lowest.txt" -e '.[aes,postgres,server]' \
+    "$venv/bin/pip" install -q -c "$venv/lowest.txt" -e '.[aes,editor,mongodb,postgres,server,sql]' \
         hypothesis 'langgraph-checkpoint-postgres<3' numpy pytest pytest-asyncio pytest-xdist
     # The snapshots are of one version of Textual. Tests of what a later LangGraph added skip themselves.
     "$venv/bin/python" -m pytest -q -n 2 --ignore tests/tui/test_snapshots.py

@@ -17,7 +17,6 @@ from inspector.api.export import kinds_left_in
 from inspector.cli.output import progress
 from inspector.support.shell import as_variable, printable_shell_line, shell_line
 from sample_graphs.shop import write_shop
-from tests.agents import ask, deep
 from tests.helpers import on, saver_at, write_values
 
 
@@ -96,6 +95,9 @@ def test_the_only_thread_need_not_be_named(lgi, db):
 
 @pytest.fixture(scope="module")
 def two_subagents(tmp_path_factory):
+    pytest.importorskip("deepagents")
+    from tests.agents import ask, deep
+
     return ask(tmp_path_factory.mktemp("deep") / "deep.sqlite", deep, "two big")
 
 

@@ -24,9 +24,9 @@ class Database:
         self.url = f"mongodb://reader:{READER_PASSWORD}@{server.host}/{name}"
 
     def saver(self, **options):
-        from langgraph.checkpoint.mongodb import MongoDBSaver
-
-        return MongoDBSaver(self.server.client, self.name, **options)
+        return pytest.importorskip("langgraph.checkpoint.mongodb").MongoDBSaver(
+            self.server.client, self.name, **options
+        )
 
     def digest(self):
         """Of its documents and indexes."""
