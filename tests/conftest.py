@@ -11,7 +11,14 @@ from sample_graphs.demo import record_demo, write_demo
 from tests.releases import IS_CURRENT
 
 # These need packages that cannot be installed beside the lowest versions, such as langchain and deepagents.
-_NEED_CURRENT = ["*/test_*agents*.py", "*/offline/test_in_the_tui.py", "mcp/*", "*/prices/*", "*/test_mongodb.py"]
+_NEED_CURRENT = [
+    "*/test_*agents*.py",
+    "*/offline/test_in_the_tui.py",
+    "mcp/*",
+    "*/prices/*",
+    "*/totals/*",
+    "*/test_mongodb.py",
+]
 collect_ignore_glob = [] if IS_CURRENT else _NEED_CURRENT
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200, suppress_health_check=list(HealthCheck)

@@ -57,6 +57,7 @@ def test_the_docs_name_every_column():
 
 
 def test_calls_and_messages_hold_each_reply_once(ask, fleet):
+    pytest.importorskip("genai_prices")
     expected = sorted((thread, model, read, written) for thread, _, model, read, _, written in fleet.replies)
     tokens = "input_tokens, output_tokens"
     assert ask(f"SELECT thread_id, name, {tokens} FROM calls WHERE kind = 'model' ORDER BY ALL") == expected

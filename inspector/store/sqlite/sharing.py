@@ -41,10 +41,7 @@ def measurer(path: bytes) -> Callable[[bytes], bytes]:
 
 
 def _measured(reader: Reader, part: bytes) -> bytes:
-    pieces = [piece for batch in usage.usage(reader, msgpack.decode(part, type=Span)) for piece in batch]
-    for piece in pieces:
-        piece.ns = scan.as_text(piece.ns)
-    return msgpack.encode(pieces)
+    return msgpack.encode([piece for batch in usage.usage(reader, msgpack.decode(part, type=Span)) for piece in batch])
 
 
 class SpanSweep(Sweep):

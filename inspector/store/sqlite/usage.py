@@ -10,7 +10,7 @@ from inspector.codec.checkpoint import raw_channels
 from inspector.store.measuring import Callers, RawChannels, count_channels
 from inspector.store.records import ControlWrites
 from inspector.store.sqlite.reader import DamagedPages, Reader
-from inspector.store.sqlite.scan import checkpoint_rows
+from inspector.store.sqlite.scan import as_text, checkpoint_rows
 from inspector.store.sqlite.schema import quoted, table_names
 from inspector.store.sqlite.spans import Scope, Span
 from inspector.store.usage import ChannelUsage, Orphans, Space, Usage
@@ -126,6 +126,8 @@ def usage(reader: Reader, scope: Scope) -> Iterator[list[Usage]]:
             current = Usage(current.thread_id, current.ns, {})
             batch.append(current)
         for thread, ns, checkpoint_id, parent_id, tag, metadata_bytes, blob in rows:
+            if type(ns) is not str or type(checkpoint_id) is not str:
+                ns, checkpoint_id = as_text(ns), as_text(checkpoint_id)
             if current is None or thread != current.thread_id or ns != current.ns:
                 current = Usage(thread, ns, {})
                 batch.append(current)

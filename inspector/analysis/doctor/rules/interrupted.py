@@ -32,7 +32,7 @@ class Interrupted(StopRule):
         for snapshot, task in waiting:
             message = _message(context, snapshot, task)
             fix = (_decisions_fix(task.questions[-1]) or self.fix) + (_BY_ID if len(waiting) > 1 else "")
-            yield self.finding(context, snapshot.outline.key, message, fix=fix)
+            yield self.finding(context, snapshot.outline.key, message, fix=fix, nodes=[task.name])
 
 
 def _message(context: RuleContext, snapshot: Snapshot, task: Task) -> str:
