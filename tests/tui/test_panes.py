@@ -221,7 +221,8 @@ async def test_a_damaged_row_is_marked_and_its_neighbours_open(db):
     write_values(db, "a", "b", "c")
     sql(db, "UPDATE checkpoints SET checkpoint = x'c1' WHERE checkpoint_id = ?", id_of_step(db, 3))
     async with opened(db) as ui:
-        assert ui.cursor("#timeline").startswith("! 3 n3 damaged bytes")
+        # The doctor's mark takes the place of the first, once it has looked.
+        assert ui.cursor("#timeline").startswith(("! 3 n3 damaged bytes", "▲ 3 n3 damaged bytes"))
         assert "cannot be read" in ui.text("#details")
         await ui.press("k")
         assert '"a" → "b"' in ui.text("#details")

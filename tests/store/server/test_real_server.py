@@ -401,8 +401,10 @@ def test_the_folder_that_it_leaves_has_what_it_reported(served):
         subject = contract.Subject("dev folder", store, None, dict.fromkeys(row.thread_id for row in store.threads()))
         contract.test_threads_links_and_checkpoints_agree(subject)
         contract.test_partial_reads_agree_with_whole_ones(subject)
-        contract.test_scans_agree_with_the_defaults(subject, None)
-        contract.test_usage_agrees_with_the_defaults(subject, None)
+        # Not the whole folder: the server leaves a deleted thread's writes, which the defaults cannot see.
+        for name in ("fan_out", "nested_subgraphs"):
+            contract.test_scans_agree_with_the_defaults(subject, served.ids[name])
+            contract.test_usage_agrees_with_the_defaults(subject, served.ids[name])
     assert {path: path.read_bytes() for path in (served.folder / ".langgraph_api").iterdir()} == before
 
 
