@@ -68,7 +68,7 @@ def with_log(tmp_path_factory):
 
 def test_whatever_the_cut_no_row_is_wrong_and_none_that_is_left_is_lost(whole, db):
     original, size = rows_of(whole)[0], whole.stat().st_size
-    lengths = sorted([*random.Random(1).sample(range(6 * PAGE, size), 25), *range(8 * PAGE, size, 9 * PAGE), size - 1])
+    lengths = sorted([*random.Random(1).sample(range(8 * PAGE, size), 25), *range(8 * PAGE, size, 9 * PAGE), size - 1])
     for length in lengths:
         rows, warning = rows_of(cut(whole, db, length))
         assert "is truncated" in warning

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from inspector.analysis.doctor.rules import interrupted
 from inspector.render import story, threads
 from inspector.support.times import time_of_id
 from inspector.tui.controllers.flagging import Flagging
@@ -36,7 +37,7 @@ def test_screen(snap_compare, monkeypatch, name, size):
     thread, keys = SCREENS[name]
     app = app_for(CORPUS / "data/langgraph-1.3.6.sqlite", thread)
     an_hour_later = time_of_id(app._source.database.threads()[0].newest_id) + 3601
-    for module in (threads, story):
+    for module in (threads, story, interrupted):
         monkeypatch.setattr(module, "time", type("Clock", (), {"time": lambda: an_hour_later}))
 
     async def drive(pilot):
