@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inspector.analysis.audit import run as audit
-from inspector.cli.main import GC_THRESHOLDS, run
+from inspector.cli.main import run
+from inspector.support.tuning import GC_THRESHOLDS
 
 MOST = 13
 # The N of each shape of shapes.py. What a command costs on a thread of the size `TINY` is its start-up.

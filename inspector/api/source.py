@@ -14,7 +14,7 @@ from inspector.store.capabilities import Capability
 from inspector.store.opening import open_store
 from inspector.store.protocol import Store, ThreadRow
 from inspector.store.records import Alert
-from inspector.store.server.address import parse_headers, with_headers
+from inspector.store.server.headers import parse_headers, with_headers
 from inspector.support.errors import InspectorError, listing
 from inspector.support.pacing import Progress, counting, unwatched
 from inspector.support.shell import as_variable

@@ -1,8 +1,12 @@
 """Listing threads: once, for a command, or again and again as the database grows."""
 
+import math
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from threading import Thread
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +18,7 @@ from inspector.history.database import newest_first
 from inspector.history.snapshot import STATUSES, Status
 from inspector.history.summary import Summary, previews_of, summarise, with_next
 from inspector.store.protocol import Follower, ThreadRow
+from inspector.support.cancel import cancellable
 from inspector.support.errors import InspectorError
 from inspector.support.pacing import Progress, counting, unwatched
 from inspector.support.times import iso_time, time_of_id
@@ -29,6 +34,7 @@ _MOST_PREVIEWED = 500
 _MOST_REASONS = 5
 # Steps that have scrolled past are seldom looked at again, and would slowly fill the caches.
 _CHANGES_REMEMBERED = 100
+_EARLY_LOOK_SECONDS = 0.06
 
 
 class ThreadListing(NamedTuple):
@@ -114,6 +120,28 @@ class ThreadFeed:
         self._database = source.database
         self._follower: Follower | None = None
         self._updates = 0
+        self._early: ThreadUpdate | None = None
+
+    @contextmanager
+    def looking_early(self, watched: str | None) -> Iterator[None]:
+        """While a front starts up, so that its first frame has the threads. What is slow or fails is left to `look`."""
+        store, deadline = self._database.store, math.inf
+
+        def look() -> None:
+            with suppress(Exception), cancellable(lambda: time.monotonic() > deadline):
+                self._early = self.look(watched) if store.is_local else None
+            store.release()
+
+        (thread := Thread(target=look)).start()
+        try:
+            yield
+        finally:
+            deadline = time.monotonic() + _EARLY_LOOK_SECONDS
+            thread.join()
+
+    def take_early_look(self) -> ThreadUpdate | None:
+        early, self._early = self._early, None
+        return early
 
     def look(self, watched: str | None) -> ThreadUpdate | None:
         """None if nothing has changed. After a look that failed, the next one starts afresh."""

@@ -12,6 +12,7 @@ from inspector.cli.catalogue import COMMANDS, JOBS, example_lines
 from inspector.cli.streams import discard_unwritten_output, stand_in_for_closed_streams
 from inspector.support.errors import InspectorError, without_passwords
 from inspector.support.termination import Terminated, die_of, on_termination, terminate
+from inspector.support.tuning import tune_for_reading
 
 _DEFAULT = "open"
 BAD_INPUT = 2
@@ -19,8 +20,6 @@ BAD_INPUT = 2
 CRASHED = 70
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
-# Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
-GC_THRESHOLDS = (50_000, 20, 50)
 _STDOUT_CLOSED = "Standard output is closed, so the result cannot be printed. To discard it, use >/dev/null."
 
 
@@ -72,7 +71,7 @@ def lgi() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(*GC_THRESHOLDS)
+    tune_for_reading()
     stand_in_for_closed_streams()
     if "_LGI_COMPLETE" in os.environ:
         lgi.main(prog_name="lgi")  # answers the shell, and exits

@@ -1,6 +1,8 @@
 """Recently read checkpoints, shared by every view of a database."""
 
 import threading
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
@@ -56,6 +58,27 @@ class CheckpointCache:
             self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
         outline = outline_of(checkpoint)
         return self._outlines.put(version, outline, outline_weight(outline))
+
+    def outlines(self, rows: Sequence[tuple[Key, Link]]) -> Iterator[Outline]:
+        """As `outline`, with several to a read."""
+        unread = {
+            key: link
+            for key, link in rows
+            if link.size <= _SHARE_ABOVE_BYTES
+            and not (self._outlines.get(version := (key, link.serial, link.size)) or self._checkpoints.get(version))
+        }
+        # The caller may want the values next, and the last of them are still in reach then.
+        sizes = accumulate(link.size for link in reversed(unread.values()))
+        kept = {key for key, size in zip(reversed(unread), sizes, strict=True) if size <= _OUTLINED_BYTES}
+        read = self._store.reduced(list(unread), lambda each: (outline_of(each), each if each.key in kept else None))
+        for key, link in rows:
+            if unread.pop(key, None) is None:
+                yield self.outline(key, link)
+                continue
+            version, (outline, checkpoint) = (key, link.serial, link.size), next(read)
+            if checkpoint:
+                self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
+            yield self._outlines.put(version, outline, outline_weight(outline))
 
     def clear(self) -> None:
         self._checkpoints.clear()

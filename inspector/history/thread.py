@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -156,10 +156,11 @@ class Thread:
         """
         outlined: list[Key] = []
         size = 0
-        for key in keys:
-            outline = self.outline(key)
+        located = ((key, self.link(key)) for key in keys)
+        batches = iter(lambda: list(islice(located, _AHEAD_ROWS)), [])
+        for outline in chain.from_iterable(map(self._cache.outlines, batches)):
             size += max(outline.size, 3 * outline_weight(outline))  # so that none leaves its cache before its turn
-            outlined.append(key)
+            outlined.append(outline.key)
             if len(outlined) == _AHEAD_ROWS or size > _AHEAD_BYTES:
                 yield from self._with_snapshots(outlined)
                 outlined, size = [], 0
@@ -169,8 +170,12 @@ class Thread:
         """Made in one run too, as far as the caches will keep them."""
         room = _WRITE_BYTES // 4
         ready = []
-        for key in keys:
-            room -= _weight(self.writes(key))
+        known = {key: self._writes.get(key) for key in keys}
+        read = self._store.writes_of([key for key, writes in known.items() if writes is None])
+        for key, writes in known.items():
+            writes = next(read) if writes is None else writes
+            room -= (weight := _weight(writes))
+            self._writes.put(key, writes, weight)
             if room < 0:
                 break
             ready.append(key)

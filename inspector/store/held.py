@@ -10,7 +10,16 @@ from inspector.codec.channels import SENDS, is_bookkeeping
 from inspector.codec.checkpoint import metadata_of, read_body
 from inspector.codec.msgpack import is_delta_snapshot
 from inspector.codec.value import Value
-from inspector.store.records import Checkpoint, Link, Saved, Write, WriteRow, in_applied_order, missing_checkpoint
+from inspector.store.records import (
+    Checkpoint,
+    Link,
+    Saved,
+    ThreadRows,
+    Write,
+    WriteRow,
+    in_applied_order,
+    missing_checkpoint,
+)
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
@@ -64,7 +73,7 @@ def _kept_in_order(rows: list[WriteRow], stored: Mapping[str, Value]) -> list[Wr
     return rows
 
 
-class HeldThread:
+class HeldThread(ThreadRows):
     """As it was when it was read."""
 
     def __init__(self) -> None:

@@ -1,6 +1,6 @@
 """The base class of every store. A new store imports what it needs from here."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -74,7 +74,7 @@ __all__ = [
 _SWEPT_TOGETHER = 50
 
 
-class Store(ABC):
+class Store(ThreadRows):
     """Read-only and thread-safe. Every read is short, and none raises for one bad row.
 
     A subclass writes the six abstract members. The rest are worked out from those in linear time, and are overridden
@@ -115,6 +115,11 @@ class Store(ABC):
     def address(self) -> tuple[str, ...]:
         """The DB argument and the options that open it again, with no password. Empty if no command line can."""
         return (self.name,)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether a read waits for no server, and so stops at once when it is cancelled."""
+        return False
 
     @property
     def capabilities(self) -> Capabilities:

@@ -1,9 +1,10 @@
 """What a store gives the layers above, whatever its kind."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from inspector.codec.value import Encoded, Value
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
+T = TypeVar("T")
 ROOT = ""
 GONE = "the row is no longer in the database"
 # A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
@@ -251,17 +253,30 @@ class Copy(Protocol):
     def finish(self) -> None: ...
 
 
-class ThreadRows(Protocol):
+class ThreadRows(ABC):
     """The part of a `Store` that it takes to read a thread."""
 
+    @abstractmethod
     def links(self, thread_id: str) -> list[Link]: ...
 
+    @abstractmethod
     def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]: ...
 
+    @abstractmethod
     def writes(self, key: Key) -> list[Write]: ...
 
+    def reduced(self, keys: Sequence[Key], reduce: Callable[[Checkpoint], T]) -> Iterator[T]:
+        """`reduce` may be called inside a read that is then repeated, so it changes nothing."""
+        return map(reduce, self.checkpoints(keys))
+
+    def writes_of(self, keys: Sequence[Key]) -> Iterator[list[Write]]:
+        return map(self.writes, keys)
+
+    @abstractmethod
     def task_starts(self, thread_id: str) -> dict[str, str]: ...
 
+    @abstractmethod
     def write_sizes(self, thread_id: str) -> dict[Key, int]: ...
 
+    @abstractmethod
     def orphans(self, thread_id: str) -> Iterator[Orphans]: ...

@@ -16,13 +16,12 @@ from typing import IO
 
 from inspector.support.cancel import stop_if_cancelled
 from inspector.support.errors import InspectorError
+from inspector.support.tuning import tune_for_reading
 
 _PATIENCE_SECONDS = 0.05
 _HEADER = 8
 # Results that wait for an earlier one.
 _MOST_HELD = 32
-# Garbage is mostly collected between items, when little is alive.
-_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 # The first byte of a reply.
 _ANSWER, _REFUSAL, _FAULT = b"a", b"r", b"f"
 # It imports from where this process does, and so never from the working folder by accident.
@@ -111,7 +110,7 @@ def serve(worker: Worker) -> None:
 
     requests, replies, work = sys.stdin.buffer, os.dup(1), None
     os.dup2(2, 1)  # so that nothing printed can pass for a reply
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    tune_for_reading()
     with suppress(EOFError, BrokenPipeError), open(replies, "wb") as out:
         while True:
             setup, item = _receive(requests), _receive(requests)

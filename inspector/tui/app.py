@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from inspector.api.source import Source
+from inspector.api.threads import ThreadFeed
 from inspector.render.safe import safe
 from inspector.support.termination import on_termination, terminate
 from inspector.tui.collector import Collector
@@ -31,6 +32,7 @@ from inspector.tui.side_screens import SIDE_SCREENS
 from inspector.tui.tabs import TABS
 from inspector.tui.topics import ANYWHERE, FAULTS
 from inspector.tui.widgets.line_list import LineList
+from inspector.tui.widgets.styled import ROLE_CLASSES
 
 _MOST_PROBLEMS_SHOWN = 4
 
@@ -38,6 +40,7 @@ _MOST_PROBLEMS_SHOWN = 4
 class InspectorApp(App[None], inherit_bindings=False):
     TITLE = "lgi"
     CSS_PATH = "app.tcss"
+    COMPONENT_CLASSES: ClassVar[set[str]] = ROLE_CLASSES
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
             Binding(side.key, f"side_screen({name!r})", side.description, id=name, group=side.topic)
@@ -58,6 +61,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         thread_id: str | None = None,
         settings: ReplaySettings | None = None,
         uses_preferences: bool = False,
+        feed: ThreadFeed | None = None,
     ) -> None:
         super().__init__()
         self.remapped_keys, self._key_problems = configured_keys() if uses_preferences else ({}, [])
@@ -69,6 +73,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         self.faults = Faults()
         self._source = source
         self._thread_to_open = thread_id
+        self._feed = feed
         self._react_to_signal: Callable[[int], object] = terminate
         self._signal: int | None = None
 
@@ -118,7 +123,9 @@ class InspectorApp(App[None], inherit_bindings=False):
             self._react_to_signal(signal.SIGHUP)
 
     def get_default_screen(self) -> Screen[None]:
-        return PickerScreen() if self._source is None else MainScreen(self._source, self.settings, self._thread_to_open)
+        if self._source is None:
+            return PickerScreen()
+        return MainScreen(self._source, self.settings, self._thread_to_open, feed=self._feed)
 
     @property
     def _main(self) -> MainScreen | None:

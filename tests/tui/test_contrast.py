@@ -24,6 +24,6 @@ async def test_every_role_stands_out_from_its_background(demo, theme):
         ui.app.theme = theme
         await ui.settle()
         pane = ui.screen.focused
-        for background, least in ((pane.rich_style.bgcolor, 4.5), (pane.palette["cursor"].bgcolor, 3.5)):
+        for background, least in ((pane.rich_style.bgcolor, 4.5), (pane.cursor_style.bgcolor, 3.5)):
             ratios = {role: contrast(pane.palette[role].color, background) for role in TEXT_ROLES}
             assert {role: ratio for role, ratio in ratios.items() if ratio < least} == {}

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from inspector.api.source import databases_under
+from inspector.api.threads import ThreadFeed
 from inspector.cli.catalogue import COMMANDS
 from inspector.cli.graph_options import graph_options
 from inspector.cli.options import DATABASE_PATH, Command, header_option, json_option, opened, schema_option
@@ -64,12 +65,14 @@ def _run_tui(db: str | None, thread: str | None, replay_settings: dict[str, Any]
             from inspector.api.graph import check_graph_name
 
             check_graph_name(replay_settings["graph"], replay_settings["python"], source)
-        from inspector.tui.app import InspectorApp
-        from inspector.tui.replay_settings import ReplaySettings
+        feed = ThreadFeed(source) if source else None
+        with feed.looking_early(thread_id) if feed else nullcontext():
+            from inspector.tui.app import InspectorApp
+            from inspector.tui.replay_settings import ReplaySettings
 
         gc.freeze()  # what the imports made is never garbage, so collections need not walk it
         settings = ReplaySettings(**replay_settings)
-        InspectorApp(source, thread_id, settings, uses_preferences=True).run_to_its_end()
+        InspectorApp(source, thread_id, settings, uses_preferences=True, feed=feed).run_to_its_end()
     warn(*(f"Kept the replay {path}" for path in settings.kept_files if settings.folder is None))
 
 

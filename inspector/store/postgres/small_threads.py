@@ -9,7 +9,7 @@ from inspector.store.postgres.rows import WHOLE, Row, Rows
 from inspector.store.postgres.server import Server
 from inspector.store.postgres.tables import Tables
 from inspector.store.postgres.values import checkpoint_of, writes_of
-from inspector.store.records import Checkpoint, Link, Write, WriteRow
+from inspector.store.records import Checkpoint, Link, ThreadRows, Write, WriteRow
 from inspector.store.usage import Orphans
 from inspector.support.keys import Key
 
@@ -22,7 +22,7 @@ _MOST_DISK_BYTES = 300_000
 _MOST_WRITE_BYTES = 2_000_000
 
 
-class SmallThread:
+class SmallThread(ThreadRows):
     """As it was when it was read. Only its large blobs are still on the server."""
 
     def __init__(self, reader: Rows, rows: list[Row], writes: dict[Key, list[WriteRow]]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
+from inspector.store.server.headers import WithHeaders, parse_headers
 from inspector.support.errors import InspectorError
 
 HEADERS_VARIABLE = "LGI_HEADERS"
@@ -16,14 +17,6 @@ _LANGCHAIN_DOMAINS = ("langgraph.app", "langchain.com")
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _VALUE = re.compile(r"[\t -~]+")
 _HOST = re.compile(r"[\w.-]+|[0-9a-f:.]+")
-
-
-@dataclass(frozen=True)
-class WithHeaders:
-    """A DB argument with the headers that the user gave for it."""
-
-    url: str = field(repr=False)
-    headers: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -42,26 +35,6 @@ class Address:
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
         return text
-
-
-def is_server(db: object) -> bool:
-    return isinstance(db, WithHeaders) or (isinstance(db, str) and bool(re.match(r"\s*https?://", db, re.IGNORECASE)))
-
-
-def with_headers(db: object, headers: Mapping[str, str] | None) -> object:
-    if not headers:
-        return db
-    if not isinstance(db, str) or not is_server(db):
-        raise InspectorError("Only a LangGraph server takes headers. Give its http:// or https:// URL, or drop them.")
-    return WithHeaders(db, headers)
-
-
-def parse_headers(lines: list[str], where: str) -> dict[str, str]:
-    """From `Name: value` or `Name=value`. No message quotes a line, since it may be a bare key."""
-    found = [re.fullmatch(r"\s*([^:=\s]+)\s*[:=](.*)", line, re.DOTALL) for line in lines if line.strip()]
-    if not all(found):
-        raise InspectorError(f"{where} takes a name and a value, as in 'x-api-key: KEY'.")
-    return {match[1]: match[2] for match in found if match}
 
 
 def is_langchains(scheme: str, host: str) -> bool:

@@ -25,9 +25,10 @@ from inspector.store.records import (
     Write,
     missing_checkpoint,
 )
-from inspector.store.server.address import WithHeaders, address_of
+from inspector.store.server.address import address_of
 from inspector.store.server.client import Client, Failure
 from inspector.store.server.following import NEWEST, ServerFollower
+from inspector.store.server.headers import WithHeaders
 from inspector.store.server.listing import Listing
 from inspector.store.server.long_term import ServerMemory
 from inspector.store.server.rows import Row

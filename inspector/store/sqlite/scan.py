@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from msgspec import json
+
 from inspector.codec.blobs import Decrypt, read_blob
 from inspector.codec.checkpoint import Body, raw_channels, read_body, stored_step
 from inspector.codec.msgpack import MsgpackValue
@@ -29,13 +31,15 @@ _MOST_ROWS = 2000
 def thread_list(reader: Reader, span: Span | None = None) -> list[ThreadRow]:
     table = reader.schema.checkpoints
     where, bounds = span.condition() if span else ("thread_id NOT NULL", [])
-    rows = reader.rows(
-        f"SELECT CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
-        f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT) FROM checkpoints"
+    query = (
+        f"SELECT json_array(CAST(thread_id AS TEXT), count(*), CAST({table.ns} AS TEXT),"
+        f" CAST(min({table.checkpoint_id}) AS TEXT), CAST(max({table.checkpoint_id}) AS TEXT)) AS row FROM checkpoints"
         f" WHERE {where} AND {table.ns} NOT NULL AND {table.checkpoint_id} NOT NULL"
-        f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}",
-        bounds,
+        f" GROUP BY thread_id{'' if table.ns == repr(ROOT) else ', ' + table.ns}"
     )
+    # As one value, since Python's other threads would take a turn between any two rows.
+    ((listed,),) = reader.rows(f"SELECT group_concat(row) FROM ({query})", bounds)
+    rows = json.decode(f"[{listed or ''}]", type=list[tuple[str, int, str, str, str]])
     return list(thread_rows(rows).values())
 
 

@@ -1,24 +1,21 @@
 """The Store for SQLite."""
 
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from inspector.codec.blobs import read_blob, unreadable
-from inspector.codec.checkpoint import CheckpointHeader, read_body, read_header, read_metadata
+from inspector.codec.blobs import read_blob
+from inspector.codec.checkpoint import CheckpointHeader, read_header
 from inspector.codec.value import Value
 from inspector.store.advice import Advice, Waste
 from inspector.store.capabilities import Capabilities
 from inspector.store.cipher import ENVIRONMENT_CIPHER, Cipher, cipher_of
 from inspector.store.protocol import Store
 from inspector.store.records import (
-    BATCH_BYTES,
-    GONE,
     Checkpoint,
     ControlWrites,
     Copy,
@@ -30,14 +27,13 @@ from inspector.store.records import (
     ThreadLog,
     ThreadRow,
     Write,
-    missing_checkpoint,
 )
-from inspector.store.sqlite import advice, scan, usage
+from inspector.store.sqlite import advice, keyed, scan, usage
 from inspector.store.sqlite.address import path_in
 from inspector.store.sqlite.borrowed import Borrowed
 from inspector.store.sqlite.changes import Changes, Mark, SqliteFollower
-from inspector.store.sqlite.file import Source, SqliteFile, is_part_of, primary_code
-from inspector.store.sqlite.reader import DAMAGED_PAGE, DamagedPages, Reader
+from inspector.store.sqlite.file import Source, SqliteFile, is_part_of
+from inspector.store.sqlite.reader import DamagedPages, Reader
 from inspector.store.sqlite.schema import Schema
 from inspector.store.sqlite.spans import Span, even_spans
 from inspector.store.sweep import Split, Sweep
@@ -50,15 +46,14 @@ if TYPE_CHECKING:
     from inspector.store.long_term import LongTermMemory
     from inspector.store.sqlite.recording import Recording
 
-# Enough to spread the cost of a read. More would only hold memory.
-_BATCH_CHECKPOINT_BYTES = BATCH_BYTES // 4
-_BATCH_ROWS = 500
+T = TypeVar("T")
 _LARGEST_GLANCE = 64_000
 _FEWEST_SPANS = 8
 
 
 class SqliteStore(Store):
     capabilities = Capabilities(exact_sizes=True, following=True, disk_usage=True)
+    is_local = True
 
     def __init__(self, source: Source, cipher: Cipher = ENVIRONMENT_CIPHER) -> None:
         self._cipher = cipher
@@ -162,39 +157,10 @@ class SqliteStore(Store):
         return sorted(links, key=lambda link: (link.ns, link.checkpoint_id))
 
     def checkpoints(self, keys: Sequence[Key]) -> Iterator[Checkpoint]:
-        table = self.schema.checkpoints
-        query = (
-            f"SELECT nullif(CAST({table.parent_id} AS TEXT), ''), CAST({table.type} AS TEXT), CAST(checkpoint AS BLOB),"
-            f" CAST({table.metadata} AS BLOB) FROM checkpoints WHERE {table.where_key}"
-        )
-        done = 0
+        return keyed.checkpoints(self._reader, keys)
 
-        def read_batch(connection: sqlite3.Connection) -> list[Any]:
-            batch, weight = [], 0
-            for key in keys[done : done + _BATCH_ROWS]:
-                try:
-                    rows = connection.execute(query, key).fetchall()
-                except sqlite3.DatabaseError as error:
-                    if primary_code(error) != sqlite3.SQLITE_CORRUPT:
-                        raise
-                    batch.append(DAMAGED_PAGE)
-                    continue
-                batch.append(rows[0] if rows else GONE)
-                weight += len(rows[0][2] or b"") if rows else 0
-                if weight > _BATCH_CHECKPOINT_BYTES:
-                    break
-            return batch
-
-        while done < len(keys):
-            for row in self._reader.read(read_batch):
-                key = keys[done]
-                done += 1
-                if isinstance(row, str):
-                    yield missing_checkpoint(key, row)
-                else:
-                    parent_id, tag, blob, metadata = row
-                    body = read_body(read_blob(tag, blob, self._reader.decrypt))
-                    yield Checkpoint(key, parent_id, len(blob or b""), body, read_metadata(metadata))
+    def reduced(self, keys: Sequence[Key], reduce: Callable[[Checkpoint], T]) -> Iterator[T]:
+        return keyed.reduced(self._reader, keys, reduce)
 
     def headers(self, keys: Sequence[Key]) -> list[CheckpointHeader | None]:
         table = self.schema.checkpoints
@@ -227,35 +193,10 @@ class SqliteStore(Store):
         return rows if len(rows) == len(keys) else None
 
     def writes(self, key: Key) -> list[Write]:
-        table = self.schema.writes
-        if table is None:
-            return []
-        indexed = f"CAST(task_id AS TEXT), CAST(idx AS INTEGER), {table.serial}"
-        stored = (
-            f"CAST({table.task_path} AS TEXT), CAST(channel AS TEXT), CAST({table.type} AS TEXT), CAST(value AS BLOB)"
-        )
-        where = f"FROM writes WHERE {table.where_key}"
-        try:
-            rows = self._reader.rows(f"SELECT {indexed}, {stored} {where}", key)
-        except DamagedPages:
-            query = f"SELECT {stored} {where} AND task_id = ? AND idx = ?"
-            rows = [
-                (*row, *(self._reader.sound_row(query, (*key, *row[:2])) or ("", None, None, None)))
-                for row in self._reader.rows(f"SELECT {indexed} {where}", key)
-            ]
-        writes = [
-            Write(
-                task_id or "",
-                path or "",
-                index or 0,
-                channel or "?",
-                unreadable(DAMAGED_PAGE) if channel is None else read_blob(tag, blob, self._reader.decrypt),
-                len(blob or b""),
-                serial,
-            )
-            for task_id, index, serial, path, channel, tag, blob in rows
-        ]
-        return sorted(writes, key=lambda write: (write.task_path, write.task_id, write.index))
+        return next(self.writes_of([key]))
+
+    def writes_of(self, keys: Sequence[Key]) -> Iterator[list[Write]]:
+        return keyed.writes(self._reader, keys)
 
     def task_starts(self, thread_id: str) -> dict[str, str]:
         table = self.schema.writes

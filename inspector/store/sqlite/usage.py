@@ -171,11 +171,14 @@ def _with_writes(reader: Reader, batch: list[Usage], where: str, parameters: lis
     table = reader.schema.writes
     if table is None:
         return batch
-    select = f"SELECT thread_id, {table.ns} AS ns, ifnull(channel, '?') AS name, {{}} FROM writes WHERE "
+    columns = f"thread_id, {table.ns} AS ns, ifnull(channel, '?') AS name, {stored_length('value')} AS size"
+    select = f"SELECT {columns} FROM writes WHERE "
     try:
-        rows = reader.rows(select.format(f"sum({stored_length('value')})") + f"{where} GROUP BY 1, 2, 3", parameters)
+        # The LIMIT keeps the inner query apart, or SQLite would put every value through its sorter.
+        sums = f"SELECT thread_id, ns, name, sum(size) FROM ({select}{where} LIMIT -1) GROUP BY 1, 2, 3"
+        rows = reader.rows(sums, parameters)
     except DamagedPages:
-        one = select.format(stored_length("value")) + f"{table.serial} = ?"
+        one = f"{select}{table.serial} = ?"
         serials = reader.rows(f"SELECT {table.serial} FROM writes WHERE {where}", parameters)
         rows = [row for serial in serials if (row := reader.sound_row(one, serial))]
     by_place = {(piece.thread_id, piece.ns): piece for piece in batch}

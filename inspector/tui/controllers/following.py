@@ -20,8 +20,10 @@ class Following(Controller):
     _has_looked = False
 
     def opened(self) -> None:
-        self._start_afresh()
-        self._look()
+        if update := self.screen.feed.take_early_look():
+            self._take(update)
+        else:
+            self._look()
 
     def tick(self) -> None:
         # While the last update is still being shown, another would only cancel that work.
@@ -34,12 +36,12 @@ class Following(Controller):
             self.screen.warn(sentence)
 
     def _start_afresh(self) -> None:
-        self._feed = ThreadFeed(self.source)
+        self.screen.feed = ThreadFeed(self.source)
 
     def _look(self) -> None:
         self.jobs.run(
             "watch",
-            partial(self._feed.look, self.panes.wanted_thread),
+            partial(self.screen.feed.look, self.panes.wanted_thread),
             self._take,
             label=None if self._has_looked else "reading the threads",
             failed=self._lost,

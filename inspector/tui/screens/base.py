@@ -1,6 +1,7 @@
 """What every screen has: jobs with visible progress, a footer of keys, search, copying and help."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar
 
 from textual import on
@@ -48,12 +49,15 @@ class BaseScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.jobs = Jobs(self, after_job)
         self.footer = Bar("footer")
-        # Mounted when first wanted, which keeps it out of the time to the first frame.
-        self._prompt = Horizontal(Label(id="scope"), Input(compact=True), Label(id="prompt-keys"), id="prompt")
         self._searching: LineList[Any] | None = None
         self._scopes: list[str] = []
         self._is_regex = False
         self._ticks = 0
+
+    @cached_property
+    def _prompt(self) -> Horizontal:
+        """Made and mounted when first wanted, which keeps it out of the time to the first frame."""
+        return Horizontal(Label(id="scope"), Input(compact=True), Label(id="prompt-keys"), id="prompt")
 
     def on_mount(self) -> None:
         self.set_interval(TICK_SECONDS, self.tick)

@@ -9,6 +9,7 @@ from textual.binding import BindingType
 from textual.screen import Screen
 
 from inspector.api.source import Source
+from inspector.api.threads import ThreadFeed
 from inspector.support.paths import Path
 from inspector.tui.controllers import CONTROLLERS
 from inspector.tui.controllers.controller import Controller
@@ -46,12 +47,14 @@ class MainScreen(BaseScreen):
         thread_id: str | None = None,
         owns_source: bool = False,
         replay: "PreparedReplay | None" = None,
+        feed: ThreadFeed | None = None,
     ) -> None:
         """With a `replay`, the source is its copy, and the run starts as the screen opens."""
         super().__init__(after_job=source.release)
         self.source = source
         self.settings = settings
         self.replay = replay
+        self.feed = feed or ThreadFeed(source)
         self.selection = Selection(self.jobs)
         self.header = MainHeader(source, self.selection)
         self.panes = Panes(source, self.selection, self.jobs, thread_id)

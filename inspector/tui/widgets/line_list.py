@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
@@ -33,7 +34,7 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         Binding("g,home", "first", "First row", id="first"),
         Binding("G,end", "last", "Last row", id="last"),
     ]
-    COMPONENT_CLASSES = Styled.COMPONENT_CLASSES
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"role--cursor"}
     ALLOW_SELECT = False
     # The footer's hints while this list has the focus.
     HINTS: ClassVar[list[tuple[str, str]]] = []
@@ -182,7 +183,11 @@ class LineList(ScrollView, Styled, Generic[T], can_focus=True, inherit_bindings=
         text = line(("▌" if index == self.cursor else " ", "bar"), self.draw(self.items[index], part, width))
         for match in re.finditer(re.escape(self.sought), text.plain, re.IGNORECASE) if self.sought else ():
             text.stylize("match", *match.span())
-        return self.strip(text, width + GUTTER, index == self.cursor)
+        return self.strip(text, width + GUTTER, self.cursor_style if index == self.cursor else None)
+
+    @property
+    def cursor_style(self) -> Style:
+        return self.get_component_rich_style("role--cursor")
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

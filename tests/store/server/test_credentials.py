@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from inspector import Inspector, InspectorError
-from inspector.store.server.address import WithHeaders, address_of
+from inspector.store.server.address import address_of
+from inspector.store.server.headers import WithHeaders
 from tests.store.server.stand_in import Reply, stand_in
 
 KEY = "lsv2_pt_0123456789abcdef"

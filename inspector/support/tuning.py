@@ -1,0 +1,13 @@
+"""How lgi's own processes use memory. As a library, it leaves the host's settings alone."""
+
+import gc
+
+# Reading makes many small objects and almost no cycles, so the default collector mostly wastes time.
+GC_THRESHOLDS = (300_000, 20, 50)
+_KEPT_BYTES = 8_000_000
+
+
+def tune_for_reading() -> None:
+    gc.set_threshold(*GC_THRESHOLDS)
+    # Once it has freed a block this large, glibc keeps smaller ones, and the next blob needs no fresh pages.
+    bytes(_KEPT_BYTES)
