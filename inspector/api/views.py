@@ -1,6 +1,6 @@
 """A thread and its steps, read as they are asked for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +26,8 @@ __all__ = ["LATEST", "Convert", "Part", "StepView", "ThreadView"]
 
 # Turns a stored value into what a record holds.
 Convert = Callable[[Value], Any]
+# With less, a pass is over before another process could help.
+_FEWEST_SHARED, _SHARED_BYTES = 400, 250_000_000
 
 
 class ThreadView:
@@ -90,9 +92,10 @@ class ThreadView:
         """Of one graph's steps, newest first."""
         return self.history.newest_first(ns)
 
-    def reading_ahead(self, keys: Iterable[Key]) -> Iterator["StepView"]:
+    def reading_ahead(self, keys: Sequence[Key]) -> Iterator["StepView"]:
         """For a pass that wants many steps and none of their values."""
-        return map(self.at, self.history.reading_ahead(keys))
+        is_heavy = len(keys) >= _FEWEST_SHARED and sum(self.history.link(key).size for key in keys) >= _SHARED_BYTES
+        return map(self.at, self.history.reading_ahead(keys, self.database.store.shared_file if is_heavy else None))
 
     def subgraphs(self, ns: str, shortened: int) -> list[str]:
         """Those that ran in a graph. A short name takes reading, so only so many get one."""

@@ -56,8 +56,10 @@ class CheckpointCache:
         else:
             checkpoint = next(self._store.checkpoints([key]))
             self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
-        outline = outline_of(checkpoint)
-        return self._outlines.put(version, outline, outline_weight(outline))
+        return self.remember(outline_of(checkpoint), link)
+
+    def remember(self, outline: Outline, link: Link) -> Outline:
+        return self._outlines.put((outline.key, link.serial, link.size), outline, outline_weight(outline))
 
     def outlines(self, rows: Sequence[tuple[Key, Link]]) -> Iterator[Outline]:
         """As `outline`, with several to a read."""
@@ -78,7 +80,7 @@ class CheckpointCache:
             version, (outline, checkpoint) = (key, link.serial, link.size), next(read)
             if checkpoint:
                 self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
-            yield self._outlines.put(version, outline, outline_weight(outline))
+            yield self.remember(outline, link)
 
     def clear(self) -> None:
         self._checkpoints.clear()

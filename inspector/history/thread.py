@@ -149,16 +149,22 @@ class Thread:
     def metadata(self, key: Key) -> Value:
         return self.outline(key).metadata or self.checkpoint(key).metadata.value
 
-    def reading_ahead(self, keys: Iterable[Key]) -> Iterator[Key]:
+    def reading_ahead(self, keys: Iterable[Key], shared_file: str | None = None) -> Iterator[Key]:
         """The same keys, for a pass that wants each one's step and none of its values.
 
         A blob pushes everything else out of the processor's cache, so it is quicker to outline many in a row.
+        With `shared_file`, another process reads some of them from there.
         """
         outlined: list[Key] = []
         size = 0
         located = ((key, self.link(key)) for key in keys)
         batches = iter(lambda: list(islice(located, _AHEAD_ROWS)), [])
-        for outline in chain.from_iterable(map(self._cache.outlines, batches)):
+        outlines: Iterator[Outline] = chain.from_iterable(map(self._cache.outlines, batches))
+        if shared_file:
+            from inspector.history.shared_outlines import shared_outlines
+
+            outlines = shared_outlines(shared_file, self._cache, batches)
+        for outline in outlines:
             size += max(outline.size, 3 * outline_weight(outline))  # so that none leaves its cache before its turn
             outlined.append(outline.key)
             if len(outlined) == _AHEAD_ROWS or size > _AHEAD_BYTES:

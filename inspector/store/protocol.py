@@ -122,6 +122,11 @@ class Store(ThreadRows):
         return False
 
     @property
+    def shared_file(self) -> str | None:
+        """A path that another process would read just as this one does, if there is a core for that process."""
+        return None
+
+    @property
     def capabilities(self) -> Capabilities:
         """Nothing is promised until a store says so."""
         return Capabilities(exact_sizes=False, following=False, disk_usage=False)

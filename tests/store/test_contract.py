@@ -206,6 +206,8 @@ def test_partial_reads_agree_with_whole_ones(full):
         assert [fact[:3] for fact in facts(writes)] == [fact[:3] for fact in facts(head_writes)]
         if header:
             assert (header.ts, header.channel_values.keys()) == (whole.body.created_at, whole.body.channels.keys())
+    assert list(store.reduced(keys, lambda checkpoint: checkpoint.key)) == keys
+    assert [*map(facts, store.writes_of(keys))] == [facts(store.writes(key)) for key in keys]
 
 
 @pytest.mark.parametrize("thread", [None, "fan_out"])

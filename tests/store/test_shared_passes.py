@@ -5,11 +5,13 @@ import subprocess
 
 import pytest
 
+from inspector.api import views
+from inspector.history import thread
 from inspector.store.sqlite import spans
 from inspector.support import workers
 from tests.analysis.doctor.flow_cases import write_all
 from tests.customers import write_shop
-from tests.helpers import saver_at, sql
+from tests.helpers import CORPUS, saver_at, sql
 
 DAMAGE = (
     "DELETE FROM checkpoints WHERE thread_id = 'hal'",
@@ -32,8 +34,16 @@ def sound(tmp_path_factory):
     return path
 
 
+@pytest.fixture
+def started(monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    children, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: children.append(start(*a, **k)) or children[-1])
+    return children
+
+
 @pytest.mark.parametrize("damage", [(), DAMAGE], ids=["sound", "damaged"])
-def test_several_processes_find_what_one_does(sound, damage, db, lgi, monkeypatch):
+def test_several_processes_find_what_one_does(sound, damage, db, lgi, monkeypatch, started):
     shutil.copyfile(sound, db)
     for statement in damage:
         sql(db, statement)
@@ -45,10 +55,26 @@ def test_several_processes_find_what_one_does(sound, damage, db, lgi, monkeypatc
 
     alone = results()
     monkeypatch.setattr(spans, "SMALLEST_SHARED_BYTES", 0)
-    monkeypatch.setattr(workers, "cores", lambda: 2)
-    started, start = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1])
     assert results() == alone
     assert len(alone[0]) > 20
     assert len(started) == 2
     assert all(child.returncode is not None for child in started)
+
+
+@pytest.mark.parametrize("damage", [(), DAMAGE[3:4], ["UPDATE checkpoints SET metadata = NULL WHERE rowid % 2"]])
+@pytest.mark.parametrize("release", ["langgraph-0.1.19", "langgraph-1.3.6", "langgraphjs-1.7"])
+def test_a_history_is_the_same_with_a_helper(release, damage, db, lgi, monkeypatch, started):
+    shutil.copyfile(CORPUS / f"data/{release}.sqlite", db)
+    for statement in damage:
+        sql(db, statement.replace("41", "3"))
+
+    def results():
+        return lgi("history", db, "chat").out, lgi("history", db, "chat", "--json").json
+
+    alone = results()
+    monkeypatch.setattr(views, "_FEWEST_SHARED", 0)
+    monkeypatch.setattr(views, "_SHARED_BYTES", 0)
+    monkeypatch.setattr(thread, "_AHEAD_ROWS", 2)
+    assert results() == alone
+    assert len(alone[1]) > 3
+    assert [child.returncode is not None for child in started] == [True, True]

@@ -246,15 +246,17 @@ class SqliteStore(Store):
         return [SpanSweep(self, self._reader, msgpack.decode(part, type=Span))]
 
     def _shared_spans(self) -> list[Span]:
-        """Empty unless the pass is long, and another process would read the file as this one does."""
-        source = self._reader.source
-        spans = even_spans(self._reader) if isinstance(source, SqliteFile) else []
-        if len(spans) < _FEWEST_SPANS or self._cipher is not ENVIRONMENT_CIPHER:
-            return []
+        """Empty unless the pass is long, and can be shared."""
+        spans = even_spans(self._reader) if isinstance(self._reader.source, SqliteFile) else []
+        return spans if len(spans) >= _FEWEST_SPANS and self.shared_file else []
+
+    @property
+    def shared_file(self) -> str | None:
         from inspector.support.workers import cores
 
-        assert isinstance(source, SqliteFile)
-        return spans if cores() > 1 and source.is_read_in_place and source.path.isprintable() else []
+        source = self._reader.source
+        is_alike = isinstance(source, SqliteFile) and source.is_read_in_place and self._cipher is ENVIRONMENT_CIPHER
+        return source.path if is_alike and source.path.isprintable() and cores() > 1 else None
 
     def space(self) -> Space:
         return usage.space(self._reader)

@@ -102,6 +102,12 @@ def _thread_ranges(reader: Reader, scope: Scope) -> Iterator[tuple[str, str]]:
     if isinstance(scope, str):
         yield scope, scope
         return
+    if scope and scope.last is not None:  # a span with an end is short already
+        where, bounds = scope.condition()
+        first = reader.rows(f"SELECT thread_id FROM writes WHERE {where} ORDER BY 1 LIMIT 1", bounds)
+        if all("\ufffd" not in row[0] for row in first):
+            yield from ((row[0], scope.last) for row in first)
+            return
     left = scope or Span()
     while True:
         where, bounds = left.condition()
