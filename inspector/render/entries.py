@@ -1,7 +1,7 @@
 """Folding outlines. Every detail view is a list of entries, which the TUI draws and the commands print."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 from rich.text import Text
@@ -116,7 +116,9 @@ class ValueEntry(Entry):
     def __init__(
         self, name: str | int, value: Value, path: Path | None, *, starts_open: bool = False, inferred: bool = False
     ) -> None:
-        super().__init__(name, "", value=value, path=path, starts_open=starts_open, children=self._parts)
+        super().__init__(
+            name, "", value=value, path=path, starts_open=starts_open, children=partial(parts_of, value, path)
+        )
         self._value = value
         self._inferred = inferred
 
@@ -135,9 +137,6 @@ class ValueEntry(Entry):
     @property
     def can_open(self) -> bool:
         return self._value.has_parts
-
-    def _parts(self) -> Iterable[Entry]:
-        return parts_of(self._value, self.path)
 
 
 class Row(NamedTuple):

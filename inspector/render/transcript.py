@@ -189,7 +189,9 @@ def _message(
         return ValueEntry(path[-1], message, path)
     usage = usage_of(message)
     name = message.text_field("name")
-    entry: Entry = Entry(
+    # Apart from the entry, or each message would be a cycle, and collecting thousands would freeze the screen.
+    owner = _owner(path, message)
+    return Entry(
         path,
         line((role, ROLE_STYLES.get(role, "strong")), f" {name[:60]}" if name else "", (f"  [{path[-1]}]", "dim")),
         note=line(
@@ -198,23 +200,26 @@ def _message(
         ),
         value=message,
         path=path,
-        children=lambda: message_body(message, entry, width - INDENT, results, as_lines=as_lines, text_rows=most),
+        children=lambda: message_body(message, owner, width - INDENT, results, as_lines=as_lines, text_rows=most),
         starts_open=True,
-        in_full=lambda: message_in_full(message),
-        formatted=lambda width: message_in_full(message, width=width),
+        in_full=owner.in_full,
+        formatted=owner.formatted,
     )
-    return entry
 
 
-def _result(place: int, path: Path, message: Value, width: int, as_lines: TextLines) -> Iterator[Entry]:
-    owner = Entry(
-        "result",
+def _owner(path: Path, message: Value) -> Entry:
+    return Entry(
+        path,
         "",
         value=message,
         path=path,
         in_full=lambda: message_in_full(message),
         formatted=lambda width: message_in_full(message, width=width),
     )
+
+
+def _result(place: int, path: Path, message: Value, width: int, as_lines: TextLines) -> Iterator[Entry]:
+    owner = _owner(path, message)
     said = content_text(message, (_ASIDE_LINES + 1) * width) or "(empty)"
     return _result_lines(place, said, message.text_field("status") == "error", owner, width, _ASIDE_LINES, as_lines)
 

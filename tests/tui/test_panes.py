@@ -12,6 +12,7 @@ from inspector.store.sqlite.file import SqliteFile
 from inspector.support.cancel import stop_if_cancelled
 from inspector.tui import tabs
 from inspector.tui.screens.help import own_bindings
+from inspector.tui.widgets import thread_list
 from tests.helpers import (
     CORPUS,
     HOSTILE,
@@ -339,3 +340,18 @@ async def test_a_thread_is_handed_over_by_a_command_that_is_copied(demo, lgi, mo
         await ui.press("E")
         assert lgi(*shlex.split(ui.app.clipboard)[1:]).status == 0
     assert [each["thread_id"] for each in lgi("threads", "thread.sqlite", "--json").json] == ["research-failed"]
+
+
+async def test_a_threads_age_is_drawn_again_with_no_key_pressed(db, monkeypatch):
+    write_values(db, "a")
+    monkeypatch.setattr(thread_list, "_AGES_REDRAWN_SECONDS", 0.05)
+    async with opened(db) as ui:
+        monkeypatch.setattr(thread_list, "age", lambda _: "3h ago")
+        await ui.until(lambda: "3h" in ui.app.export_screenshot())
+
+
+async def test_the_sizes_screen_says_how_to_free_space(db):
+    write_values(db, "a")
+    async with opened(db, size=(200, 40)) as ui:
+        await ui.press("S")
+        assert f"lgi prune {db} --keep-last 5" in ui.text("Panel")

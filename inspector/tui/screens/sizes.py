@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from inspector.api.next_steps import after_measuring
 from inspector.api.size_tree import Level, Place, SizeBrowser, SizeNode
 from inspector.api.source import Source
 from inspector.render.plots import channel_plot, sparklines
@@ -16,6 +17,7 @@ from inspector.render.safe import safe
 from inspector.render.sizes import are_compressed, describe, largest_first, percent
 from inspector.render.text import line, wrap
 from inspector.support.errors import InspectorError
+from inspector.support.shell import printable_shell_line
 from inspector.support.units import count, format_size
 from inspector.tui.messages import GoTo
 from inspector.tui.screens.base import BaseScreen
@@ -176,7 +178,9 @@ class SizesScreen(BaseScreen):
             said = said or (
                 "Enter goes deeper. A row of one thread is plotted here, step by step." if node and node.inside else ""
             )
-            self.plot.show(lambda width, _: (line((part, "dim")) for part in wrap(said, width)))
+            steps = (step for step in after_measuring(self._source) if step.words)
+            text = "\n".join([said, "", *(f"{step.purpose}: {printable_shell_line(step.words)}" for step in steps)])
+            self.plot.show(lambda width, _: (line((part, "dim")) for part in wrap(text, width)))
             return
         what = f"{place.path[0]} in " if place.path else ""
         self.plot.border_title = Content(

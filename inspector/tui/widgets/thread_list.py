@@ -25,6 +25,7 @@ from inspector.tui.thread_table import NEWEST, ThreadTable
 from inspector.tui.widgets.line_list import LineList
 
 _BATCH = 500
+_AGES_REDRAWN_SECONDS = 5
 _ROOM_FOR_AGO = 28
 _ROOM_FOR_STEPS = 10
 _NARROWEST_CELL, _WIDEST_CELL = 4, 36
@@ -70,6 +71,9 @@ class ThreadList(LineList[ThreadRow]):
         self._sorted_at: int | None = None
         # The widest value that each column has shown.
         self._widest: dict[str, int] = {}
+
+    def on_mount(self) -> None:
+        self.set_interval(_AGES_REDRAWN_SECONDS, self.refresh)
 
     @property
     def rows(self) -> list[ThreadRow]:
