@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from threading import Thread
 from typing import Any, NamedTuple
 
@@ -25,13 +27,14 @@ from inspector.support.times import iso_time, time_of_id
 from inspector.support.units import count
 
 __all__ = [
-    "STATUSES", "Status", "Summary", "ThreadFeed", "ThreadListing", "ThreadRow", "ThreadUpdate", "list_threads",
-    "summaries_of",
+    "STATUSES", "Status", "Summary", "ThreadFeed", "ThreadListing", "ThreadRow", "ThreadStream", "ThreadUpdate",
+    "list_threads", "summaries_of",
 ]  # fmt: skip
 
 # A preview costs a second read of each thread, which is wasted on a list too long to look through.
 _MOST_PREVIEWED = 500
 _MOST_REASONS = 5
+_BATCH = 300
 # Steps that have scrolled past are seldom looked at again, and would slowly fill the caches.
 _CHANGES_REMEMBERED = 100
 _EARLY_LOOK_SECONDS = 0.06
@@ -44,8 +47,12 @@ class ThreadListing(NamedTuple):
 
     def records(self, source: Source) -> Iterator[ThreadInfo]:
         """Each thread's metadata is read as it is reached."""
-        metadata = metadata_of(source, [summary.row for summary in self.summaries])
-        return map(_info, (with_next(source.database.store, each) for each in self.summaries), metadata)
+        return _records(source, self.summaries)
+
+
+def _records(source: Source, summaries: list[Summary]) -> Iterator[ThreadInfo]:
+    metadata = metadata_of(source, [summary.row for summary in summaries])
+    return map(_info, map(partial(with_next, source.database.store), summaries), metadata)
 
 
 def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:
@@ -64,6 +71,41 @@ def _info(summary: Summary, metadata: dict[str, Any]) -> ThreadInfo:
     )
 
 
+class ThreadStream:
+    """Newest first, and read as they are asked for."""
+
+    def __init__(self, source: Source, selector: Selector, limit: int | None, progress: Progress = unwatched) -> None:
+        if limit is not None and limit < 1:
+            raise InspectorError(f"A limit of {limit} would list nothing. Give 1 or more.")
+        self._source, self._selector, self._limit, self._progress = source, selector, limit, progress
+        self._known_alert = source.alert
+        self._reasons = Counter[str]()
+
+    def summaries(self) -> Iterator[Summary]:
+        candidates = candidate_summaries(self._source, self._selector, self._limit, self._progress)
+        return islice(filter(self._takes, candidates), self._limit)
+
+    def records(self) -> Iterator[ThreadInfo]:
+        """A batch's metadata is read while its rows' pages are still at hand."""
+        summaries = self.summaries()
+        while batch := list(islice(summaries, _BATCH)):
+            yield from _records(self._source, batch)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of what has been read."""
+        alert = self._source.alert
+        return [
+            f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}."
+            for reason, threads in self._reasons.most_common(_MOST_REASONS)
+        ] + ([alert.text] if alert and not self._known_alert else [])
+
+    def _takes(self, summary: Summary) -> bool:
+        if summary.problem:
+            self._reasons[re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", summary.problem)] += 1
+        return self._selector.takes_summary(summary)
+
+
 def list_threads(
     source: Source,
     selector: Selector = EVERY_THREAD,
@@ -72,29 +114,13 @@ def list_threads(
     progress: Progress = unwatched,
 ) -> ThreadListing:
     """Newest first. If `previews` is None, a short list has them."""
-    if limit is not None and limit < 1:
-        raise InspectorError(f"A limit of {limit} would list nothing. Give 1 or more.")
-    store, known = source.database.store, source.alert
-    problems: list[str] = []
-    shown: list[Summary] = []
-    for summary in candidate_summaries(source, selector, limit, progress):
-        if summary.problem:
-            problems.append(summary.problem)
-        if selector.takes_summary(summary):
-            shown.append(summary)
-            if len(shown) == limit:
-                break
+    store, listing = source.database.store, ThreadStream(source, selector, limit, progress)
+    shown = list(listing.summaries())
     has_previews = len(shown) <= _MOST_PREVIEWED if previews is None else previews
     if has_previews:
         texts = counting(previews_of(store, [summary.row for summary in shown]), len(shown), "inputs", progress)
         shown = [replace(summary, preview=text) for summary, text in zip(shown, texts, strict=True)]
-    reasons = Counter(re.sub(r", [\d.]+ \w?B(?=:)| \(.*", "", problem) for problem in problems)
-    warnings = [
-        f"The last checkpoint of {count(threads, 'thread')} cannot be read: {reason}."
-        for reason, threads in reasons.most_common(_MOST_REASONS)
-    ]
-    warnings += [source.alert.text] if source.alert and not known else []
-    return ThreadListing(shown, has_previews, warnings)
+    return ThreadListing(shown, has_previews, listing.warnings)
 
 
 def summaries_of(source: Source, rows: Sequence[ThreadRow], needs_next: bool = False) -> list[Summary]:

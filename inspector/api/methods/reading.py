@@ -26,10 +26,10 @@ class Reading(Base):
         next: str | Iterable[str] | None = None,
     ) -> list[records.ThreadInfo]:
         """Newest first."""
-        from inspector.api.threads import list_threads
+        from inspector.api.threads import ThreadStream
 
         source = self._now()
-        return list(list_threads(source, selector_of(meta, since, before, status, next), limit).records(source))
+        return list(ThreadStream(source, selector_of(meta, since, before, status, next), limit).records())
 
     @then_releases
     def history(self, thread: str, *, ns: str = "", values: bool = False) -> Iterator[records.Snapshot]:

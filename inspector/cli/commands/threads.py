@@ -2,7 +2,7 @@ import click
 
 from inspector.api.next_steps import after_listing
 from inspector.api.selection import Selector
-from inspector.api.threads import list_threads
+from inspector.api.threads import ThreadStream, list_threads
 from inspector.cli.options import Command, db_argument, json_option, opened
 from inspector.cli.output.json import print_json_list
 from inspector.cli.output.next_steps import offer
@@ -18,11 +18,14 @@ from inspector.cli.selectors import selector_options
 @json_option
 def command(db: str, selector: Selector, preview: bool | None, limit: int | None, as_json: bool) -> None:
     """List the threads, newest first."""
-    with opened(db) as source, Progress() as progress:
-        listed = list_threads(source, selector, limit, False if as_json else preview, progress.count)
+    with opened(db) as source, Progress(output_streams=as_json) as progress:
         if as_json:
-            print_json_list(listed.records(source))
-        elif listed.summaries:
+            stream = ThreadStream(source, selector, limit, progress.count)
+            print_json_list(stream.records())
+            warn(*stream.warnings)
+            return
+        listed = list_threads(source, selector, limit, preview, progress.count)
+        if listed.summaries:
             from inspector.cli.output.threads import print_threads
 
             print_threads(listed)
@@ -33,4 +36,4 @@ def command(db: str, selector: Selector, preview: bool | None, limit: int | None
         else:
             warn(selector.nothing_found)
         warn(*listed.warnings)
-        offer(lambda: [] if as_json else [after_listing(source, first) for first in listed.summaries[:1]])
+        offer(lambda: [after_listing(source, first) for first in listed.summaries[:1]])

@@ -293,6 +293,7 @@ def _connect(uri: str) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, uri=True, timeout=_LOCK_WAIT_SECONDS, check_same_thread=False)
     connection.set_progress_handler(is_cancelled, 50_000)
     connection.execute("PRAGMA trusted_schema = OFF")
+    connection.execute("PRAGMA cache_size = -4000")  # kB: the rows of a few hundred threads
     return connection
 
 
