@@ -20,6 +20,8 @@ from typing import NamedTuple
 
 from inspector.analysis.audit import run as audit
 from inspector.cli.main import run
+from inspector.store.protocol import Store
+from inspector.store.sqlite.store import SqliteStore
 from inspector.support.tuning import GC_THRESHOLDS
 
 MOST = 13
@@ -122,6 +124,7 @@ def database(data, shape, n):
 def growth_of(command, files):
     """None if the shape has nothing for the command to show."""
     audit.SMALLEST_STUDIED = 0  # or it would pass over some shapes at N, and study them only at 10N
+    SqliteStore.logs = Store.logs  # likewise, `stats --by` has a short cut for small threads
     if use_of(command, files[0]) is None:  # this also imports what the command needs, for the forks below
         return None
     runs = [[], [], []]

@@ -10,6 +10,10 @@ import pytest
 from tests.releases import needs_current
 
 SMALL, TIMES, SLACK = 60, 4, 1.2
+SHAPES = (
+    "delta", "deltamsg", "deltadict", "sendmsg", "senddict", "sendfail", "chans", "subs", "sendsub",
+    "forks", "forkchain",
+)  # fmt: skip
 COMMANDS = (
     "doctor",
     "search needle",
@@ -23,7 +27,7 @@ COMMANDS = (
 
 
 @needs_current
-@pytest.mark.parametrize("shape", ["delta", "deltamsg", "deltadict", "sendmsg", "senddict", "sendfail", "chans"])
+@pytest.mark.parametrize("shape", SHAPES)
 def test_work_grows_as_the_thread_does(shape, tmp_path, lgi):
     from benchmarks.shapes import write_shape
 

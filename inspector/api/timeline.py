@@ -94,17 +94,7 @@ class Timeline:
         self._thread = thread
         self._folds = folds
         self._open_parallel = open_parallel
-        self._finished_runs: dict[Key, list[Run]] = {}
-        self._open_runs: dict[Key, list[Run]] = {}
-        for (ns, start), runs in thread.runs.items():
-            tree = thread.trees[ns]
-            later = tree.roots if start is None else tree.children.get(start)
-            for run in runs:
-                if later:
-                    led_to = next((child for child in later if child > run.checkpoint_ids[0]), later[-1])
-                    self._finished_runs.setdefault(thread.key(ns, led_to), []).append(run)
-                elif start:
-                    self._open_runs.setdefault(thread.key(ns, start), []).append(run)
+        self._finished_runs, self._open_runs = thread.runs_by_step
 
     def rows(self, ns: str | None = None) -> list[TimelineRow]:
         ns = self._thread.top if ns is None else ns

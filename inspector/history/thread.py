@@ -1,7 +1,7 @@
 """One thread as it stood when it was opened. Its checkpoints are read as they are asked for."""
 
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import TypeAlias
@@ -76,6 +76,7 @@ class Thread:
         self._snapshots: Cache[Key, Snapshot] = Cache(_WRITE_BYTES, at_least=3)
         self._tasks_by_id: Cache[Key, dict[str | None, Task]] = Cache(1)
         self._sends: Cache[Key, list[Value]] = Cache(1)
+        self._branches: dict[Key, list[Key]] = {}
         self._wirings: dict[str, Wiring] = {}
         self._agent_names: dict[str, str | None] = {}
         self._deltas = DeltaChannels(weakref.proxy(self))  # no cycle, so a thread's caches go when it does
@@ -123,13 +124,35 @@ class Thread:
         parent_id = self.trees[key.ns].parents.get(key.checkpoint_id)
         return None if parent_id is None else self.key(key.ns, parent_id)
 
-    def children(self, key: Key) -> list[Key]:
-        return [self.key(key.ns, child) for child in self.trees[key.ns].children.get(key.checkpoint_id, ())]
+    def children(self, key: Key) -> Sequence[Key]:
+        """Those of a fork are kept, since each of its branches may ask."""
+        ids = self.trees[key.ns].children.get(key.checkpoint_id, ())
+        if len(ids) < 2:
+            return [self.key(key.ns, child) for child in ids]
+        if key not in self._branches:
+            self._branches[key] = [self.key(key.ns, child) for child in ids]
+        return self._branches[key]
 
     @cached_property
     def runs(self) -> dict[tuple[str, str | None], list[Run]]:
         """Subgraph runs, by the namespace and checkpoint id that they started from."""
         return place_runs(self.trees, self._store.task_starts(self.id)) if len(self.trees) > 1 else {}
+
+    @cached_property
+    def runs_by_step(self) -> tuple[dict[Key, list[Run]], dict[Key, list[Run]]]:
+        """The finished ones by the checkpoint that they led to, and the others by the one that they started from."""
+        finished: dict[Key, list[Run]] = {}
+        unfinished: dict[Key, list[Run]] = {}
+        for (ns, start), runs in self.runs.items():
+            tree = self.trees[ns]
+            later = tree.roots if start is None else tree.children.get(start)
+            for run in runs:
+                if later:
+                    led_to = next((child for child in later if child > run.checkpoint_ids[0]), later[-1])
+                    finished.setdefault(self.key(ns, led_to), []).append(run)
+                elif start:
+                    unfinished.setdefault(self.key(ns, start), []).append(run)
+        return finished, unfinished
 
     def subagent(self, ns: str) -> str | None:
         """The name of the agent that a subgraph is. A subgraph with none of its own inherits its caller's."""
