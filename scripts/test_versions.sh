@@ -20,8 +20,10 @@ del extras["dev"], extras["mcp"], extras["prices"]  # the last two need a later 
 for requirement in sum(extras.values(), project["dependencies"]):
     print(re.sub(r"(\[.*\])?>=", "==", requirement))
 PYTHON
+    # With the neighbours of their own time: the newest break the old saver, or make it warn.
     "$venv/bin/pip" install -q -c "$venv/lowest.txt" -e '.[aes,editor,mongodb,postgres,server,sql]' \
-        hypothesis 'langgraph-checkpoint-postgres<3' numpy pytest pytest-asyncio pytest-xdist
+        'aiosqlite<0.22' 'langchain-core==0.3.75' 'langgraph-checkpoint-postgres<3' \
+        hypothesis numpy 'pytest<9' pytest-asyncio pytest-xdist
     # The snapshots are of one version of Textual. Tests of what a later LangGraph added skip themselves.
     "$venv/bin/python" -m pytest -q -n 2 --ignore tests/tui/test_snapshots.py
 else

@@ -46,7 +46,7 @@ def test_earlier_steps_show_the_reducer_of_a_run_that_still_waits(db, name):
     assert "other steps show the channel doing so" in shown.inferred["x"]
 
 
-@pytest.mark.parametrize("then", ["writes", "passes"])
+@pytest.mark.parametrize("then", ["writes", pytest.param("passes", marks=needs_current)])
 @pytest.mark.parametrize("name", CHANNELS)
 def test_the_next_step_shows_it_once_the_run_has_gone_on(db, name, then):
     shown, expected = updated(db, *CHANNELS[name], is_written_before=False, then=then)
@@ -65,6 +65,7 @@ def test_an_unusual_reducer_is_not_passed_off_as_a_usual_one(db, then):
     assert "probably wrong" in shown.inferred["x"]
 
 
+@needs_current
 def test_an_unusual_reducer_is_exact_if_no_node_wrote_after_it(db):
     shown, expected = updated(
         db, Annotated[int, lambda old, new: old * 10 + new], lambda n: n, is_written_before=True, then="passes"

@@ -10,6 +10,7 @@ from inspector import Inspector
 from inspector.export import long_term
 from tests.helpers import sql, write_values
 from tests.memory.items import ITEMS, SECRET, fill, read_by_langgraph
+from tests.releases import needs_current
 
 PASSWORD, OF_A_THREAD = "q8Zr2LmX0pTw7Yc4", "n5Vb1KdS9eRu3Hj6"
 
@@ -27,6 +28,7 @@ def out(tmp_path):
     return tmp_path / "copy.sqlite"
 
 
+@needs_current
 def test_times_are_kept_and_langgraph_can_go_on(store, db, out, lgi):
     sql(db, "UPDATE store SET created_at = '2025-01-02 03:04:05'")
     said = lgi("export", db, "--out", out).err

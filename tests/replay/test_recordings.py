@@ -99,7 +99,7 @@ def on_a_terminal(words, *answers):
     try:
         while select.select([ours], [], [], 60)[0]:
             shown += os.read(ours, 4096).decode(errors="replace")
-            if waiting and waiting[0][0] in shown and shown.rstrip().endswith(":"):
+            if waiting and waiting[0][0] in shown and shown.endswith(": "):
                 os.write(ours, f"{waiting.pop(0)[1]}\n".encode())
     except OSError:  # it has ended
         pass

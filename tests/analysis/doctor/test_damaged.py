@@ -15,6 +15,7 @@ import inspector
 from inspector import Inspector
 from tests.analysis.doctor.helpers import findings, only, ran, rules
 from tests.helpers import CORPUS, id_of_step, run_values, sql, write_values
+from tests.releases import needs_current
 
 KEY = "0123456789abcdef"
 CUT = "UPDATE {0} SET {1} = substr({1}, 1, length({1}) - 3) WHERE checkpoint_id = ?"
@@ -102,7 +103,9 @@ def test_a_row_of_a_recordings_own(db):
     assert only(db, "damaged").severity == "warning"
 
 
-@pytest.mark.parametrize("value", [float("nan"), b"\xc1\xff", None, "", [], {1: 2}, "\ud83d"])
+@pytest.mark.parametrize(
+    "value", [float("nan"), b"\xc1\xff", None, "", [], {1: 2}, pytest.param("\ud83d", marks=needs_current)]
+)
 def test_odd_values_are_not_damage(db, value):
     assert rules(write_values(db, value, value)) == []
 

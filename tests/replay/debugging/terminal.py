@@ -32,7 +32,7 @@ class Session:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs)
         self.process = subprocess.Popen(
             [sys.executable, "-c", _START, *map(str, words)],
-            env={**os.environ, "TERM": "xterm", "INPUTRC": os.devnull},
+            env={**os.environ, "TERM": "xterm", "INPUTRC": os.devnull, "COLUMNS": "120", "LINES": "30"},
             start_new_session=True,
             **{**streams, **options},
         )

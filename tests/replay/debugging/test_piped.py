@@ -10,6 +10,7 @@ from inspector import Inspector
 from inspector.api.debug import node_at
 from inspector.api.source import open_source
 from tests.recording.programs import LGI, lgi_run, script
+from tests.releases import needs_current
 from tests.replay.debugging.conftest import PROGRAM
 
 
@@ -153,6 +154,10 @@ def test_subgraphs(project):
 def test_the_functional_api(project):
     assert "state = {'n': 1}" in project.debug("a", "functional").stdout
     assert "number = 3" in project.debug("a", "functional", "--node", "square[1]").stdout
+
+
+@needs_current
+def test_a_task_of_the_functional_api_that_failed(project):
     failed = project.debug("a", "functional-failed")
     assert stops(failed) == ["return 1 / number"]
     assert "number = 0" in failed.stdout

@@ -22,7 +22,7 @@ def postgres_rows(database):
 
 @pytest.mark.parametrize(
     ("backend", "release"),
-    [("sqlite", None), ("async sqlite", None), ("memory", None), ("sqlite", "0.6")],
+    [("sqlite", None), pytest.param("async sqlite", None, marks=needs_current), ("memory", None), ("sqlite", "0.6")],
 )
 def test_savers_and_stores_answer_as_they_would_have_and_stay_as_they_were(app, backend, release):
     app = app("keeper.py", *([project_python(release)] if release else []), BACKEND=backend)
@@ -32,7 +32,7 @@ def test_savers_and_stores_answer_as_they_would_have_and_stay_as_they_were(app, 
     assert {each.thread_id for each in Inspector(app.out).threads()} == {"t", "helper", "t (2)"}
 
 
-@pytest.mark.parametrize("backend", ["postgres", "async postgres"])
+@pytest.mark.parametrize("backend", ["postgres", pytest.param("async postgres", marks=needs_current)])
 def test_so_do_those_on_postgres(app, new_database, backend):
     database = new_database()
     app = app("keeper.py", BACKEND=backend, APP_URL=database.server.url(database.name))

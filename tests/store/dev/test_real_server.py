@@ -4,8 +4,10 @@ import time
 
 from inspector import Inspector
 from tests.dev_server import dev_server, write_project
+from tests.releases import needs_current
 
 
+@needs_current
 def test_a_running_server_and_what_it_leaves(tmp_path, lgi):
     write_project(tmp_path)
     said = {"messages": [{"role": "user", "content": "Weather in Oslo?"}]}

@@ -19,6 +19,7 @@ from inspector.api.source import open_source
 from inspector.api.threads import ThreadFeed
 from tests.dev_server import write_project
 from tests.helpers import run_values
+from tests.releases import needs_current
 from tests.tui.driver import opened
 
 STORED = Path(__file__).with_name("stored")
@@ -83,6 +84,7 @@ def test_spellings(project, spelling):
     assert len(Inspector(f"{project}/{spelling}").threads()) == len(IDS) - 1
 
 
+@needs_current
 def test_a_replay_takes_its_graph_from_the_project(project, lgi, tmp_path):
     write_project(project)
     result = lgi("replay", project, IDS["paused"], "--resume", "yes", "--out", tmp_path / "run.sqlite", "--json")

@@ -8,6 +8,7 @@ import pytest
 
 from inspector import Inspector
 from tests.helpers import on, run_values, sql, write_values
+from tests.releases import needs_current
 from tests.store.pruning.conftest import OnPostgres, OnSqlite
 from tests.store.pruning.histories import graph_on
 
@@ -155,6 +156,7 @@ def test_a_backup_fits_only_its_own_kind(pg, lgi, backup):
     lgi("prune", pg.server.url(pg.name), "--undo", backup, "--force").refused("do not fit Postgres")
 
 
+@needs_current
 def test_a_backup_of_format_version_1_still_goes_back(empty, backup):
     """The stored files are never made again. Each is of `histories.write_history(saver, "t1", 3)`, dropped whole."""
     shutil.copyfile(STORED / f"version-1.{empty.kind}.lgi-backup", backup)

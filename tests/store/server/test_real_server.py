@@ -17,6 +17,7 @@ from inspector.store.opening import open_store
 from tests.dev_server import DevServer, dev_server
 from tests.helpers import on, saver_at
 from tests.memory.items import read_by_langgraph
+from tests.releases import needs_current
 from tests.store import test_contract as contract
 from tests.store.server.corpus_runs import run_scenarios, write_corpus_project
 from tests.store.server.served_corpus import GRAPHS, RUNNABLE
@@ -132,6 +133,7 @@ def test_selectors(served, lgi):
 
 
 @pytest.mark.filterwarnings("ignore:Of the thread .delegating")
+@needs_current
 def test_every_snapshot_is_what_the_server_reports(served):
     compared = 0
     with Inspector(served.url) as server:
@@ -219,7 +221,7 @@ def test_the_doctor_finds_what_it_finds_in_a_file(served, lgi, db):
         ("store users/ada", "Oslo"),
         ("stats fan_out", "worker"),
         ("compare pipeline fork", "parse"),
-        ("graph agent", "tools"),
+        pytest.param("graph agent", "tools", marks=needs_current),
     ],
 )
 def test_a_command(served, lgi, monkeypatch, command, words):

@@ -73,7 +73,8 @@ def edit_after_a_goto_on_a_later_turn(saver, config):
     edited(drafted(), saver, config, {"text": "Dear Sir, hello"})
 
 
-@case("dropped-task?" if (0, 3) < RELEASE < (0, 6) else "")
+# 0.6.6 stores the second edit just as later releases store one that drops the task.
+@case("dropped-task?" if (0, 3) < RELEASE < (0, 6) else "dropped-task" if RELEASE == (0, 6, 6) else "")
 def edit_as_the_node_that_was_due(saver, config):
     graph = edited(drafted(), saver, config, {"text": "Dear Sir, hello"}, as_node="send")
     invoke(graph, {"n": 1}, config)
