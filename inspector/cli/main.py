@@ -12,9 +12,10 @@ from inspector.cli.catalogue import COMMANDS, JOBS, example_lines
 from inspector.cli.streams import discard_unwritten_output, stand_in_for_closed_streams
 from inspector.support.errors import InspectorError, without_passwords
 from inspector.support.termination import Terminated, die_of, on_termination, terminate
-from inspector.support.tuning import tune_for_reading
+from inspector.support.tuning import tune_for_reading, tune_for_staying
 
 _DEFAULT = "open"
+_LASTING = ("demo", "mcp")
 BAD_INPUT = 2
 # EX_SOFTWARE: a fault in lgi itself.
 CRASHED = 70
@@ -71,7 +72,8 @@ def lgi() -> None:
 
 
 def main() -> None:
-    tune_for_reading()
+    is_brief = len(sys.argv) > 1 and sys.argv[1] in COMMANDS and sys.argv[1] not in _LASTING
+    (tune_for_reading if is_brief else tune_for_staying)()
     stand_in_for_closed_streams()
     if "_LGI_COMPLETE" in os.environ:
         lgi.main(prog_name="lgi")  # answers the shell, and exits

@@ -66,11 +66,13 @@ def _run_tui(db: str | None, thread: str | None, replay_settings: dict[str, Any]
 
             check_graph_name(replay_settings["graph"], replay_settings["python"], source)
         feed = ThreadFeed(source) if source else None
+        gc.disable()
         with feed.looking_early(thread_id) if feed else nullcontext():
             from inspector.tui.app import InspectorApp
             from inspector.tui.replay_settings import ReplaySettings
 
         gc.freeze()  # what the imports made is never garbage, so collections need not walk it
+        gc.enable()
         settings = ReplaySettings(**replay_settings)
         InspectorApp(source, thread_id, settings, uses_preferences=True, feed=feed).run_to_its_end()
     warn(*(f"Kept the replay {path}" for path in settings.kept_files if settings.folder is None))
