@@ -2,8 +2,8 @@
 
     python -m benchmarks.soak [--recording] [MINUTES]
 
-Exits 1 if the writer sees an error, the WAL grows, or lgi's memory does. With --recording, the writer is the recorder,
-and the file is neither deleted from nor replaced. Linux only.
+Exits 1 if the writer sees an error, the WAL grows, or lgi's memory outgrows the open thread. With --recording, the
+writer is the recorder, and the file is neither deleted from nor replaced. Linux only.
 """
 
 import argparse
@@ -28,7 +28,8 @@ from benchmarks.run import LGI
 
 # SQLite trims its log at about 4 MB, unless a reader is in the way.
 LARGEST_WAL_MB = 12
-MEMORY_GROWTH = 1.1
+# The open thread grows, and opened afresh it takes about 8 kB a step.
+MOST_KB_A_STEP = 10
 MESSAGES_KEPT = 20
 # Back through the steps, through every tab, and to the head again.
 KEYS = "KKK]K]K]K]K]K]K]K]F"
@@ -110,6 +111,7 @@ def soak(path, minutes, is_recording):
             steps, threads = connection.execute(
                 "SELECT count(*), count(DISTINCT thread_id) FROM checkpoints"
             ).fetchone()
+            (followed,) = connection.execute("SELECT count(*) FROM checkpoints WHERE thread_id = 'busy'").fetchone()
         size = os.path.getsize(path) / 1e6
         if not is_recording:
             delete_and_replace(path, terminal)
@@ -117,8 +119,10 @@ def soak(path, minutes, is_recording):
     print(f"{steps:,} checkpoints in {threads:,} threads, {size:,.0f} MB, in {minutes:g} minutes")
     print(f"the writer saw {'no error' if had_no_error else 'an error'}; the WAL reached {largest_wal:.1f} MB")
     print(f"lgi's memory, by quarter: {', '.join(f'{size:.0f}' for size in quarters)} MB")
+    kb_a_step = (quarters[3] - quarters[1]) * 1000 / (followed / 2)
+    print(f"from the second to the last, {kb_a_step:.1f} kB for each step of the open thread")
     print("shown: a killed writer" + ", a deleted thread and a replaced file" * (not is_recording))
-    return had_no_error and largest_wal < LARGEST_WAL_MB and quarters[3] < MEMORY_GROWTH * quarters[1]
+    return had_no_error and largest_wal < LARGEST_WAL_MB and kb_a_step < MOST_KB_A_STEP
 
 
 if __name__ == "__main__":
