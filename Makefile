@@ -36,8 +36,8 @@ soak: .venv/installed-dev
 
 fuzz: .venv/installed-dev
 	$(BIN)/pip install -q atheris
-	$(BIN)/python -m tests.fuzz.run paths 60
-	$(BIN)/python -m tests.fuzz.run decoder 300
+	PYTHONPATH=tests/corpus $(BIN)/python -m tests.fuzz.run paths 60
+	PYTHONPATH=tests/corpus $(BIN)/python -m tests.fuzz.run decoder 300
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lgi needs Python 3.11 or later: make PYTHON=python3.11")'

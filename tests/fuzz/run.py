@@ -1,6 +1,6 @@
 """Fuzzes one target with atheris, starting from the corpus's blobs.
 
-    python -m tests.fuzz.run decoder|paths [SECONDS]
+    PYTHONPATH=tests/corpus python -m tests.fuzz.run decoder|paths [SECONDS]
 
 An input that fails is saved in the current folder as crash-*. Add it to test_found.py once it is fixed.
 """
