@@ -165,7 +165,6 @@ async def test_the_screen(store, db, monkeypatch):
         await ui.press("escape", "escape")
         assert "many/" in ui.text("#memory")
         await ui.press("S")
-        while "long-term memory" not in ui.cursor("#sizes"):
-            await ui.press("j")
+        await ui.move_down_to("#sizes", "long-term memory")
         await ui.press("enter")
         assert "users/" in ui.text("#sizes")

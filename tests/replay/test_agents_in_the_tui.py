@@ -21,9 +21,8 @@ async def test_a_subagents_call_is_approved_from_where_the_doctor_points(db, set
 async def test_editing_a_tool_call_starts_at_its_arguments(db, settings):
     agents.write(db, "worker", f"!{'long ' * 30}end")
     async with opened(db, settings=settings, size=(80, 24)) as ui:
-        await ui.press("4")
-        while "→ publish" not in ui.cursor("#details"):
-            await ui.press("j")
+        await ui.press("k", "4")
+        await ui.move_down_to("#details", "→ publish")
         await ui.press("e")
         assert ui.screen.fields["path"].value == "messages[1].tool_calls[0].args"
         assert ('{"page": "long' in ui.text("#value"), 'end"' in ui.text("#preview")) == (True, True)

@@ -37,6 +37,13 @@ class Driver:
             await self.pilot.press(key)
             await self.settle()
 
+    async def move_down_to(self, selector, text):
+        for _ in self.screen.query_one(selector).items:
+            if text in self.cursor(selector):
+                return
+            await self.press("j")
+        raise AssertionError(f"No row has {text!r}:\n{self.text(selector)}")
+
     async def type(self, text):
         await self.pilot.press(*text)
         await self.settle()

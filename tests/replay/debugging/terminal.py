@@ -43,6 +43,11 @@ class Session:
         return termios.tcgetattr(self._ours)
 
     @property
+    def is_waiting(self):
+        state = subprocess.run(["ps", "-o", "stat=", "-p", str(self.process.pid)], capture_output=True, text=True)
+        return state.stdout.strip().startswith("S")
+
+    @property
     def text(self):
         return _CONTROL.sub("", self.raw.decode(errors="replace"))
 

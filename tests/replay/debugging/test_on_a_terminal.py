@@ -36,6 +36,7 @@ def test_ctrl_c_cancels_the_line_or_the_expression_and_ctrl_d_quits(project, wor
         lgi.expect(PROMPT)
         lgi.press("half a lin")
         lgi.expect("half a lin")
+        lgi.wait_until(lambda: lgi.is_waiting)  # Python's readline misses a signal that comes while it echoes
         lgi.press(CTRL_C)
         assert "--KeyboardInterrupt--" in lgi.expect(PROMPT)
         lgi.press("!print('be' + 'gun'); any(time.sleep(0.01) for _ in range(60_000))\r")
