@@ -61,9 +61,9 @@ class Bench:
         )
         self.missed += [] if is_met else [work]
 
-    def faster(self, work, commands, against, baseline, times, megabytes=None, baseline_rounds=1, aim=None):
-        theirs, ours = median_cost(baseline, baseline_rounds), slowest(commands)
-        self.speed_up(work, ours, against, theirs, times, megabytes, aim)
+    def faster(self, work, commands, against, baseline, times, aim):
+        theirs, *costs = in_turns([baseline, *commands])
+        self.speed_up(work, worst(costs), against, theirs, times, aim=aim)
 
     def speed_up(self, work, ours, against, theirs, times, megabytes=None, aim=None):
         ratio, limit = theirs.seconds / ours.seconds, f", under {megabytes} MB" if megabytes else ""
@@ -103,8 +103,7 @@ class Bench:
 
     def history(self):
         baseline = [*BASELINE, "get_state_history", self.db("long")]
-        theirs = median_cost(baseline, 1)
-        text, as_json = in_turns(both("history", self.db("long"), "long"))
+        theirs, text, as_json = in_turns([baseline, *both("history", self.db("long"), "long")], rounds=3)
         self.speed_up("`history` of `long`, with the story", text, "`get_state_history`", theirs, 40, 150)
         self.speed_up("`history --json` of `long`", as_json, "`get_state_history`", theirs, 30, 150, aim=80)
 
@@ -120,7 +119,7 @@ class Bench:
     def diff(self):
         baseline = [*self.peer(), "diff", "long", "--db", self.db("long")]
         commands = both("diff", self.db("long"), "long")
-        self.faster("`diff` of `long`", commands, "the peer's `diff`", baseline, 5, baseline_rounds=ROUNDS, aim=9)
+        self.faster("`diff` of `long`", commands, "the peer's `diff`", baseline, 5, aim=9)
 
     def sizes(self):
         for name, times in (("long", 3), ("fat", 3), ("wide", 6)):
