@@ -15,6 +15,7 @@ from inspector.history.summary import Summary
 from inspector.support.errors import InspectorError
 from inspector.support.keys import Key
 from inspector.support.paths import Path
+from inspector.support.shell import printable_shell_line
 
 if TYPE_CHECKING:
     from inspector.analysis.provenance.search import Hit
@@ -30,6 +31,10 @@ class NextStep(NamedTuple):
     purpose: str
     # Empty if no command line can name the database.
     words: list[str]
+
+    @property
+    def offered(self) -> str:
+        return f"{self.purpose}: {printable_shell_line(self.words)}"
 
 
 def next_step(source: Source, purpose: str, command: str, *arguments: str, options: tuple[str, ...] = ()) -> NextStep:

@@ -111,12 +111,12 @@ def _build(
 
 
 def _threads(source: Source, scope: Scope, progress: Progress) -> Iterator[dict[str, Any]]:
-    from inspector.api.threads import ThreadListing
+    from inspector.api.threads import records_of
 
     for start in range(0, len(scope.rows), _BATCH):
         progress("threads", start, len(scope.rows))
         summaries = list(summarise(source.database.store, scope.rows[start : start + _BATCH], previews=False))
-        for info in ThreadListing(summaries, False, []).records(source):
+        for info in records_of(source, summaries):
             yield asdict(info) | {"created_at": timestamp(info.created_at), "updated_at": timestamp(info.updated_at)}
     for thread_id in scope.unsaved:
         yield {"thread_id": thread_id, "status": "unknown", "next": [], "checkpoints": 0, "metadata": {}}

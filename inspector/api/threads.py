@@ -28,7 +28,7 @@ from inspector.support.units import count
 
 __all__ = [
     "STATUSES", "Status", "Summary", "ThreadFeed", "ThreadListing", "ThreadRow", "ThreadStream", "ThreadUpdate",
-    "list_threads", "summaries_of",
+    "list_threads", "records_of", "summaries_of",
 ]  # fmt: skip
 
 # A preview costs a second read of each thread, which is wasted on a list too long to look through.
@@ -45,12 +45,9 @@ class ThreadListing(NamedTuple):
     has_previews: bool
     warnings: list[str]
 
-    def records(self, source: Source) -> Iterator[ThreadInfo]:
-        """Each thread's metadata is read as it is reached."""
-        return _records(source, self.summaries)
 
-
-def _records(source: Source, summaries: list[Summary]) -> Iterator[ThreadInfo]:
+def records_of(source: Source, summaries: list[Summary]) -> Iterator[ThreadInfo]:
+    """Each thread's metadata is read as it is reached."""
     metadata = metadata_of(source, [summary.row for summary in summaries])
     return map(_info, map(partial(with_next, source.database.store), summaries), metadata)
 
@@ -89,7 +86,7 @@ class ThreadStream:
         """A batch's metadata is read while its rows' pages are still at hand."""
         summaries = self.summaries()
         while batch := list(islice(summaries, _BATCH)):
-            yield from _records(self._source, batch)
+            yield from records_of(self._source, batch)
 
     @property
     def warnings(self) -> list[str]:

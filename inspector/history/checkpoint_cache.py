@@ -55,7 +55,7 @@ class CheckpointCache:
             checkpoint = cached
         else:
             checkpoint = next(self._store.checkpoints([key]))
-            self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
+            self._keep_briefly(version, checkpoint)
         return self.remember(outline_of(checkpoint), link)
 
     def remember(self, outline: Outline, link: Link) -> Outline:
@@ -79,13 +79,16 @@ class CheckpointCache:
                 continue
             version, (outline, checkpoint) = (key, link.serial, link.size), next(read)
             if checkpoint:
-                self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
+                self._keep_briefly(version, checkpoint)
             yield self.remember(outline, link)
 
     def clear(self) -> None:
         self._checkpoints.clear()
         self._outlined.clear()
         self._outlines.clear()
+
+    def _keep_briefly(self, version: _RowVersion, checkpoint: Checkpoint) -> None:
+        self._outlined.put(version, checkpoint, 4000 + checkpoint.size + checkpoint.metadata.value.size)
 
     def _sharing(self, checkpoint: Checkpoint) -> tuple[Checkpoint, int]:
         channels: dict[str, Value] = {}

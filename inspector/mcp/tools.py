@@ -16,7 +16,7 @@ from inspector.api.selection import Selector, select_threads, selector_of
 from inspector.api.sizes import Measurement
 from inspector.api.skipped import skipped_following
 from inspector.api.source import Source
-from inspector.api.threads import ThreadListing, summaries_of
+from inspector.api.threads import records_of, summaries_of
 from inspector.mcp.pages import Listing, Whole, fields_of
 from inspector.render.sizes import describe
 from inspector.support.paths import parse_path
@@ -67,7 +67,7 @@ class Threads(_Selecting, kw_only=True):
 
         def plain(row: Any) -> Any:
             summaries, mask = summaries_of(source, [row]), masks.of_thread(row.thread_id)
-            (info,) = ThreadListing(summaries, True, []).records(source)
+            (info,) = records_of(source, summaries)
             fields = fields_of(info, *["status_inferred"] * (not info.status_inferred))
             return mask.value(fields) | {"input": mask.excerpt(summaries[0].preview)}
 

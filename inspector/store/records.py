@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
@@ -20,6 +20,8 @@ ROOT = ""
 GONE = "the row is no longer in the database"
 # A read ends at about this size, so that memory stays flat and no writer waits to clean up behind it.
 BATCH_BYTES = 4_000_000
+# Of a checkpoint's writes.
+APPLIED_ORDER = attrgetter("task_path", "task_id", "index")
 
 
 class ThreadRow(NamedTuple):
@@ -147,7 +149,7 @@ def in_applied_order(rows: Iterable[WriteRow], value_of: Callable[[WriteRow], Va
         Write(row.task_id, row.task_path or "", row.position, row.channel, value_of(row), row.size or 0, serial)
         for serial, row in enumerate(rows)
     ]
-    return sorted(writes, key=lambda write: (write.task_path, write.task_id, write.index))
+    return sorted(writes, key=APPLIED_ORDER)
 
 
 class Saved(NamedTuple):

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from inspector.store.dev.address import dev_folder
+from inspector.store.mongodb.address import is_address as is_mongodb
 from inspector.store.postgres.address import is_address
 from inspector.store.protocol import Store
 from inspector.store.recordings_folder import is_last, last_recording
@@ -58,10 +59,6 @@ def _is_postgres(db: object) -> bool:
     return isinstance(db, str) and is_address(db)
 
 
-def _is_mongodb(db: object) -> bool:
-    return isinstance(db, str) and db.lstrip().lower().startswith(("mongodb://", "mongodb+srv://"))
-
-
 def _is_memory_saver(db: object) -> bool:
     return all(isinstance(getattr(db, name, None), dict) for name in ("storage", "writes", "blobs"))
 
@@ -80,7 +77,7 @@ _open_postgres = _lazy("postgres.store", "open_postgres", extra="postgres", requ
 STORE_KINDS = [
     StoreKind("", lambda db: isinstance(db, Store), lambda store: store),
     StoreKind("a postgresql:// URL", _is_postgres, _open_postgres, has_schemas=True),
-    StoreKind("a mongodb:// URL", _is_mongodb, _lazy("mongodb.store", "MongoStore", "mongodb", "pymongo")),
+    StoreKind("a mongodb:// URL", is_mongodb, _lazy("mongodb.store", "MongoStore", "mongodb", "pymongo")),
     StoreKind("a LangGraph server's URL", is_server, _lazy("server.store", "ServerStore", "server", "httpx")),
     StoreKind("", is_last, lambda _: open_file(last_recording())),
     StoreKind("a langgraph dev folder", lambda db: dev_folder(db) is not None, _lazy("dev.store", "open_dev_folder")),

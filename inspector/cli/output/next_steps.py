@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable
 
 from inspector.api.next_steps import NextStep
 from inspector.cli.output.progress import warn
-from inspector.support.shell import printable_shell_line
 
 
 def offer(steps: Callable[[], Iterable[NextStep]]) -> None:
     """Working them out may read the database, so it must still be open."""
     if _is_for_a_person():
-        warn(*(f"{step.purpose}: {printable_shell_line(step.words)}" for step in steps() if step.words))
+        warn(*(step.offered for step in steps() if step.words))
 
 
 def offer_note(text: str) -> None:

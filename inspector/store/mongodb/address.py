@@ -31,6 +31,10 @@ class Address(NamedTuple):
     may_try_admin: bool
 
 
+def is_address(db: object) -> bool:
+    return isinstance(db, str) and bool(re.match(_SCHEME, db, re.IGNORECASE))
+
+
 def parse_address(typed: str) -> Address:
     found = _URL.fullmatch(typed.strip())
     is_sound = found and all(re.fullmatch(r"(\[[^]]+]|[^:]+)(:\d{1,5})?", each) for each in found["hosts"].split(","))

@@ -3,12 +3,11 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from operator import attrgetter
 from typing import Any, TypeVar
 
 from inspector.codec.blobs import read_blob, unreadable
 from inspector.codec.checkpoint import read_body, read_metadata
-from inspector.store.records import BATCH_BYTES, GONE, Checkpoint, Write, missing_checkpoint
+from inspector.store.records import APPLIED_ORDER, BATCH_BYTES, GONE, Checkpoint, Write, missing_checkpoint
 from inspector.store.sqlite.file import primary_code
 from inspector.store.sqlite.reader import DAMAGED_PAGE, Reader
 from inspector.support.keys import Key
@@ -19,7 +18,6 @@ _Rows = list[Any] | None
 # Enough to spread the cost of a read. More would only hold memory.
 _HELD_BYTES = BATCH_BYTES // 4
 _MOST_KEYS = 500
-_WRITE_ORDER = attrgetter("task_path", "task_id", "index")
 
 
 def checkpoints(reader: Reader, keys: Sequence[Key]) -> Iterator[Checkpoint]:
@@ -78,7 +76,7 @@ def writes(reader: Reader, keys: Sequence[Key]) -> Iterator[list[Write]]:
             )
             for task_id, index, serial, path, channel, tag, blob in rows
         ]
-        yield sorted(unsorted, key=_WRITE_ORDER)
+        yield sorted(unsorted, key=APPLIED_ORDER)
 
 
 def _in_batches(

@@ -17,7 +17,6 @@ from inspector.render.safe import safe
 from inspector.render.sizes import are_compressed, describe, largest_first, percent
 from inspector.render.text import line, wrap
 from inspector.support.errors import InspectorError
-from inspector.support.shell import printable_shell_line
 from inspector.support.units import count, format_size
 from inspector.tui.messages import GoTo
 from inspector.tui.screens.base import BaseScreen
@@ -178,8 +177,8 @@ class SizesScreen(BaseScreen):
             said = said or (
                 "Enter goes deeper. A row of one thread is plotted here, step by step." if node and node.inside else ""
             )
-            steps = (step for step in after_measuring(self._source) if step.words)
-            text = "\n".join([said, "", *(f"{step.purpose}: {printable_shell_line(step.words)}" for step in steps)])
+            steps = (step.offered for step in after_measuring(self._source) if step.words)
+            text = "\n".join([said, "", *steps])
             self.plot.show(lambda width, _: (line((part, "dim")) for part in wrap(text, width)))
             return
         what = f"{place.path[0]} in " if place.path else ""
